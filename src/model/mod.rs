@@ -1,0 +1,3 @@
+//! Plain data and decisions. Nothing here does I/O.
+
+pub mod error;

@@ -1,0 +1,1 @@
+//! Rendering an Application's source, and finding the place in it that decides a value.
