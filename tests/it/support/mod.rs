@@ -1,0 +1,27 @@
+//! The harness. Each test makes a [`World`] of its own in the shared lab, and the world cleans up after itself.
+
+mod app;
+mod fixtures;
+mod home;
+mod lab;
+mod net;
+mod object;
+mod pty;
+mod repo;
+mod run;
+mod snapshot;
+mod stuck;
+mod users;
+mod wait;
+mod world;
+
+pub use app::App;
+pub use fixtures::WEB;
+pub use lab::lab;
+pub use net::Server;
+pub use object::Object;
+pub use pty::Terminal;
+pub use run::Run;
+pub use snapshot::Snapshot;
+pub use wait::{stays, until, until_eq};
+pub use world::World;

@@ -1,0 +1,131 @@
+//! One test's share of the lab: a name prefix, a Git repository and a sealed home.
+
+use std::cell::RefCell;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::home::Home;
+use super::lab::lab;
+use super::repo::Repo;
+use super::{App, Object, Run};
+
+pub struct World {
+    pub home: Home,
+    pub repo: Repo,
+    prefix: String,
+    /// Owners come before what they own, so that nothing deleted is made again.
+    made: RefCell<Vec<Object>>,
+}
+
+impl World {
+    pub fn new() -> Self {
+        let prefix: String = std::iter::repeat_with(fastrand::lowercase).take(7).collect();
+        Self { home: Home::new(), repo: Repo::new(&prefix), prefix, made: RefCell::default() }
+    }
+
+    /// A name that no other test has.
+    pub fn name(&self, short: &str) -> String {
+        format!("{}-{short}", self.prefix)
+    }
+
+    /// Deletes `object` when the test ends.
+    pub fn adopt(&self, object: &Object) {
+        if !self.made.borrow().contains(object) {
+            self.made.borrow_mut().push(object.clone());
+        }
+    }
+
+    #[track_caller]
+    pub fn create(&self, object: &Object, body: Value) {
+        self.adopt(object);
+        object.create(body);
+    }
+
+    #[track_caller]
+    pub fn create_namespace(&self, name: &str) {
+        self.create(&Object::new("Namespace", "", name), json!({}));
+    }
+
+    /// The binary with the arguments in `line`, which is split as a shell would.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = self.home.command(env!("CARGO_BIN_EXE_synchold"));
+        command.args(shlex::split(line).unwrap());
+        command
+    }
+
+    pub fn synchold(&self, line: &str) -> Run {
+        Run::of(&mut self.command(line))
+    }
+
+    /// `synchold VERB APP FLAGS`, where `line` is the verb and the flags.
+    pub fn on(&self, app: &App, line: &str) -> Run {
+        let (verb, flags) = line.split_once(' ').unwrap_or((line, ""));
+        self.synchold(&format!("{verb} {app} {flags}"))
+    }
+
+    /// Tries to hold for 30 minutes because "web is OOMKilled".
+    pub fn try_hold(&self, app: &App, flags: &str) -> Run {
+        self.on(app, &format!("hold --for 30m --reason 'web is OOMKilled' {flags}"))
+    }
+
+    #[track_caller]
+    pub fn hold(&self, app: &App) {
+        self.try_hold(app, "--yes").ok();
+    }
+
+    /// Holds, then raises the memory limit to 512Mi by hand.
+    #[track_caller]
+    pub fn hold_and_fix(&self, app: &App) {
+        self.hold(app);
+        app.set_memory("512Mi");
+    }
+
+    #[track_caller]
+    pub fn status(&self, app: &App) -> Value {
+        self.on(app, "status -o json").ok().json()
+    }
+
+    /// The real kubectl, which is slow to start.
+    #[track_caller]
+    pub fn kubectl(&self, line: &str) -> Run {
+        Run::of(self.home.command("kubectl").args(shlex::split(line).unwrap())).ok()
+    }
+
+    fn describe(&self) {
+        for object in self.made.borrow().iter().filter(|object| object.kind.starts_with("Application")) {
+            let Ok(found) = lab().get(&object.path()) else { continue };
+            eprintln!("--- {} {}", object.kind, object.name);
+            for pointer in [
+                "/metadata/annotations/synchold.dev~1hold",
+                "/metadata/annotations/synchold.dev~1guards",
+                "/spec/syncPolicy",
+                "/status/sync/status",
+                "/status/conditions",
+                "/status/operationState/phase",
+                "/status/operationState/message",
+            ] {
+                if let Some(value) = found.pointer(pointer) {
+                    eprintln!("{pointer}: {value}");
+                }
+            }
+        }
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.describe();
+            if std::env::var_os("LAB_KEEP").is_some() {
+                self.home.keep();
+                eprintln!("kept {}-* and {}", self.prefix, self.home.path("").display());
+                return;
+            }
+        }
+        let (namespaces, others): (Vec<_>, Vec<_>) =
+            self.made.take().into_iter().partition(|object| object.kind == "Namespace");
+        others.iter().chain(&namespaces).for_each(Object::remove);
+        self.repo.remove();
+    }
+}
