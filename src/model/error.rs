@@ -49,6 +49,11 @@ impl Error {
         self
     }
 
+    /// Says which file or object the cause is about.
+    pub fn about(self, subject: impl fmt::Display) -> Self {
+        Self { cause: format!("{subject}: {}", self.cause), ..self }
+    }
+
     pub fn exit_code(&self) -> u8 {
         if self.kind == Kind::Refused { 1 } else { 2 }
     }

@@ -1,3 +1,26 @@
 //! Plain data and decisions. Nothing here does I/O.
 
+pub mod app;
+pub mod compare;
+pub mod config;
+pub mod diff;
+pub mod duration;
 pub mod error;
+pub mod fields;
+pub mod guard;
+pub mod hold;
+pub mod json;
+pub mod lineage;
+pub mod normal;
+pub mod object;
+pub mod operation;
+pub mod path;
+pub mod pause;
+pub mod plan;
+pub mod preview;
+pub mod row;
+pub mod runbook;
+pub mod survey;
+pub mod text;
+pub mod verify;
+pub mod window;

@@ -1,0 +1,141 @@
+//! Argo CD's sync operations: reading them, asking for one, and stopping one.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::app::{App, one_or_many};
+use super::json;
+use super::object::{self, Key};
+use super::text::short_revisions;
+
+const PHASE: &str = "/status/operationState/phase";
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Operation {
+    pub initiated_by: Initiator,
+    pub sync: SyncRequest,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Initiator {
+    pub automated: bool,
+    pub username: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct SyncRequest {
+    pub revision: String,
+    pub revisions: Vec<String>,
+    pub resources: Vec<Key>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OperationState {
+    pub phase: String,
+    pub message: String,
+    pub operation: Operation,
+    pub started_at: Option<Timestamp>,
+    pub finished_at: Option<Timestamp>,
+}
+
+impl Operation {
+    pub fn revisions(&self) -> Vec<String> {
+        one_or_many(&self.sync.revision, &self.sync.revisions)
+    }
+
+    pub fn is_self_heal(&self) -> bool {
+        self.initiated_by.automated && !self.sync.resources.is_empty()
+    }
+
+    pub fn trigger(&self) -> String {
+        match (self.is_self_heal(), self.initiated_by.automated, self.initiated_by.username.as_str()) {
+            (true, ..) => "self-heal".into(),
+            (_, true, _) => "auto-sync".into(),
+            (.., "") => "sync".into(),
+            (.., user) => format!("sync by {user}"),
+        }
+    }
+}
+
+impl OperationState {
+    pub fn succeeded(&self) -> bool {
+        self.phase == "Succeeded"
+    }
+
+    pub fn summary(&self) -> String {
+        let to = short_revisions(&self.operation.revisions());
+        format!("{} to {to}: {}, {}", self.operation.trigger(), self.phase, self.message)
+    }
+}
+
+/// What the Application's operation is doing, if it has one.
+pub fn running(app: &App) -> Option<String> {
+    let operation = app.operation.as_ref()?;
+    let state = app.status.operation_state.as_ref().filter(|state| is_under_way(&state.phase));
+    Some(state.map_or_else(|| format!("{}: not started yet", operation.trigger()), OperationState::summary))
+}
+
+pub fn is_busy(object: &Value) -> bool {
+    !object["operation"].is_null()
+}
+
+fn is_under_way(phase: &str) -> bool {
+    matches!(phase, "Running" | "Terminating")
+}
+
+pub fn is_running(object: &Value) -> bool {
+    is_busy(object) && json::text(object, PHASE) == "Running"
+}
+
+pub fn is_terminating(object: &Value) -> bool {
+    is_busy(object) && json::text(object, PHASE) == "Terminating"
+}
+
+/// Asks for a sync with the Application's own options. An empty `resources` means all.
+pub fn request(object: &mut Value, app: &App, user: &str, revisions: &[String], prune: bool, resources: &[Key]) {
+    let mut sync =
+        json!({"prune": prune, "syncOptions": app.spec.sync_policy.sync_options, "syncStrategy": {"hook": {}}});
+    match revisions {
+        [one] if app.spec.sources.is_empty() => sync["revision"] = json!(one),
+        many => sync["revisions"] = json!(many),
+    }
+    if !resources.is_empty() {
+        sync["resources"] = json!(resources);
+    }
+    object["operation"] = json!({"initiatedBy": {"username": user}, "sync": sync});
+    if let Some(retry) = &app.spec.sync_policy.retry {
+        object["operation"]["retry"] = retry.clone();
+        // With `refresh` a retry would move on to a commit that nobody was shown.
+        json::remove(object, "/operation/retry/refresh");
+    }
+    // Otherwise the controller merges into the last operation, and inherits a self-heal's resource filter.
+    json::remove(object, "/status/operationState");
+}
+
+/// Stops the operation as far as one write can. One that has not started yet has to start first.
+pub fn terminate(object: &mut Value) {
+    if object::annotation(object, object::SKIP_RECONCILE).is_some_and(object::is_true) {
+        drop_parked(object);
+    } else if is_running(object) {
+        *json::slot(object, PHASE) = "Terminating".into();
+    }
+}
+
+/// Under skip-reconcile an operation waits, and would fire the moment that it lifts.
+pub fn drop_parked(object: &mut Value) {
+    if json::remove(object, "/operation").is_some() && is_under_way(json::text(object, PHASE)) {
+        json::remove(object, "/status/operationState");
+    }
+}
+
+/// After a failed or terminated operation Argo CD never syncs that revision again by itself.
+pub fn wake(object: &mut Value) {
+    if !is_busy(object) && matches!(json::text(object, PHASE), "Failed" | "Error") {
+        json::remove(object, "/status/operationState");
+    }
+}

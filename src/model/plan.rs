@@ -1,0 +1,254 @@
+//! A Plan: the one value that a confirmation shows, `--dry-run` prints and the write carries out.
+
+use serde::Serialize;
+
+use super::diff::Change;
+use super::duration::stamp;
+use super::guard::Entry;
+use super::hold::{Extension, Hold, Mode};
+use super::object::{AppId, Key, Node, NodeKind};
+use super::pause::Switch;
+use super::text::{count, short_revisions};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verb {
+    Hold,
+    Extend,
+    Capture,
+    Sync,
+    Terminate,
+    Release,
+    Finish,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Plan {
+    pub verb: Verb,
+    pub context: String,
+    /// As the user types them.
+    pub apps: Vec<String>,
+    pub steps: Vec<Step>,
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "step", rename_all = "kebab-case")]
+pub enum Step {
+    Guard {
+        owner: Node,
+        entries: Vec<Entry>,
+    },
+    /// `renew` is for a hold that is already there: it is put right if it is broken, and never made anew.
+    Pause {
+        app: AppId,
+        hold: Box<Hold>,
+        switch: Switch,
+        renew: bool,
+    },
+    Extend {
+        app: AppId,
+        id: String,
+        extension: Extension,
+    },
+    /// Reads the pauses and guards back, and repeats the steps before it until they are all in place.
+    ConfirmHeld,
+    LeaveSkip {
+        app: AppId,
+    },
+    Terminate {
+        app: AppId,
+    },
+    Discard {
+        app: AppId,
+        edits: Vec<Change>,
+    },
+    Push {
+        app: AppId,
+        commit: Box<Commit>,
+    },
+    Sync(Sync),
+    Verify {
+        app: AppId,
+    },
+    Restore {
+        app: AppId,
+        id: String,
+        policy: String,
+        condition: Condition,
+    },
+    Unguard {
+        owner: Node,
+        ids: Vec<String>,
+    },
+    /// Reads everything back, and repeats the restoring steps before it until nothing is left.
+    ConfirmReleased,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Sync {
+    pub app: AppId,
+    /// One for each source. A commit that this Plan pushes takes its source's place.
+    pub revisions: Vec<String>,
+    pub after_push: bool,
+    pub prune: bool,
+    /// Empty for all.
+    pub resources: Vec<Key>,
+    /// Go ahead although a hand edit may be overwritten.
+    pub discard: bool,
+}
+
+/// What must still be true, after a fresh refresh, at the moment of restoring.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Condition {
+    /// No hand edit, and nothing to deploy but what the Plan showed for these revisions.
+    AsPlanned(Vec<String>),
+    /// The user has given up whatever is uncommitted.
+    Discarding,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Commit {
+    pub source: usize,
+    pub repo: String,
+    pub branch: String,
+    pub parent: String,
+    pub message: String,
+    pub files: Vec<FileEdit>,
+    pub edits: Vec<Change>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct FileEdit {
+    pub path: String,
+    /// `None` deletes the file. It is never shown: a Secret may be in the same file.
+    #[serde(skip)]
+    pub content: Option<String>,
+    /// The changed lines, each after `+` or `-`.
+    pub patch: Vec<String>,
+}
+
+/// How a line of a Plan is to be shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Step,
+    Detail,
+    Added,
+    Removed,
+    Note,
+    Warning,
+}
+
+impl Plan {
+    pub fn new(verb: Verb, context: &str, apps: Vec<String>) -> Self {
+        Self { verb, context: context.into(), apps, steps: Vec::new(), notes: Vec::new(), warnings: Vec::new() }
+    }
+
+    pub fn title(&self) -> String {
+        let apps = match self.apps.len() {
+            0..=3 => self.apps.join(", "),
+            many => count(many, "Application"),
+        };
+        format!("{:?} {apps} in context {}", self.verb, self.context)
+    }
+
+    pub fn warn(&mut self, warning: String) {
+        if !self.warnings.contains(&warning) {
+            self.warnings.push(warning);
+        }
+    }
+
+    pub fn commit_mut(&mut self) -> Option<&mut Commit> {
+        self.steps.iter_mut().find_map(|step| match step {
+            Step::Push { commit, .. } => Some(&mut **commit),
+            _ => None,
+        })
+    }
+
+    pub fn lines(&self) -> Vec<(Tone, String)> {
+        let mut lines = Vec::new();
+        for (n, step) in self.steps.iter().enumerate() {
+            lines.push((Tone::Step, format!("{}. {}", n + 1, step.describe())));
+            lines.extend(step.details().into_iter().map(|(tone, line)| (tone, format!("     {line}"))));
+        }
+        lines.extend(self.notes.iter().map(|note| (Tone::Note, note.clone())));
+        lines.extend(self.warnings.iter().map(|warning| (Tone::Warning, format!("warning: {warning}"))));
+        lines
+    }
+}
+
+impl Step {
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Guard { owner, entries } => {
+                let how = match owner.kind {
+                    NodeKind::Application => "ignoreDifferences",
+                    NodeKind::ApplicationSet => "ignoreApplicationDifferences",
+                };
+                let holds = if entries.len() == 1 { "the hold".into() } else { count(entries.len(), "hold") };
+                format!("guard {owner}: add {how} so that it leaves {holds} alone")
+            }
+            Self::Pause { app, renew: true, .. } => {
+                format!("check the pause of {}, and put it back if it is gone", app.name)
+            }
+            Self::Pause { app, hold, .. } => {
+                let skip = if hold.mode == Mode::Reconcile { ", set skip-reconcile" } else { "" };
+                format!(
+                    "pause {} until {}: turn off auto-sync, stop any running sync{skip}",
+                    app.name,
+                    stamp(hold.expires)
+                )
+            }
+            Self::Extend { app, extension, .. } => {
+                format!("move the expiry of {} to {}", app.name, stamp(extension.until))
+            }
+            Self::ConfirmHeld | Self::ConfirmReleased => "read everything back".into(),
+            Self::LeaveSkip { app } => format!("lift skip-reconcile from {}; auto-sync stays off", app.name),
+            Self::Terminate { app } => format!("terminate the running operation of {}", app.name),
+            Self::Discard { app, edits } => {
+                format!("save, then UNDO {} of {}", count(edits.len(), "hand edit"), app.name)
+            }
+            Self::Push { commit, .. } => format!("commit and push to {} of {}", commit.branch, commit.repo),
+            Self::Sync(sync) => {
+                let what = if sync.resources.is_empty() {
+                    String::new()
+                } else {
+                    format!("{} of ", count(sync.resources.len(), "resource"))
+                };
+                let to = if sync.after_push { "that commit".into() } else { short_revisions(&sync.revisions) };
+                format!(
+                    "refresh, then sync {what}{} to {to}{}",
+                    sync.app.name,
+                    if sync.prune { ", with prune" } else { "" }
+                )
+            }
+            Self::Verify { app } => format!("verify {}", app.name),
+            Self::Restore { app, policy, .. } => {
+                format!("refresh {}, check it again, and restore its policy: {policy}", app.name)
+            }
+            Self::Unguard { owner, .. } => format!("remove the guard from {owner}"),
+        }
+    }
+
+    fn details(&self) -> Vec<(Tone, String)> {
+        let detail = |line: String| (Tone::Detail, line);
+        match self {
+            Self::Pause { hold, renew: false, .. } => vec![detail(format!("as {}: {}", hold.owner, hold.reason))],
+            Self::Discard { edits, .. } => edits.iter().map(|edit| (Tone::Removed, edit.summary())).collect(),
+            Self::Sync(sync) => sync.resources.iter().map(|key| detail(key.to_string())).collect(),
+            Self::Push { commit, .. } => {
+                let mut lines = vec![detail(format!("\"{}\"", commit.message.lines().next().unwrap_or_default()))];
+                for file in &commit.files {
+                    let n = |sign| file.patch.iter().filter(|line| line.starts_with(sign)).count();
+                    lines.push(detail(format!("{}  +{} -{}", file.path, n('+'), n('-'))));
+                    let tone = |line: &str| if line.starts_with('+') { Tone::Added } else { Tone::Removed };
+                    lines.extend(file.patch.iter().map(|line| (tone(line), line.clone())));
+                }
+                lines
+            }
+            _ => Vec::new(),
+        }
+    }
+}

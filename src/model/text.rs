@@ -1,0 +1,118 @@
+//! The boundary that outside text crosses before any screen, file or webhook gets it.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use serde_json::Value;
+
+/// One line that cannot move the cursor, reorder its neighbours or give away a URL's password.
+pub fn clean(text: &str) -> String {
+    hide_passwords(text).chars().map(printable).collect()
+}
+
+/// As [`clean`], for every string of a JSON value. Line breaks and tabs stay, since JSON escapes them.
+pub fn clean_json(value: &mut Value) {
+    let clean = |text: &str| -> String {
+        hide_passwords(text).chars().map(|c| if matches!(c, '\n' | '\t' | '\r') { c } else { printable(c) }).collect()
+    };
+    match value {
+        Value::String(text) => *text = clean(text),
+        Value::Array(items) => items.iter_mut().for_each(clean_json),
+        Value::Object(map) => {
+            map.values_mut().for_each(clean_json);
+            *map = std::mem::take(map).into_iter().map(|(key, value)| (clean(&key), value)).collect();
+        }
+        _ => {}
+    }
+}
+
+pub fn printable(c: char) -> char {
+    match c {
+        '\t' | '\n' | '\r' => ' ',
+        '\u{061c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
+        c if c.is_control() => '\u{fffd}',
+        c => c,
+    }
+}
+
+pub fn has_password(text: &str) -> bool {
+    passwords(text).next().is_some()
+}
+
+pub fn hide_passwords(text: &str) -> Cow<'_, str> {
+    let mut hidden = Cow::Borrowed(text);
+    for range in passwords(text).collect::<Vec<_>>().into_iter().rev() {
+        hidden.to_mut().replace_range(range, "***");
+    }
+    hidden
+}
+
+/// Where URLs carry a credential: the password, or for HTTP a lone user name, which is how tokens are passed.
+fn passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
+    text.match_indices("://").filter_map(|(at, _)| {
+        let start = at + 3;
+        let authority = text[start..].split(|c: char| matches!(c, '/' | '"') || c.is_whitespace()).next()?;
+        let user = &authority[..authority.rfind('@')?];
+        let web = text[..at].ends_with("http") || text[..at].ends_with("https");
+        let from = user.find(':').map(|colon| colon + 1).or(web.then_some(0))?;
+        // `$(PASSWORD)` is Kubernetes' reference to a variable, not a value.
+        let secret = &user[from..];
+        let reference = secret.starts_with("$(") && secret.ends_with(')');
+        (!secret.is_empty() && !reference).then_some(start + from..start + user.len())
+    })
+}
+
+/// At most `limit` characters, with a mark where it was cut.
+pub fn shorten(text: &str, limit: usize) -> String {
+    match text.chars().nth(limit) {
+        Some(_) => text.chars().take(limit.saturating_sub(3)).chain("...".chars()).collect(),
+        None => text.to_owned(),
+    }
+}
+
+/// `1 change`, `2 changes`.
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+pub fn is_sha(revision: &str) -> bool {
+    matches!(revision.len(), 40 | 64) && revision.bytes().all(|b| b.is_ascii_hexdigit())
+}
+
+/// Revisions as people quote them.
+pub fn short_revisions(revisions: &[String]) -> String {
+    revisions.iter().map(|revision| short_sha(revision)).collect::<Vec<_>>().join("+")
+}
+
+pub fn short_sha(revision: &str) -> &str {
+    if is_sha(revision) { &revision[..7] } else { revision }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_credentials_do_not_pass() {
+        for (text, expected) in [
+            ("a\x1b[2Jb\u{202e}c\nd", "a\u{fffd}[2Jb\u{fffd}c d"),
+            ("postgres://app:p@ss@db/x and https://tok@git/y", "postgres://app:***@db/x and https://***@git/y"),
+            ("ssh://git@host/repo", "ssh://git@host/repo"),
+            ("redis://:pw@cache", "redis://:***@cache"),
+            ("amqp://app:$(PASSWORD)@queue", "amqp://app:$(PASSWORD)@queue"),
+            ("https://host/a@b", "https://host/a@b"),
+        ] {
+            assert_eq!(clean(text), expected);
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn clean_text_is_printable_and_stable(text in "(.|://|@|:|\\x1b|https){0,24}") {
+            let once = clean(&text);
+            proptest::prop_assert!(!once.chars().any(char::is_control));
+            proptest::prop_assert_eq!(clean(&once), once);
+        }
+    }
+}
