@@ -1,0 +1,58 @@
+//! The Kubernetes API: lists, watches and guarded patches.
+
+mod clock;
+pub mod connect;
+pub mod kinds;
+mod read;
+mod request;
+pub mod watch;
+mod write;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use jiff::Timestamp;
+use tokio::sync::OnceCell;
+
+pub use read::absent_is_none;
+pub use request::Target;
+pub use write::guarded_patch;
+
+/// One kube context, pinned when it was opened.
+#[derive(Clone)]
+pub struct Cluster {
+    client: kube::Client,
+    pub context: Arc<str>,
+    pub server: Arc<str>,
+    /// The context's own namespace.
+    pub namespace: Arc<str>,
+    /// The kubeconfig's name for the user, for servers that cannot say who that is.
+    login: Arc<str>,
+    shared: Arc<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
+    clock: clock::Clock,
+    user: OnceCell<String>,
+    discovered: Mutex<HashMap<String, Arc<OnceCell<serde_json::Value>>>>,
+}
+
+impl Cluster {
+    pub fn new(client: kube::Client, context: &str, server: &str, login: &str) -> Self {
+        let namespace = client.default_namespace().into();
+        Self {
+            client,
+            context: context.into(),
+            server: server.into(),
+            namespace,
+            login: login.into(),
+            shared: Arc::default(),
+        }
+    }
+
+    /// The API server's time, as of its last answer.
+    pub fn now(&self) -> Timestamp {
+        self.shared.clock.now()
+    }
+}

@@ -1,0 +1,197 @@
+//! One HTTP exchange with the API server, and its failures in the user's terms.
+
+use std::time::Duration;
+
+use http::{Method, header};
+use jiff::Timestamp;
+use kube::client::Body;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Cluster, connect};
+use crate::model::error::{Context, Error, Kind, Result, chain};
+use crate::model::object::{ARGO_GROUP, AppId, Node, NodeKind};
+
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
+const BODY_TIMEOUT: Duration = Duration::from_secs(120);
+pub const JSON: &str = "application/json";
+
+/// A collection, or with a name one object.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Target {
+    /// Such as `apps/v1`.
+    pub api_version: String,
+    pub plural: String,
+    /// Empty for all namespaces, and for kinds that have none.
+    pub namespace: String,
+    pub name: String,
+    pub query: Vec<(&'static str, String)>,
+}
+
+impl Target {
+    pub fn new(api_version: &str, plural: &str, namespace: &str) -> Self {
+        Self { api_version: api_version.into(), plural: plural.into(), namespace: namespace.into(), ..Self::default() }
+    }
+
+    pub fn argo(plural: &str, namespace: &str) -> Self {
+        Self::new(&format!("{ARGO_GROUP}/v1alpha1"), plural, namespace)
+    }
+
+    pub fn apps(namespace: &str) -> Self {
+        Self::argo("applications", namespace)
+    }
+
+    pub fn named(self, name: &str) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    pub fn with(mut self, key: &'static str, value: impl Into<String>) -> Self {
+        self.query.push((key, value.into()));
+        self
+    }
+
+    /// From the API server's cache: many times quicker than etcd, and at most a moment behind.
+    pub fn cached(self) -> Self {
+        self.with("resourceVersion", "0")
+    }
+
+    /// The same object as a collection of one, which is how it is watched.
+    pub fn as_collection(&self) -> Self {
+        match self.name.as_str() {
+            "" => self.clone(),
+            name => self.clone().named("").with("fieldSelector", format!("metadata.name={name}")),
+        }
+    }
+
+    pub(super) fn uri(&self) -> String {
+        // Names come from records and manifests; one with a slash must not reach another path.
+        let encode = |part: &str| form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>();
+        let root = if self.api_version.contains('/') { "apis" } else { "api" };
+        let scope = if self.namespace.is_empty() { "" } else { "namespaces" };
+        let parts = [root].into_iter().chain(self.api_version.splitn(2, '/')).chain([
+            scope,
+            &self.namespace,
+            &self.plural,
+            &self.name,
+        ]);
+        let path: String = parts.filter(|part| !part.is_empty()).map(|part| format!("/{}", encode(part))).collect();
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
+        if query.is_empty() { path } else { format!("{path}?{query}") }
+    }
+
+    fn place(&self) -> String {
+        match self.namespace.as_str() {
+            "" => "across the cluster".into(),
+            namespace => format!("in namespace {namespace}"),
+        }
+    }
+}
+
+impl From<&Node> for Target {
+    fn from(node: &Node) -> Self {
+        let plural = match node.kind {
+            NodeKind::Application => "applications",
+            NodeKind::ApplicationSet => "applicationsets",
+        };
+        Self::argo(plural, &node.namespace).named(&node.name)
+    }
+}
+
+impl From<&AppId> for Target {
+    fn from(id: &AppId) -> Self {
+        Self::from(&id.node())
+    }
+}
+
+/// A request, by its RBAC verb.
+pub(super) struct Call<'a> {
+    pub verb: &'static str,
+    pub target: &'a Target,
+    pub uri: String,
+    pub accept: &'a str,
+    pub body: Option<&'a Value>,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(verb: &'static str, target: &'a Target) -> Self {
+        Self { verb, target, uri: target.uri(), accept: JSON, body: None }
+    }
+}
+
+impl Cluster {
+    pub(super) async fn call<T: DeserializeOwned>(&self, call: Call<'_>) -> Result<T> {
+        let body = self.open(&call).await?;
+        let bytes = self.within(BODY_TIMEOUT, body.collect_bytes()).await?;
+        serde_json::from_slice(&bytes)
+            .context(format_args!("cannot read the answer to {} {}", call.verb, call.target.plural))
+    }
+
+    /// The body of a successful answer, still unread.
+    pub(super) async fn open(&self, call: &Call<'_>) -> Result<Body> {
+        let (method, content) = match call.verb {
+            "patch" => (Method::PATCH, "application/merge-patch+json"),
+            "create" => (Method::POST, JSON),
+            "delete" => (Method::DELETE, JSON),
+            _ => (Method::GET, JSON),
+        };
+        let request = (http::Request::builder().method(method).uri(&call.uri))
+            .header(header::ACCEPT, call.accept)
+            .header(header::CONTENT_TYPE, content)
+            .header(header::USER_AGENT, concat!("synchold/", env!("CARGO_PKG_VERSION")))
+            .body(call.body.map_or_else(Body::empty, |body| body.to_string().into_bytes().into()))
+            .context("cannot form the request")?;
+        let sent = Timestamp::now();
+        let response = self.within(ANSWER_TIMEOUT, self.client.send(request)).await?;
+        if let Some(date) = response.headers().get(header::DATE).and_then(|date| date.to_str().ok()) {
+            self.shared.clock.observe(date, sent, Timestamp::now());
+        }
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response.into_body());
+        }
+        let bytes = self.within(ANSWER_TIMEOUT, response.into_body().collect_bytes()).await?;
+        let reply: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        Err(self.refusal(
+            call,
+            status.as_u16(),
+            reply["message"].as_str().or(status.canonical_reason()).unwrap_or_default(),
+        ))
+    }
+
+    async fn within<T>(&self, limit: Duration, work: impl Future<Output = kube::Result<T>>) -> Result<T> {
+        match tokio::time::timeout(limit, work).await {
+            Ok(Ok(done)) => Ok(done),
+            Ok(Err(error @ kube::Error::Auth(_))) => Err(connect::login_failed(&self.context, &error)),
+            Ok(Err(error)) => Err(self.unreachable(&chain(&error))),
+            Err(_) => Err(self.unreachable(&format!("no answer in {} s", limit.as_secs()))),
+        }
+    }
+
+    pub(super) fn unreachable(&self, why: &str) -> Error {
+        Error::new(Kind::Unavailable, format!("cannot reach {} (context {})", self.server, self.context))
+            .details([why])
+            .hint(format!("check the network or VPN, then `kubectl --context {} version`", self.context))
+    }
+
+    fn refusal(&self, call: &Call, status: u16, message: &str) -> Error {
+        let Call { verb, target, .. } = call;
+        let what = format!("{verb} {} {}", target.plural, target.place());
+        let scope = if target.namespace.is_empty() { "-A".into() } else { format!("-n {}", target.namespace) };
+        match status {
+            401 => Error::failed(format!("context {} did not accept your credentials", self.context))
+                .hint("log in to the cluster again, as for kubectl"),
+            403 if message.contains(" cannot ") => {
+                Error::new(Kind::Forbidden, format!("you may not {what}")).details([message]).hint(format!(
+                    "ask for that permission; `kubectl auth can-i {verb} {} {scope}` checks it",
+                    target.plural
+                ))
+            }
+            404 => Error::new(Kind::NotFound, format!("cannot {what}: {message}")),
+            409 => Error::new(Kind::Conflict, format!("cannot {what}: {message}")).hint("run the command again"),
+            429 | 500.. => Error::new(Kind::Unavailable, format!("the API server failed to {what} ({status})"))
+                .details([message])
+                .hint("run the command again"),
+            _ => Error::failed(format!("the API server refused to {what}")).details([message]),
+        }
+    }
+}

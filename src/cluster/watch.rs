@@ -1,0 +1,179 @@
+//! A watch that outlives its connections, and waiting for an object to change.
+
+use std::time::Duration;
+
+use http_body_util::BodyExt;
+use kube::client::Body;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::request::Call;
+use super::{Cluster, Target};
+use crate::model::error::{Context, Error, Kind, Result};
+use crate::model::json;
+
+/// The server ends each watch after this long. A connection that outlasts it has died without a word.
+const LIFETIME: Duration = Duration::from_secs(60);
+const GRACE: Duration = Duration::from_secs(15);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
+
+pub enum Signal<T> {
+    /// Connected. With `replay`, every object that exists follows, and deletions before now were missed.
+    Open {
+        replay: bool,
+    },
+    Put(T),
+    Gone(T),
+    /// The next call tries again, after a pause that grows.
+    Lost(Error),
+}
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    #[serde(rename = "type")]
+    kind: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+/// What a watch delivers.
+pub trait Versioned: DeserializeOwned {
+    fn version(&self) -> &str;
+}
+
+impl Versioned for Value {
+    fn version(&self) -> &str {
+        json::text(self, "/metadata/resourceVersion")
+    }
+}
+
+impl Versioned for crate::model::app::App {
+    fn version(&self) -> &str {
+        &self.metadata.resource_version
+    }
+}
+
+pub struct Watch {
+    cluster: Cluster,
+    target: Target,
+    /// Where to resume. A replay comes in no order, so this is unknown until it is over.
+    resume: Option<String>,
+    body: Option<Body>,
+    buffer: Vec<u8>,
+    /// The start of the first unread line, and how far it is known to have no end.
+    read: usize,
+    scanned: usize,
+    backoff: Duration,
+    not_before: Instant,
+}
+
+impl Cluster {
+    /// From the version `after`, or else from a replay of everything.
+    pub fn watch(&self, target: &Target, after: Option<&str>) -> Watch {
+        Watch {
+            cluster: self.clone(),
+            target: target.as_collection(),
+            resume: after.map(str::to_owned),
+            body: None,
+            buffer: Vec::new(),
+            read: 0,
+            scanned: 0,
+            backoff: Duration::ZERO,
+            not_before: Instant::now(),
+        }
+    }
+
+    /// The object once `done` holds, or as it was last seen when `limit` is over.
+    pub async fn wait(
+        &self,
+        target: &Target,
+        mut object: Value,
+        limit: Duration,
+        mut done: impl FnMut(&Value) -> bool,
+    ) -> Result<Value> {
+        let mut watch = self.watch(target, Some(object.version()));
+        let deadline = Instant::now() + limit;
+        while !done(&object) {
+            match tokio::time::timeout_at(deadline, watch.next()).await {
+                Err(_) => return self.get(target).await,
+                Ok(Signal::Put(newer)) => object = newer,
+                Ok(Signal::Gone(_)) => return Err(Error::new(Kind::NotFound, format!("{} was deleted", target.name))),
+                Ok(Signal::Lost(error)) if error.kind == Kind::Forbidden => return Err(error),
+                Ok(Signal::Lost(_) | Signal::Open { .. }) => {}
+            }
+        }
+        Ok(object)
+    }
+}
+
+impl Watch {
+    /// It can be cancelled without losing an event.
+    pub async fn next<T: Versioned>(&mut self) -> Signal<T> {
+        loop {
+            match self.step().await {
+                Ok(Some(signal)) => return signal,
+                Ok(None) => {}
+                Err(error) => {
+                    self.body = None;
+                    self.backoff = (self.backoff * 2).clamp(Duration::from_millis(200), LONGEST_BACKOFF);
+                    self.not_before = Instant::now() + self.backoff.mul_f64(0.5 + fastrand::f64() / 2.0);
+                    return Signal::Lost(error);
+                }
+            }
+        }
+    }
+
+    async fn step<T: Versioned>(&mut self) -> Result<Option<Signal<T>>> {
+        let Some(body) = &mut self.body else { return self.connect().await.map(Some) };
+        if let Some(length) = memchr::memchr(b'\n', &self.buffer[self.scanned..]) {
+            let line = self.read..self.scanned + length;
+            (self.read, self.scanned) = (line.end + 1, line.end + 1);
+            return self.event(line);
+        }
+        self.buffer.drain(..self.read);
+        (self.read, self.scanned) = (0, self.buffer.len());
+        match timeout(LIFETIME + GRACE, body.frame()).await {
+            Ok(Some(Ok(frame))) => self.buffer.extend_from_slice(frame.data_ref().map_or(&[], |data| data)),
+            Ok(None) => self.body = None,
+            Ok(Some(Err(error))) => return Err(self.cluster.unreachable(&error.to_string())),
+            Err(_) => return Err(self.cluster.unreachable("the watch fell silent")),
+        }
+        Ok(None)
+    }
+
+    async fn connect<T>(&mut self) -> Result<Signal<T>> {
+        sleep_until(self.not_before).await;
+        // The first replay may be slow on a large fleet, and cutting it short would only start it again.
+        let lifetime = if self.resume.is_some() { LIFETIME } else { LIFETIME * 10 };
+        let target = (self.target.clone().with("watch", "1").with("allowWatchBookmarks", "true"))
+            .with("timeoutSeconds", lifetime.as_secs().to_string())
+            .with("resourceVersion", self.resume.as_deref().unwrap_or("0"));
+        self.body = Some(self.cluster.open(&Call::new("watch", &target)).await?);
+        self.not_before = Instant::now() + Duration::from_millis(200);
+        (self.buffer, self.read, self.scanned) = (Vec::new(), 0, 0);
+        Ok(Signal::Open { replay: self.resume.is_none() })
+    }
+
+    fn event<T: Versioned>(&mut self, line: std::ops::Range<usize>) -> Result<Option<Signal<T>>> {
+        let doing = "cannot read a watch event";
+        let event: Event = serde_json::from_slice(&self.buffer[line]).context(doing)?;
+        if event.kind == "ERROR" {
+            // Most often 410: the version is too old to resume from.
+            (self.resume, self.body) = (None, None);
+            return Ok(None);
+        }
+        let object: T = serde_json::from_str(event.object.get()).context(doing)?;
+        if self.resume.is_some() || event.kind != "ADDED" {
+            self.resume = Some(object.version().to_owned());
+        }
+        self.backoff = Duration::ZERO;
+        Ok(match event.kind {
+            "BOOKMARK" => None,
+            "DELETED" => Some(Signal::Gone(object)),
+            _ => Some(Signal::Put(object)),
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! Writes. Every patch carries the resourceVersion that it was decided on.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::request::Call;
+use super::{Cluster, Target};
+use crate::model::error::{Kind, Result};
+use crate::model::json;
+
+/// An Application has no status subresource, so its controller causes conflicts all the time.
+const CONFLICTS: u64 = 40;
+const FAULTS: u64 = 3;
+
+impl Cluster {
+    /// Reads the object, lets `edit` change it, and writes the difference. After a conflict or a lost reply `edit`
+    /// decides again from the new state, so it must change nothing where its work is already done.
+    pub async fn update(&self, target: &Target, mut edit: impl FnMut(&mut Value) -> Result<()>) -> Result<Value> {
+        let (mut conflicts, mut faults) = (0, 0);
+        loop {
+            let before = self.get(target).await?;
+            let mut after = before.clone();
+            edit(&mut after)?;
+            if after == before {
+                return Ok(before);
+            }
+            let pause = match self.patch(target, &guarded_patch(&before, &after)).await {
+                Err(error) if error.kind == Kind::Conflict && conflicts < CONFLICTS => {
+                    conflicts += 1;
+                    fastrand::u64(..conflicts * 5)
+                }
+                Err(error) if error.kind == Kind::Unavailable && faults < FAULTS => {
+                    faults += 1;
+                    faults * 150
+                }
+                done => return done,
+            };
+            tokio::time::sleep(Duration::from_millis(pause)).await;
+        }
+    }
+
+    /// What the object would become. It changes nothing, and needs the same permission as the patch itself.
+    pub async fn rehearse(&self, target: &Target, patch: &Value) -> Result<Value> {
+        self.patch(&target.clone().with("dryRun", "All"), patch).await
+    }
+
+    async fn patch(&self, target: &Target, patch: &Value) -> Result<Value> {
+        self.call(Call { body: Some(patch), ..Call::new("patch", target) }).await
+    }
+
+    pub async fn create(&self, collection: &Target, object: &Value) -> Result<Value> {
+        self.call(Call { body: Some(object), ..Call::new("create", collection) }).await
+    }
+}
+
+pub fn guarded_patch(before: &Value, after: &Value) -> Value {
+    let mut patch = json::merge_patch(before, after);
+    *json::slot(&mut patch, "/metadata/resourceVersion") = before["metadata"]["resourceVersion"].clone();
+    patch
+}

@@ -1,0 +1,60 @@
+//! Making a commit and pushing it, as the user and never by force.
+
+use std::time::Duration;
+
+use git2::FileMode;
+use git2::build::TreeUpdateBuilder;
+
+use super::Repo;
+use super::repo::{TRANSFER_TIMEOUT, find};
+use crate::model::error::{Context, Error, Kind, Result};
+use crate::model::plan::FileEdit;
+
+const LOCAL_TIMEOUT: Duration = Duration::from_secs(60);
+
+impl Repo {
+    /// The new commit's SHA.
+    pub async fn commit(&self, parent: &str, files: &[FileEdit], message: &str) -> Result<String> {
+        let tree = self.write_tree(parent, files)?;
+        // With the remote named, the user's `includeIf "hasconfig:remote.*.url:..."` picks the right identity.
+        let remote = format!("remote.origin.url={}", self.url);
+        let signs = ["-c", &remote, "config", "--type=bool", "--default=false", "commit.gpgSign"];
+        let signs = self.git.run(&self.dir, &signs, LOCAL_TIMEOUT, "cannot read your Git config").await?;
+        let sign = if signs == "true" { "--gpg-sign" } else { "--no-gpg-sign" };
+        let args = ["-c", &remote, "commit-tree", sign, "-p", parent, "-m", message, &tree];
+        (self.git.run(&self.dir, &args, LOCAL_TIMEOUT, "git cannot make the commit").await)
+            .map_err(|error| error.hint("check user.name, user.email and signing in `git config --global --list`"))
+    }
+
+    fn write_tree(&self, parent: &str, files: &[FileEdit]) -> Result<String> {
+        let repo = self.open()?;
+        let parent = find(&repo, parent)?;
+        let build = || -> Result<String, git2::Error> {
+            let base = parent.tree()?;
+            let mut update = TreeUpdateBuilder::new();
+            for file in files {
+                let executable = base.get_path(file.path.as_ref()).is_ok_and(|entry| entry.filemode() == 0o100_755);
+                let mode = if executable { FileMode::BlobExecutable } else { FileMode::Blob };
+                match &file.content {
+                    Some(content) => update.upsert(&file.path, repo.blob(content.as_bytes())?, mode),
+                    None => update.remove(&file.path),
+                }?;
+            }
+            Ok(update.create_updated(&repo, &base)?.to_string())
+        };
+        build().context("cannot write the files into the clone")
+    }
+
+    /// A [`Kind::Conflict`] means that someone pushed first.
+    pub async fn push(&self, commit: &str, branch: &str) -> Result<()> {
+        let spec = format!("{commit}:refs/heads/{branch}");
+        let args = ["push", "--porcelain", "--no-follow-tags", "--", &self.url, &spec];
+        let doing = format!("the push to {branch} of {} was rejected or failed", self.url);
+        match self.git.run(&self.dir, &args, TRANSFER_TIMEOUT, &doing).await {
+            Err(error) if error.details.iter().any(|line| line.contains("[rejected]")) => {
+                Err(Error { kind: Kind::Conflict, ..error })
+            }
+            done => done.map(drop),
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! synchold's own cached clones. git2 reads them; the user's `git` does whatever needs the network or a signature.
+
+mod commit;
+mod repo;
+mod run;
+mod tree;
+
+pub use repo::{Head, Logged, Repo};
+pub use run::Git;
+pub use tree::{Tree, folder_of, normalize};

@@ -1,0 +1,181 @@
+//! One cached bare clone: bringing commits into it, and asking about history.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use git2::{ObjectType, Oid, Repository};
+
+use super::{Git, Tree};
+use crate::model::error::{Context, Error, Result};
+use crate::model::text::{is_sha, short_sha};
+
+const ASK_TIMEOUT: Duration = Duration::from_secs(15);
+pub(super) const TRANSFER_TIMEOUT: Duration = Duration::from_secs(300);
+
+#[derive(Clone, Debug)]
+pub struct Repo {
+    pub(super) git: Git,
+    pub(super) dir: PathBuf,
+    pub url: String,
+}
+
+/// What a target revision means now.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Head {
+    pub commit: String,
+    /// `None` for a tag or a SHA, which no push can move.
+    pub branch: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Logged {
+    pub commit: String,
+    pub author: String,
+    pub subject: String,
+}
+
+impl Git {
+    pub fn repo(&self, url: &str) -> Result<Repo> {
+        // The name is a hash, and the URL is never stored, since it may carry a password.
+        let name = Oid::hash_object(ObjectType::Blob, url.as_bytes()).context("cannot name the clone")?;
+        let dir = self.cache.join(name.to_string());
+        if !dir.exists() {
+            let doing = format!("cannot make a clone under {}", self.cache.display());
+            std::fs::create_dir_all(&self.cache).context(&doing)?;
+            // Made aside and moved in, as another synchold may be doing the same. The folder is the user's alone.
+            let fresh = tempfile::Builder::new()
+                .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
+                .tempdir_in(&self.cache)
+                .context(&doing)?;
+            Repository::init_bare(fresh.path()).context(&doing)?;
+            std::fs::rename(fresh.path(), &dir)
+                .or_else(|error| if dir.exists() { Ok(()) } else { Err(error) })
+                .context(&doing)?;
+        }
+        Ok(Repo { git: self.clone(), dir, url: url.into() })
+    }
+}
+
+impl Repo {
+    pub(super) fn open(&self) -> Result<Repository> {
+        Repository::open_bare(&self.dir).context(format_args!("cannot open the clone {}", self.dir.display()))
+    }
+
+    /// Asks the server. `None` if no branch or tag has that name, as with a range of versions.
+    pub async fn head(&self, revision: &str) -> Result<Option<Head>> {
+        if is_sha(revision) {
+            return Ok(Some(Head { commit: revision.into(), branch: None }));
+        }
+        let name = if revision.is_empty() { "HEAD" } else { revision };
+        let peeled = format!("{name}^{{}}");
+        let args = ["ls-remote", "--symref", "--", &self.url, name, &peeled];
+        let listed = self.git.run(&self.dir, &args, ASK_TIMEOUT, &format!("cannot reach {}", self.url)).await?;
+        let values = |full: &str| -> Vec<&str> {
+            listed
+                .lines()
+                .filter_map(|line| line.split_once('\t'))
+                .filter(|(_, name)| *name == full)
+                .map(|(value, _)| value)
+                .collect()
+        };
+        let spellings = [
+            format!("refs/heads/{name}"),
+            format!("refs/tags/{peeled}"),
+            format!("refs/tags/{name}"),
+            peeled.clone(),
+            name.into(),
+        ];
+        Ok(spellings.iter().find_map(|full| {
+            let values = values(full);
+            let commit = values.iter().find(|value| is_sha(value))?;
+            let branch =
+                values.iter().find_map(|value| value.strip_prefix("ref: ")).unwrap_or(full).strip_prefix("refs/heads/");
+            Some(Head { commit: commit.to_string(), branch: branch.map(str::to_owned) })
+        }))
+    }
+
+    pub fn has(&self, commit: &str) -> bool {
+        self.open().is_ok_and(|repo| find(&repo, commit).is_ok())
+    }
+
+    /// The full SHA of a commit that is in the clone.
+    pub fn expand(&self, abbreviated: &str) -> Option<String> {
+        Some(self.open().ok()?.find_commit_by_prefix(abbreviated).ok()?.id().to_string())
+    }
+
+    /// Brings the commit into the clone, unless it is there.
+    pub async fn fetch(&self, commit: &str) -> Result<()> {
+        if !is_sha(commit) {
+            return Err(Error::failed(format!("`{commit}` is not a full commit SHA")));
+        }
+        // Each commit gets a ref of its own: it is what the next fetch builds on, and two fetches never share a lock.
+        let exact = [format!("+{commit}:refs/fetched/{commit}")];
+        // Some servers give out only what a ref points at.
+        let everything = ["+refs/heads/*:refs/heads/*".to_owned(), "+refs/tags/*:refs/tags/*".to_owned()];
+        let doing = format!("cannot fetch {} from {}", short_sha(commit), self.url);
+        let mut outcome = Ok(String::new());
+        for specs in [&exact[..], &everything[..]] {
+            if !self.has(commit) && !matches!(&outcome, Err(Error { kind: crate::model::error::Kind::Unavailable, .. }))
+            {
+                let mut args = vec![
+                    "fetch",
+                    "--quiet",
+                    "--no-tags",
+                    "--no-write-fetch-head",
+                    "--no-recurse-submodules",
+                    "--",
+                    &self.url,
+                ];
+                args.extend(specs.iter().map(String::as_str));
+                outcome = self.git.run(&self.dir, &args, TRANSFER_TIMEOUT, &doing).await;
+            }
+        }
+        if self.has(commit) { Ok(()) } else { Err(outcome.err().unwrap_or_else(|| Error::failed(doing))) }
+    }
+
+    pub fn tree(&self, commit: &str) -> Result<Tree> {
+        let repo = self.open()?;
+        let root = find(&repo, commit)?.tree_id();
+        Ok(Tree::new(repo, root))
+    }
+
+    /// Whether `commit` is `tip` or one of its ancestors.
+    pub fn contains(&self, tip: &str, commit: &str) -> Result<bool> {
+        let repo = self.open()?;
+        let (tip, commit) = (find(&repo, tip)?.id(), find(&repo, commit)?.id());
+        Ok(tip == commit || repo.graph_descendant_of(tip, commit).context("cannot read the history")?)
+    }
+
+    /// The newest commits up to `tip`, and after `since`, that change something under `folder`.
+    pub fn log(&self, tip: &str, since: Option<&str>, folder: &str, most: usize) -> Result<Vec<Logged>> {
+        const SEARCHED: usize = 5000;
+        let repo = self.open()?;
+        let folder = super::tree::normalize("", folder)?;
+        let under = |commit: &git2::Commit| match folder.as_str() {
+            "" => Some(commit.tree_id()),
+            folder => Some(commit.tree().ok()?.get_path(folder.as_ref()).ok()?.id()),
+        };
+        let (tip, since) = (find(&repo, tip)?.id(), since.map(|since| find(&repo, since)).transpose()?);
+        let read = || -> Result<Vec<Logged>, git2::Error> {
+            let mut walk = repo.revwalk()?;
+            walk.simplify_first_parent()?;
+            walk.push(tip)?;
+            since.iter().try_for_each(|since| walk.hide(since.id()))?;
+            let commits = walk.take(SEARCHED).filter_map(|id| repo.find_commit(id.ok()?).ok());
+            let touching = commits.filter(|commit| under(commit) != commit.parent(0).ok().as_ref().and_then(under));
+            let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+            let logged = touching.take(most).map(|commit| Logged {
+                commit: commit.id().to_string(),
+                author: text(commit.author().name_bytes()),
+                subject: text(commit.summary_bytes().unwrap_or_default()),
+            });
+            Ok(logged.collect())
+        };
+        read().context("cannot read the history")
+    }
+}
+
+pub(super) fn find<'a>(repo: &'a Repository, commit: &str) -> Result<git2::Commit<'a>> {
+    let found = repo.revparse_single(commit).and_then(|object| object.peel_to_commit());
+    found.map_err(|_| Error::failed(format!("the clone has no commit {}", short_sha(commit))))
+}

@@ -1,0 +1,52 @@
+//! Running the user's `git` on URLs and names that come from the cluster.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use tokio::process::Command;
+
+use crate::model::error::{Error, Kind, Result};
+
+/// Set when synchold runs inside a Git hook or alias; they would point `git` at the user's own checkout.
+const CHECKOUT_VARIABLES: [&str; 5] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE"];
+/// Time for a person to type a passphrase.
+const PROMPT_TIMEOUT: Duration = Duration::from_secs(300);
+
+#[derive(Clone, Debug, Default)]
+pub struct Git {
+    /// The folder of clones.
+    pub cache: PathBuf,
+    /// Whether `git` and `ssh` may ask questions on the terminal.
+    pub prompts: bool,
+    pub env: Vec<(String, String)>,
+}
+
+impl Git {
+    /// Its standard output. On failure, `doing` is the cause and what `git` said is the detail.
+    pub(super) async fn run(&self, dir: &Path, args: &[&str], limit: Duration, doing: &str) -> Result<String> {
+        let mut command = Command::new("git");
+        for variable in CHECKOUT_VARIABLES {
+            command.env_remove(variable);
+        }
+        command.arg("--git-dir").arg(dir).args(args).env("GIT_PROTOCOL_FROM_USER", "0").env("LC_ALL", "C");
+        if !self.prompts {
+            command.env("GIT_TERMINAL_PROMPT", "0").env("SSH_ASKPASS_REQUIRE", "force");
+            command.env("SSH_ASKPASS", std::env::var_os("SSH_ASKPASS").unwrap_or("false".into()));
+        }
+        let limit = if self.prompts && args.first() != Some(&"ls-remote") { limit.max(PROMPT_TIMEOUT) } else { limit };
+        let running = command.envs(self.env.iter().cloned()).stdin(Stdio::null()).kill_on_drop(true).output();
+        let failed = |why: String| Error::new(Kind::Unavailable, doing).details([why]);
+        let output = (tokio::time::timeout(limit, running).await)
+            .map_err(|_| failed(format!("no answer in {} s", limit.as_secs())))?
+            .map_err(|error| failed(format!("cannot run git: {error}")).hint("install git"))?;
+        let [out, err] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        if output.status.success() {
+            return Ok(out.trim_end().to_owned());
+        }
+        let said =
+            err.lines().chain(out.lines()).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("hint:"));
+        Err(Error::failed(doing).details(said.take(12)))
+    }
+}
