@@ -1,4 +1,17 @@
 //! Incident-time sync control for Argo CD. `docs/architecture.md` maps the modules.
 
+pub mod argocd;
+pub mod cli;
+pub mod cluster;
+pub mod git;
 pub mod model;
+pub mod ops;
 pub mod source;
+pub mod tui;
+
+/// The same cases on every run, so that a property test cannot flake.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

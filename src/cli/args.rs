@@ -1,0 +1,82 @@
+//! The arguments that several commands share.
+
+use clap::{Args, ValueEnum};
+use jiff::SignedDuration;
+
+use crate::model::duration;
+use crate::ops::locate::Selection;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Json,
+}
+
+#[derive(Args)]
+pub struct Output {
+    /// Print the result in this format
+    #[arg(short, long = "output", value_name = "FORMAT")]
+    format: Option<Format>,
+}
+
+impl Output {
+    pub fn json(&self) -> bool {
+        self.format == Some(Format::Json)
+    }
+}
+
+#[derive(Args)]
+pub struct One {
+    /// The Application, as `name` or `namespace/name`
+    pub app: String,
+}
+
+#[derive(Args)]
+pub struct Filters {
+    /// Select Applications by label, as for kubectl
+    #[arg(short = 'l', long)]
+    selector: Option<String>,
+    /// Select the Applications of this project
+    #[arg(long)]
+    project: Option<String>,
+    /// Select the children of this ApplicationSet
+    #[arg(long)]
+    appset: Option<String>,
+}
+
+impl Filters {
+    pub fn selection(self, names: Vec<String>) -> Selection {
+        Selection { names, labels: self.selector, project: self.project, set: self.appset }
+    }
+}
+
+#[derive(Args)]
+pub struct Many {
+    /// The Applications, each as `name` or `namespace/name`
+    #[arg(value_name = "APP", required_unless_present_any = ["selector", "project", "appset"])]
+    apps: Vec<String>,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Many {
+    pub fn selection(self) -> Selection {
+        self.filters.selection(self.apps)
+    }
+}
+
+#[derive(Args)]
+pub struct Write {
+    /// Print the plan and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Do not ask for confirmation
+    #[arg(short, long)]
+    pub yes: bool,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+pub fn length(text: &str) -> Result<SignedDuration, String> {
+    duration::parse(text)
+        .map_err(|error| crate::model::text::clean(&error.cause) + "\nhint: " + &error.hint.unwrap_or_default())
+}

@@ -1,0 +1,73 @@
+//! Showing a Plan, asking, and carrying it out.
+
+use std::io::IsTerminal;
+
+use serde_json::json;
+
+use super::args::Write;
+use super::output;
+use crate::model::error::{Context, Error, Result};
+use crate::model::plan::Plan;
+use crate::model::verify::Check;
+use crate::ops::apply::{self, Outcome, Progress};
+use crate::ops::session::Session;
+
+/// `None` if nothing was done: a dry run, or a Plan with no steps.
+pub async fn carry_out(
+    session: &Session,
+    write: &Write,
+    plan: impl AsyncFnOnce(&Session) -> Result<Plan>,
+) -> Result<Option<Outcome>> {
+    if !write.dry_run {
+        session.may_write()?;
+    }
+    // Planning may ask Argo CD for a refresh. A dry run does not even do that.
+    let mut planner = session.clone();
+    planner.options.read_only |= write.dry_run;
+    let plan = plan(&planner).await?;
+    let shown = || [plan.title()].into_iter().chain(plan.lines().into_iter().map(|(_, line)| format!("  {line}")));
+    if write.dry_run || plan.steps.is_empty() {
+        match (write.output.json(), plan.steps.is_empty()) {
+            (true, _) => output::json(&json!({"plan": plan, "outcome": null})),
+            (false, true) => output::lines(plan.notes.iter().map(String::as_str).chain(["Nothing to do."])),
+            (false, false) => output::lines(shown()),
+        }
+        return Ok(None);
+    }
+    shown().for_each(output::tell);
+    if !write.yes
+        && !ask("Go ahead? [y/N] ")?.is_some_and(|answer| matches!(answer.to_lowercase().as_str(), "y" | "yes"))
+    {
+        return Err(
+            Error::refused("not confirmed, so nothing was changed").hint("answer y in a terminal, or pass --yes")
+        );
+    }
+    let report = |progress| match progress {
+        Progress::Step(step) => output::tell(format!("> {step}")),
+        Progress::Waiting(what) => output::tell(format!("    {what}")),
+        Progress::Warning(warning) => output::tell(format!("warning: {warning}")),
+    };
+    let outcome = tokio::select! {
+        outcome = apply::apply(session, &plan, &report) => outcome?,
+        _ = tokio::signal::ctrl_c() => {
+            return Err(Error::failed("interrupted part of the way through")
+                .hint(format!("`synchold status {}` shows where it stands", plan.apps.first().map_or("APP", String::as_str))));
+        }
+    };
+    match write.output.json() {
+        true => output::json(&json!({"plan": plan, "outcome": outcome})),
+        false => output::lines(outcome.checks.iter().map(Check::line).chain(outcome.results.iter().cloned())),
+    }
+    Ok(Some(outcome))
+}
+
+/// `None` without a terminal.
+pub fn ask(question: &str) -> Result<Option<String>> {
+    if !std::io::stdin().is_terminal() {
+        return Ok(None);
+    }
+    eprint!("{}", crate::model::text::clean(question));
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer).context("cannot read the answer")?;
+    Ok(Some(answer.trim().to_owned()))
+}

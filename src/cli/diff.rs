@@ -1,0 +1,63 @@
+//! `synchold diff`
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::args::{One, Output};
+use super::output;
+use crate::model::app::App;
+use crate::model::diff::{Diff, Verdict};
+use crate::model::error::{Error, Result};
+use crate::ops::inspect::{self, At};
+use crate::ops::locate;
+use crate::ops::session::Session;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    one: One,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub async fn run(session: &Session, args: Args) -> Result<u8> {
+    let object = locate::app(session, &args.one.app).await?;
+    let seen = inspect::inspect(session, &object, At::for_reading(session, &App::read(&object)?)).await?;
+    let (diff, name) = (&seen.diff, seen.app.name());
+    if args.output.json() {
+        let mut all = json!(diff);
+        (all["app"], all["verdict"]) = (json!(name), json!(diff.verdict()));
+        output::json(&all);
+    } else {
+        output::lines(lines(diff, session.now()));
+        diff.notes.iter().for_each(|note| output::tell(format!("note: {note}")));
+    }
+    if !diff.doubts.is_empty() {
+        return Err(Error::failed(format!("the diff of {name} is not fully known"))
+            .details(diff.doubts.iter().map(|doubt| &doubt.why))
+            .hint(format!("put that right, then run `synchold diff {name}` again")));
+    }
+    Ok(u8::from(diff.verdict() != Verdict::Clean))
+}
+
+fn lines(diff: &Diff, now: Timestamp) -> Vec<String> {
+    let mut lines = Vec::new();
+    for changes in diff.changes.chunk_by(|a, b| a.resource == b.resource) {
+        lines.push(changes[0].resource.to_string());
+        for change in changes {
+            let by = change.attribution(now).map(|by| format!("({by})"));
+            let hidden = change.hidden.then(|| "Argo CD does not show this".to_owned());
+            let parts = [Some(change.path.short()).filter(|path| !path.is_empty()), Some(change.values()), by, hidden];
+            lines.push(format!(
+                "  {:<12}  {}",
+                change.class.label(),
+                parts.into_iter().flatten().collect::<Vec<_>>().join("  ")
+            ));
+        }
+    }
+    match (lines.is_empty(), diff.verdict()) {
+        (true, Verdict::Clean) => vec![format!("No differences between {} and the cluster.", diff.basis())],
+        (true, _) => lines,
+        (false, _) => [format!("{} against the cluster", diff.basis())].into_iter().chain(lines).collect(),
+    }
+}

@@ -1,0 +1,90 @@
+//! `synchold list`
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::args::Filters;
+use super::output;
+use crate::model::duration;
+use crate::model::error::Result;
+use crate::model::row::{Control, Row};
+use crate::ops::session::Session;
+use crate::ops::{fleet, locate};
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Wide,
+    Json,
+    Name,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only those that are held or otherwise paused
+    #[arg(long)]
+    held: bool,
+    /// Only those that are not Synced
+    #[arg(long)]
+    drifted: bool,
+    #[command(flatten)]
+    filters: Filters,
+    /// `wide` and `json` add the policy and the cluster, which takes longer on a large fleet
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+}
+
+pub async fn run(session: &Session, args: Args) -> Result<u8> {
+    let detailed = matches!(args.output, Some(Format::Wide | Format::Json));
+    let mut rows = fleet::list(session, &args.filters.selection(Vec::new()), detailed).await?;
+    let (now, home) = (session.now(), locate::home(session, rows.iter().map(|row| &row.id)));
+    rows.retain(|row| (!args.held || row.control(now) != Control::Argo) && (!args.drifted || row.is_drifted()));
+    match args.output {
+        Some(Format::Json) => {
+            output::json(&rows.iter().map(|row| as_json(row, &row.id.typed(&home), now)).collect::<Vec<_>>())
+        }
+        Some(Format::Name) => output::lines(rows.iter().map(|row| row.id.typed(&home))),
+        _ if rows.is_empty() => output::tell("No Application matches."),
+        _ => {
+            let all = ["APP", "CONTROL", "SYNC", "HEALTH", "HELD BY", "LEFT", "POLICY", "PROJECT", "CLUSTER", "REASON"];
+            let heading = all.map(str::to_owned);
+            let table = [heading].into_iter().chain(rows.iter().map(|row| cells(row, &home, now)));
+            let keep = |cells: [String; 10]| {
+                cells
+                    .into_iter()
+                    .enumerate()
+                    .filter(|(n, _)| detailed || !(6..9).contains(n))
+                    .map(|(_, cell)| cell)
+                    .collect()
+            };
+            output::table(&table.map(keep).collect::<Vec<_>>());
+        }
+    }
+    Ok(0)
+}
+
+fn cells(row: &Row, home: &str, now: Timestamp) -> [String; 10] {
+    let frozen = |status: &str| if row.stale { format!("{status} (stale)") } else { status.into() };
+    let (hold, detail) = (row.hold.as_deref(), row.detail.as_ref());
+    [
+        row.id.typed(home),
+        row.control(now).label().into(),
+        frozen(&row.sync),
+        frozen(&row.health),
+        hold.map(|hold| hold.owner.clone()).unwrap_or_default(),
+        hold.map(|hold| duration::brief(hold.left(now))).unwrap_or_default(),
+        detail.map_or("", |detail| detail.policy.label()).into(),
+        row.project.clone(),
+        detail.map(|detail| detail.cluster.clone()).unwrap_or_default(),
+        hold.map(|hold| hold.reason.clone()).or(row.bad_record.clone()).unwrap_or_default(),
+    ]
+}
+
+pub fn as_json(row: &Row, typed: &str, now: Timestamp) -> Value {
+    let detail = row.detail.as_ref();
+    json!({
+        "app": typed, "name": row.id.name, "namespace": row.id.namespace, "project": row.project,
+        "cluster": detail.map(|detail| &detail.cluster), "policy": detail.map(|detail| detail.policy),
+        "sync": row.sync, "health": row.health, "stale": row.stale,
+        "control": row.control(now), "hold": row.hold, "breaches": row.breaches, "badRecord": row.bad_record,
+    })
+}

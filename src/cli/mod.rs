@@ -1,0 +1,121 @@
+//! The command line: one file for each command.
+
+mod args;
+mod capture;
+mod confirm;
+mod diff;
+mod extend;
+mod finish;
+mod hold;
+mod list;
+mod output;
+mod release;
+mod status;
+mod sync;
+mod terminate;
+mod verify;
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::model::error::{Context, Result};
+use crate::ops::session::{Options, Session};
+
+/// Pause Argo CD during an incident, get the fix into Git, and put everything back.
+#[derive(Parser)]
+#[command(
+    name = "synchold",
+    version,
+    after_help = "Exit codes: 0 done, 1 refused or a check failed, 2 error or bad usage."
+)]
+struct Cli {
+    /// Open the TUI on this Application
+    app: Option<String>,
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// The kubeconfig file, as for kubectl
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Connection")]
+    kubeconfig: Option<PathBuf>,
+    /// The kube context of the cluster that Argo CD runs in
+    #[arg(long, global = true, env = "SYNCHOLD_CONTEXT", help_heading = "Connection")]
+    context: Option<String>,
+    /// Look only in this namespace [default: found]
+    #[arg(short, long, global = true, env = "SYNCHOLD_NAMESPACE", help_heading = "Connection")]
+    namespace: Option<String>,
+    /// Refuse every write
+    #[arg(long, global = true, env = "SYNCHOLD_READ_ONLY", value_parser = clap::builder::BoolishValueParser::new(), help_heading = "Connection")]
+    read_only: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List Applications, trouble first
+    List(list::Args),
+    /// Show an Application's policy, owners, hold, last operation and next step
+    Status(status::Args),
+    /// Compare Git with the cluster. Exits 0 with no differences, 1 with some, 2 if unknown
+    Diff(diff::Args),
+    /// Pause automatic syncs, so that a live fix stays
+    Hold(hold::Args),
+    /// Add time to a hold, and put it right if it is broken
+    Extend(extend::Args),
+    /// Commit and push the hand edits
+    Capture(capture::Args),
+    /// Sync to the newest commit, or to a given one
+    Sync(sync::Args),
+    /// Stop the running operation
+    Terminate(terminate::Args),
+    /// Check that the fix is in Git, deployed and staying
+    Verify(verify::Args),
+    /// End a hold, and put everything back as it was
+    Release(release::Args),
+    /// Capture, sync, verify and release; stops at the first failure
+    Finish(capture::Args),
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    #[expect(deprecated, reason = "kube uses ring too; the other provider needs a C toolchain and doubles the build")]
+    rustls::crypto::ring::default_provider().install_default().ok();
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().context("cannot start");
+    let code = runtime.and_then(|runtime| {
+        let code = runtime.block_on(run(cli));
+        // A render or a prompt that was abandoned must not hold up the exit.
+        runtime.shutdown_background();
+        code
+    });
+    ExitCode::from(code.unwrap_or_else(|error| {
+        error.lines().iter().for_each(output::tell);
+        error.exit_code()
+    }))
+}
+
+async fn run(cli: Cli) -> Result<u8> {
+    let prompts = cli.command.is_some() && std::io::stdin().is_terminal();
+    let options = Options {
+        kubeconfig: cli.kubeconfig,
+        context: cli.context,
+        namespace: cli.namespace,
+        read_only: cli.read_only,
+        prompts,
+    };
+    let session = &Session::open(options).await?;
+    match cli.command {
+        None => crate::tui::run(session, cli.app.as_deref()).await,
+        Some(Command::List(args)) => list::run(session, args).await,
+        Some(Command::Status(args)) => status::run(session, args).await,
+        Some(Command::Diff(args)) => diff::run(session, args).await,
+        Some(Command::Hold(args)) => hold::run(session, args).await,
+        Some(Command::Extend(args)) => extend::run(session, args).await,
+        Some(Command::Capture(args)) => capture::run(session, args).await,
+        Some(Command::Sync(args)) => sync::run(session, args).await,
+        Some(Command::Terminate(args)) => terminate::run(session, args).await,
+        Some(Command::Verify(args)) => verify::run(session, args).await,
+        Some(Command::Release(args)) => release::run(session, args).await,
+        Some(Command::Finish(args)) => finish::run(session, args).await,
+    }
+}

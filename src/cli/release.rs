@@ -1,0 +1,25 @@
+//! `synchold release`
+
+use super::args::{Many, Write};
+use super::confirm;
+use crate::model::error::Result;
+use crate::ops::session::Session;
+use crate::ops::{locate, release};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    many: Many,
+    /// Save the hand edits as patches, then undo them
+    #[arg(long)]
+    discard: bool,
+    #[command(flatten)]
+    write: Write,
+}
+
+pub async fn run(session: &Session, args: Args) -> Result<u8> {
+    let selection = args.many.selection();
+    let plan =
+        async |session: &Session| release::plan(session, &locate::apps(session, &selection).await?, args.discard).await;
+    confirm::carry_out(session, &args.write, plan).await.map(|_| 0)
+}

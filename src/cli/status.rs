@@ -1,0 +1,81 @@
+//! `synchold status`
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::args::{One, Output};
+use super::{list, output};
+use crate::model::error::Result;
+use crate::model::text::short_revisions;
+use crate::model::{duration, operation};
+use crate::ops::locate;
+use crate::ops::session::Session;
+use crate::ops::situation::{self, Situation};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    one: One,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub async fn run(session: &Session, args: Args) -> Result<u8> {
+    let situation = situation::read(session, &locate::app(session, &args.one.app).await?).await?;
+    let (app, now) = (&situation.seen.app, session.now());
+    if args.output.json() {
+        let mut all = list::as_json(&situation.row, &app.name(), now);
+        all["owners"] = json!(situation.owners.as_ref().ok().map(|owners| owners.iter().rev().collect::<Vec<_>>()));
+        all["revisions"] = json!(app.revisions());
+        all["lastOperation"] = json!(app.status.operation_state.as_ref().map(|last| last.summary()));
+        all["verdict"] = json!(situation.seen.diff.verdict());
+        all["next"] = json!(situation.next.stage);
+        output::json(&all);
+    } else {
+        let facts = facts(&situation, &session.cluster.context, now);
+        output::table(&facts.into_iter().map(|(name, fact)| vec![name.to_owned(), fact]).collect::<Vec<_>>());
+    }
+    Ok(0)
+}
+
+fn facts(situation: &Situation, context: &str, now: Timestamp) -> Vec<(&'static str, String)> {
+    let Situation { seen, row, owners, next } = situation;
+    let app = &seen.app;
+    let stale = if row.stale { " (stale: skip-reconcile is set)" } else { "" };
+    let policy = row.detail.as_ref().map_or("", |detail| detail.policy.label());
+    let mut facts = vec![
+        ("Application", format!("{} in context {context}", app.name())),
+        ("Sync", format!("{} at {}{stale}", row.sync, short_revisions(&app.revisions()))),
+        ("Health", format!("{}{stale}", row.health)),
+        ("Policy", if row.hold.is_some() { format!("paused; release restores {policy}") } else { policy.into() }),
+    ];
+    let chain = owners.as_ref().map(|owners| owners.iter().map(ToString::to_string).collect::<Vec<_>>().join(" > "));
+    facts.push((
+        "Owners",
+        chain.map_or_else(
+            |error| format!("unknown: {}", error.cause),
+            |chain| if chain.is_empty() { "none".into() } else { chain },
+        ),
+    ));
+    if let Some(hold) = &row.hold {
+        facts.push(("Hold", format!("{}: {}", row.control(now).label(), hold.summary(now))));
+        facts.push((
+            "Expires",
+            format!("{}, held since {}", duration::stamp(hold.expires), duration::stamp(hold.since)),
+        ));
+        facts.extend(hold.ticket.clone().map(|ticket| ("Ticket", ticket)));
+        facts.extend(hold.extensions.last().map(|last| ("Extended", format!("by {}: {}", last.by, last.reason))));
+        let repair = format!("`synchold extend {} --for 30m --reason TEXT` puts it right", app.name());
+        facts.extend(row.breaches.iter().map(|breach| ("Broken", format!("{breach}; {repair}"))));
+    }
+    facts.extend(row.bad_record.clone().map(|why| ("Hold", why)));
+    facts.extend(
+        operation::running(app)
+            .or(app.status.operation_state.as_ref().map(|last| last.summary()))
+            .map(|op| ("Operation", op)),
+    );
+    facts.extend(seen.diff.hand_edits().map(|edit| ("Hand edit", edit.line(now))));
+    facts.extend(seen.diff.doubts.iter().map(|doubt| ("Unknown", doubt.why.clone())));
+    facts.extend([("Next", next.why.clone()), ("", next.stage.command(&app.name()))]);
+    facts
+}

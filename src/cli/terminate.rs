@@ -1,0 +1,20 @@
+//! `synchold terminate`
+
+use super::args::{One, Write};
+use super::confirm;
+use crate::model::error::Result;
+use crate::ops::session::Session;
+use crate::ops::{locate, sync};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    one: One,
+    #[command(flatten)]
+    write: Write,
+}
+
+pub async fn run(session: &Session, args: Args) -> Result<u8> {
+    let plan = async |session: &Session| sync::plan_termination(session, &locate::app(session, &args.one.app).await?);
+    confirm::carry_out(session, &args.write, plan).await.map(|_| 0)
+}

@@ -1,0 +1,153 @@
+//! Carrying out a Plan. Every write that synchold makes to a policy, a workload or Git starts here.
+
+use std::mem::discriminant;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use serde::Serialize;
+
+use super::session::Session;
+use super::{capture, discard, each, pause, release, sync, verify};
+use crate::model::error::{Error, Result};
+use crate::model::plan::{Plan, Step, Verb};
+use crate::model::verify::Check;
+
+/// How often steps are repeated when reading back shows that something undid them.
+const REPEATS: usize = 3;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Progress {
+    Step(String),
+    /// What the current step waits for.
+    Waiting(String),
+    Warning(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Outcome {
+    /// What is now true, a sentence each.
+    pub results: Vec<String>,
+    pub warnings: Vec<String>,
+    pub commit: Option<String>,
+    pub checks: Vec<Check>,
+    /// The revisions of all sources once the commit was pushed.
+    #[serde(skip)]
+    pub(super) revisions: Option<Vec<String>>,
+}
+
+/// One carrying-out of a Plan.
+pub(super) struct Run<'a> {
+    pub session: &'a Session,
+    pub plan: &'a Plan,
+    report: &'a (dyn Fn(Progress) + Sync),
+    outcome: Mutex<Outcome>,
+}
+
+/// Stops at the first failure. A hold that fails is taken back whole.
+pub async fn apply(session: &Session, plan: &Plan, report: &(dyn Fn(Progress) + Sync)) -> Result<Outcome> {
+    session.may_write()?;
+    let run = Run { session, plan, report, outcome: Mutex::default() };
+    match run.steps(&plan.steps).await {
+        Ok(()) => Ok(run.outcome().clone()),
+        Err(error) if plan.verb == Verb::Hold => Err(release::take_back(&run, error).await),
+        Err(error) => Err(error.details(run.outcome().results.iter().map(|done| format!("already done: {done}")))),
+    }
+}
+
+impl Run<'_> {
+    pub fn outcome(&self) -> MutexGuard<'_, Outcome> {
+        self.outcome.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn result(&self, sentence: String) {
+        let mut outcome = self.outcome();
+        if !outcome.results.contains(&sentence) {
+            outcome.results.push(sentence);
+        }
+    }
+
+    pub fn waiting(&self, what: String) {
+        (self.report)(Progress::Waiting(what));
+    }
+
+    pub fn warn(&self, warning: String) {
+        self.outcome().warnings.push(warning.clone());
+        (self.report)(Progress::Warning(warning));
+    }
+
+    /// The revisions that a step was planned for, or those that this run's push made of them.
+    pub fn revisions(&self, planned: &[String]) -> Vec<String> {
+        self.outcome().revisions.clone().unwrap_or_else(|| planned.to_vec())
+    }
+
+    /// Steps of one kind on different Applications go together. Owners go one by one, since their order matters.
+    pub fn steps<'a>(&'a self, steps: &'a [Step]) -> BoxFuture<'a, Result<()>> {
+        let together = |a: &Step, b: &Step| {
+            discriminant(a) == discriminant(b)
+                && matches!(a, Step::Pause { .. } | Step::Extend { .. } | Step::LeaveSkip { .. } | Step::Restore { .. })
+        };
+        async move {
+            for group in steps.chunk_by(together) {
+                // All of a group end before an error is acted on, so that no write lands after the taking back.
+                each(group.iter().map(|step| self.step(step)).collect()).await.into_iter().collect::<Result<()>>()?;
+            }
+            Ok(())
+        }
+        .boxed()
+    }
+
+    async fn step(&self, step: &Step) -> Result<()> {
+        (self.report)(Progress::Step(step.describe()));
+        match step {
+            Step::Guard { owner, entries } => pause::guard(self, owner, entries).await,
+            Step::Pause { app, hold, switch, renew } => pause::pause(self, app, hold, *switch, *renew).await,
+            Step::Extend { app, id, extension } => {
+                pause::edit_record(self, app, id, |_, hold| hold.extend(extension)).await
+            }
+            Step::ConfirmHeld => {
+                self.confirm(
+                    || pause::read_back(self).boxed(),
+                    |step| matches!(step, Step::Guard { .. } | Step::Pause { .. }),
+                )
+                .await
+            }
+            Step::LeaveSkip { app } => pause::leave_skip(self, app).await,
+            Step::Terminate { app } => sync::terminate(self, app).await,
+            Step::Discard { app, edits } => discard::discard(self, app, edits).await,
+            Step::Push { app, commit } => capture::push(self, app, commit).await,
+            Step::Sync(step) => sync::sync(self, step).await,
+            Step::Verify { app } => verify::step(self, app).await,
+            Step::Restore { app, id, condition, .. } => release::restore(self, app, id, condition).await,
+            Step::Unguard { owner, ids } => release::unguard(self, owner, ids).await,
+            Step::ConfirmReleased => {
+                self.confirm(
+                    || release::read_back(self).boxed(),
+                    |step| matches!(step, Step::Restore { .. } | Step::Unguard { .. }),
+                )
+                .await
+            }
+        }
+    }
+
+    async fn confirm<'a>(
+        &'a self,
+        faults: impl Fn() -> BoxFuture<'a, Result<Vec<String>>>,
+        repeats: fn(&Step) -> bool,
+    ) -> Result<()> {
+        let again: Vec<Step> = self.plan.steps.iter().filter(|step| repeats(step)).cloned().collect();
+        let mut found = faults().await?;
+        for _ in 0..REPEATS {
+            let Some(fault) = found.first() else { break };
+            self.waiting(format!("{fault}; doing it again"));
+            self.steps(&again).await?;
+            found = faults().await?;
+        }
+        match found.is_empty() {
+            true => Ok(()),
+            false => Err(Error::refused("something keeps undoing what synchold writes")
+                .details(found)
+                .hint("`kubectl get --show-managed-fields -o yaml` on that object shows who writes to it")),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Giving up hand edits: they are saved as patches first, then undone.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::apply::Run;
+use super::inspect::{self, At, Inspection};
+use super::live::Destination;
+use super::session::Session;
+use crate::model::diff::Change;
+use crate::model::error::{Context, Result};
+use crate::model::object::{AppId, Key};
+use crate::model::plan::{Plan, Step, Sync};
+use crate::model::{survey, text};
+use crate::source::yaml;
+
+/// Only Argo CD can bring back a deleted resource, or a Secret's value.
+fn needs_sync(edit: &Change) -> bool {
+    edit.path.is_whole() || edit.resource.is_secret() && edit.git.is_some()
+}
+
+/// `then_sync` is for Plans that have no sync of their own.
+pub fn add_steps(plan: &mut Plan, seen: &Inspection, then_sync: bool) {
+    let edits: Vec<Change> = seen.diff.hand_edits().cloned().collect();
+    let mut resources: Vec<Key> =
+        edits.iter().filter(|edit| needs_sync(edit)).map(|edit| edit.resource.clone()).collect();
+    resources.dedup();
+    for risk in seen.diff.risks() {
+        plan.warn(format!("There may be hand edits that cannot be seen or saved: {risk}"));
+    }
+    let app = seen.app.id();
+    plan.steps.extend((!edits.is_empty()).then(|| Step::Discard { app: app.clone(), edits }));
+    if then_sync && !resources.is_empty() {
+        let revisions = seen.diff.revisions.clone();
+        plan.steps.push(Step::Sync(Sync { app, revisions, after_push: false, prune: false, resources, discard: true }));
+    }
+}
+
+pub async fn discard(run: &Run<'_>, app: &AppId, edits: &[Change]) -> Result<()> {
+    let session = run.session;
+    let seen = inspect::inspect(session, &session.cluster.get(&app.into()).await?, At::Latest).await?;
+    // An edit made since the Plan was shown has not been given up.
+    let unshown = seen.diff.hand_edits().filter(|edit| !edits.iter().any(|shown| shown.same_edit(edit)));
+    seen.refuse_loss_of(session, unshown.collect(), "release")?;
+    let folder = save(session, app, edits)?;
+    let destination = Destination::of(session, &seen.app).await?;
+    let versions = survey::resources(&seen.app, &seen.manifests.target);
+    for edits in edits.chunk_by(|a, b| a.resource == b.resource) {
+        let (key, edits): (_, Vec<_>) = (&edits[0].resource, edits.iter().filter(|edit| !needs_sync(edit)).collect());
+        if let Some(version) = versions.get(key).filter(|_| !edits.is_empty()) {
+            let undo = |object: &mut Value| edits.iter().for_each(|edit| edit.reversed().apply_to(object));
+            destination.update(key, version, undo).await?;
+        }
+    }
+    run.result(format!("{} undone, and saved in {}", text::count(edits.len(), "hand edit"), folder.display()));
+    Ok(())
+}
+
+/// One patch file for each resource, for `kubectl patch --patch-file`. A Secret's edits are named and not kept.
+fn save(session: &Session, app: &AppId, edits: &[Change]) -> Result<PathBuf> {
+    let name = format!("{}_{}_{}", app.namespace, app.name, session.now().strftime("%Y%m%dT%H%M%S%.3fZ"));
+    let folder = session.folders.state.join("discarded").join(name);
+    let doing = format!("cannot save the edits in {}", folder.display());
+    std::fs::create_dir_all(&folder).context(&doing)?;
+    for edits in edits.chunk_by(|a, b| a.resource == b.resource) {
+        let key = &edits[0].resource;
+        let mut patch = json!({});
+        edits.iter().filter(|_| !key.is_secret()).for_each(|edit| edit.add_to_patch(&mut patch));
+        text::clean_json(&mut patch);
+        let comments: String = edits.iter().map(|edit| format!("# {}\n", text::clean(&edit.summary()))).collect();
+        let file = folder.join(format!("{}_{}_{}.yaml", key.kind, key.namespace, key.name).replace('/', "-"));
+        let mut options = std::fs::File::options();
+        let mut file = std::os::unix::fs::OpenOptionsExt::mode(options.create(true).append(true), 0o600)
+            .open(file)
+            .context(&doing)?;
+        file.write_all((comments + &yaml::to_text(&patch)).as_bytes()).context(&doing)?;
+    }
+    Ok(folder)
+}

@@ -1,0 +1,100 @@
+//! All Applications: as a list once, or kept current by one watch.
+
+use serde_json::Value;
+
+use super::each;
+use super::locate::{self, Selection};
+use super::owners::Owners;
+use super::session::Session;
+use crate::cluster::Target;
+use crate::cluster::watch::Signal;
+use crate::model::app::App;
+use crate::model::error::{Error, Result};
+use crate::model::object::AppId;
+use crate::model::row::Row;
+
+pub enum Event {
+    /// Every Application that exists, in outline. Each follows as a `Put`.
+    Outline(Vec<Row>),
+    Put(Box<App>),
+    Gone(AppId),
+    /// The rows are stale until `Connected`.
+    Lost(Error),
+    Connected,
+}
+
+/// Held Applications are always read whole, with their owners, so that a broken hold shows.
+pub async fn list(session: &Session, selection: &Selection, detailed: bool) -> Result<Vec<Row>> {
+    let (mut rows, scope) = locate::rows(session, selection).await?;
+    if detailed {
+        let target = Target::apps(&scope).cached().with("labelSelector", selection.labels.clone().unwrap_or_default());
+        let chosen: std::collections::HashSet<AppId> = rows.into_iter().map(|row| row.id).collect();
+        rows = session
+            .cluster
+            .list::<App>(&target)
+            .await?
+            .iter()
+            .map(Row::of)
+            .filter(|row| chosen.contains(&row.id))
+            .collect();
+    }
+    let owners = Owners::new(&session.cluster);
+    let complete = async |row: &mut Row| -> Result<()> {
+        if let Some(object) = session.cluster.find(&(&row.id).into()).await? {
+            *row = checked(&owners, &object).await?;
+        }
+        Ok(())
+    };
+    each(rows.iter_mut().filter(|row| row.hold.is_some()).map(complete).collect())
+        .await
+        .into_iter()
+        .collect::<Result<()>>()?;
+    let now = session.now();
+    rows.sort_by(|a, b| (a.rank(now), &a.id).cmp(&(b.rank(now), &b.id)));
+    Ok(rows)
+}
+
+async fn checked(owners: &Owners<'_>, object: &Value) -> Result<Row> {
+    let mut row = Row::of(&App::read(object)?);
+    if let (Some(hold), Ok(lineage)) = (&row.hold, owners.lineage(object).await) {
+        row.breaches = lineage.breaches(hold);
+    }
+    Ok(row)
+}
+
+/// Tells `report` of every change, until it is dropped.
+pub async fn watch(session: &Session, mut report: impl FnMut(Event)) {
+    let mut pause = std::time::Duration::from_millis(500);
+    let scope = loop {
+        match locate::rows(session, &Selection::default()).await {
+            Ok((rows, scope)) => {
+                report(Event::Outline(rows));
+                break scope;
+            }
+            Err(error) => report(Event::Lost(error)),
+        }
+        tokio::time::sleep(pause).await;
+        pause = (pause * 2).min(std::time::Duration::from_secs(15));
+    };
+    let target = Target::apps(&scope);
+    let mut watch = session.cluster.watch(&target, None);
+    let mut first = true;
+    loop {
+        match watch.next::<App>().await {
+            Signal::Open { replay } => {
+                if replay && !std::mem::take(&mut first) {
+                    session
+                        .cluster
+                        .outlines(&target.clone().cached())
+                        .await
+                        .into_iter()
+                        .for_each(|rows| report(Event::Outline(rows)));
+                }
+                report(Event::Connected);
+            }
+            Signal::Put(app) => report(Event::Put(Box::new(app))),
+            Signal::Gone(app) => report(Event::Gone(app.id())),
+            Signal::Lost(error) => report(Event::Lost(error)),
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Keeping one Application's situation current: its own changes, its owners', its live objects' and Git's.
+
+use std::time::Duration;
+
+use futures::stream::{self, BoxStream, SelectAll};
+use futures::{FutureExt, StreamExt};
+use serde_json::Value;
+
+use super::inspect::{self, At, Inspection};
+use super::live::{self, Destination};
+use super::owners::Owners;
+use super::session::Session;
+use super::situation::Situation;
+use crate::cluster::watch::Signal;
+use crate::cluster::{Cluster, Target};
+use crate::model::app::App;
+use crate::model::error::{Error, Kind, Result};
+use crate::model::object::{AppId, Key, Node};
+use crate::model::survey::{self, Live};
+
+/// Git cannot be watched, so it is asked this often: while held, and otherwise.
+const GIT_POLL: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(60)];
+const RETRY: Duration = Duration::from_secs(2);
+
+enum Update {
+    Node(Node, Value),
+    Resources(Vec<(Key, Result<Option<Value>>)>),
+    /// Start over from fresh reads.
+    Reset,
+    Lost(Error),
+}
+
+/// Tells `report` of every change, until it is dropped. After an error, the last situation is stale.
+pub async fn follow(session: &Session, id: &AppId, report: impl Fn(Result<Situation>)) {
+    // Git may be slow, or a first clone large; the cluster's side is shown meanwhile.
+    if let Ok(object) = session.cluster.get(&id.into()).await {
+        let first = async {
+            (
+                inspect::inspect(session, &object, At::Offline).await,
+                Owners::new(&session.cluster).lineage(&object).await,
+            )
+        };
+        if let (Ok(mut seen), lineage) = first.await {
+            seen.diff.notes = vec!["Asking Git...".into()];
+            report(Ok(Situation::new(seen, &lineage)));
+        }
+    }
+    loop {
+        if let Err(error) = until_reset(session, id, &report).await {
+            report(Err(error));
+            tokio::time::sleep(RETRY).await;
+        }
+    }
+}
+
+async fn until_reset(session: &Session, id: &AppId, report: &impl Fn(Result<Situation>)) -> Result<()> {
+    let cluster = &session.cluster;
+    let object = cluster.get(&id.into()).await?;
+    let (at, owners) = (At::for_reading(session, &App::read(&object)?), Owners::new(cluster));
+    let (seen, mut lineage) = tokio::join!(inspect::inspect(session, &object, at.clone()), owners.lineage(&object));
+    let mut seen = seen?;
+    let mut updates = SelectAll::new();
+    let nodes =
+        lineage.as_ref().map_or_else(|_| [(id.node(), object.clone())].into(), |lineage| lineage.objects.clone());
+    updates.extend(nodes.into_iter().map(|(node, object)| node_updates(cluster, node, &object)));
+    let mut watched = false;
+    if let Ok(Destination::Kube(there)) = Destination::of(session, &seen.app).await {
+        let resources = survey::resources(&seen.app, &seen.manifests.target);
+        updates.extend(
+            live::groups(&there, &resources, &mut Live::default())
+                .await
+                .into_iter()
+                .map(|group| resource_updates(&there, group)),
+        );
+        watched = true;
+    }
+    updates.push(polls(session, &seen, at == At::Latest, watched));
+    loop {
+        report(Ok(Situation::new(seen.clone(), &lineage)));
+        let mut next = updates.next().await;
+        // A burst of events is drawn once.
+        while let Some(update) = next {
+            match update {
+                Update::Reset => return Ok(()),
+                Update::Lost(error) => return Err(error),
+                Update::Resources(reads) => reads.into_iter().for_each(|(key, read)| seen.live.note(key, read)),
+                Update::Node(node, object) => {
+                    if node == id.node() {
+                        let app = App::read(&object)?;
+                        if needs_fresh_reads(&seen.app, &app) {
+                            return Ok(());
+                        }
+                        seen.app = app;
+                    }
+                    lineage.iter_mut().for_each(|lineage| drop(lineage.objects.insert(node.clone(), object.clone())));
+                }
+            }
+            next = updates.next().now_or_never().flatten();
+        }
+        seen.diff = survey::diff(&seen.app, &seen.manifests, &seen.live);
+    }
+}
+
+fn needs_fresh_reads(old: &App, new: &App) -> bool {
+    let basis = |app: &App| {
+        let hold = app.metadata.hold().ok().flatten().map(|hold| (hold.id, hold.pushed));
+        let resources = survey::resources(app, &Default::default());
+        (app.revisions(), app.synced_revisions(), app.sources().to_vec(), app.spec.destination.clone(), resources, hold)
+    };
+    basis(old) != basis(new)
+}
+
+/// What no watch reports: a push, and a destination that is reached only through Argo CD.
+fn polls(session: &Session, seen: &Inspection, ask_git: bool, watched: bool) -> BoxStream<'static, Update> {
+    let (session, app, known) = (session.clone(), seen.app.clone(), seen.heads.clone().ok());
+    let every = GIT_POLL[usize::from(matches!(app.metadata.hold(), Ok(None)))];
+    let changed = async move {
+        tokio::time::sleep(if watched { every } else { RETRY }).await;
+        while watched && (!ask_git || super::manifests::heads(&session, &app).await.ok() == known) {
+            tokio::time::sleep(every).await;
+        }
+        Update::Reset
+    };
+    changed.into_stream().boxed()
+}
+
+fn node_updates(cluster: &Cluster, node: Node, object: &Value) -> BoxStream<'static, Update> {
+    let watch = cluster.watch(&Target::from(&node), object["metadata"]["resourceVersion"].as_str());
+    let updates = stream::unfold((watch, node), async |(mut watch, node)| {
+        let update = loop {
+            match watch.next::<Value>().await {
+                Signal::Put(object) => break Update::Node(node.clone(), object),
+                Signal::Gone(_) => break Update::Reset,
+                Signal::Lost(error) if error.kind != Kind::Forbidden => break Update::Lost(error),
+                Signal::Lost(_) | Signal::Open { .. } => {}
+            }
+        };
+        Some((update, (watch, node)))
+    });
+    updates.boxed()
+}
+
+fn resource_updates(cluster: &Cluster, group: live::Group) -> BoxStream<'static, Update> {
+    let watch = cluster.watch(&group.target, None);
+    let updates = stream::unfold((watch, group, cluster.clone()), async |(mut watch, group, cluster)| {
+        let reads = loop {
+            let key = |object: &Value| group.keys.iter().find(|key| object["metadata"]["name"] == key.name).cloned();
+            match watch.next::<Value>().await {
+                Signal::Put(object) if let Some(key) = key(&object) => break vec![(key, Ok(Some(object)))],
+                Signal::Gone(object) if let Some(key) = key(&object) => break vec![(key, Ok(None))],
+                // Reading again finds a deletion that was missed, or why the resource cannot be seen.
+                Signal::Open { replay: true } | Signal::Lost(_) => break live::read_group(&cluster, &group).await,
+                _ => {}
+            }
+        };
+        Some((Update::Resources(reads), (watch, group, cluster)))
+    });
+    updates.boxed()
+}

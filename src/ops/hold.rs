@@ -1,0 +1,183 @@
+//! Planning a hold, and its extension.
+
+use jiff::SignedDuration;
+use serde_json::{Value, json};
+
+use super::each;
+use super::owners::Owners;
+use super::session::Session;
+use crate::model::app::App;
+use crate::model::error::{Error, Result};
+use crate::model::guard::{Entry, Guards};
+use crate::model::hold::{self, Extension, Hold, LONGEST_REASON, LONGEST_TICKET, Mode, OnExpiry};
+use crate::model::lineage::Lineage;
+use crate::model::object::{Node, NodeKind};
+use crate::model::pause::{self, Switch};
+use crate::model::plan::{Plan, Step, Verb};
+use crate::model::{duration, operation};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Request {
+    pub length: SignedDuration,
+    pub reason: String,
+    pub ticket: Option<String>,
+    pub mode: Mode,
+    pub on_expiry: OnExpiry,
+}
+
+pub async fn plan(session: &Session, objects: &[Value], request: &Request) -> Result<Plan> {
+    check_length(session, request.length)?;
+    let reason = hold::checked_text("reason", &request.reason, LONGEST_REASON)?;
+    let ticket =
+        request.ticket.as_deref().map(|ticket| hold::checked_text("ticket", ticket, LONGEST_TICKET)).transpose()?;
+    let (mut plan, apps) = start(session, Verb::Hold, objects)?;
+    for app in &apps {
+        if let Some(held) = app.metadata.hold()? {
+            return Err(already_held(&app.name(), &held, session));
+        }
+        if app.metadata.deletion_timestamp.is_some() {
+            return Err(Error::refused(format!("{} is being deleted, and no hold can stop that", app.name())));
+        }
+    }
+    let (user, ground) = tokio::join!(session.cluster.user(), survey(session, objects));
+    let (lineages, switch) = ground?;
+    let since = duration::whole_second(session.now());
+    let mut holds = Vec::new();
+    for (app, lineage) in apps.iter().zip(&lineages) {
+        let mut hold = Hold {
+            version: hold::VERSION,
+            id: format!("{:012x}", fastrand::u64(..1 << 48)),
+            uid: app.metadata.uid.clone(),
+            owner: user.into(),
+            reason: reason.clone(),
+            ticket: ticket.clone(),
+            mode: request.mode,
+            on_expiry: request.on_expiry,
+            since,
+            expires: since + request.length,
+            edits: Vec::new(),
+            owners: lineage.owners(),
+            extensions: Vec::new(),
+            pushed: None,
+        };
+        pause::suspend(&mut lineage.object().clone(), &mut hold, switch);
+        if let Some(running) = operation::running(app) {
+            plan.warn(format!("This terminates the operation of {}: {running}", app.name()));
+        }
+        lineage.wider_effects().into_iter().for_each(|effect| plan.warn(effect));
+        holds.push(hold);
+    }
+    if request.mode == Mode::Reconcile {
+        plan.notes.push("Sync status and health freeze under skip-reconcile. synchold's diff stays live.".into());
+    }
+    add_steps(&mut plan, &lineages, holds, switch, false)?;
+    Ok(plan)
+}
+
+/// Adds `length` to the time left. It also puts a broken hold right.
+pub async fn plan_extension(
+    session: &Session,
+    objects: &[Value],
+    length: SignedDuration,
+    reason: &str,
+) -> Result<Plan> {
+    let reason = hold::checked_text("reason", reason, LONGEST_REASON)?;
+    let (mut plan, apps) = start(session, Verb::Extend, objects)?;
+    let (user, ground) = tokio::join!(session.cluster.user(), survey(session, objects));
+    let (lineages, switch) = ground?;
+    let at = duration::whole_second(session.now());
+    let mut holds = Vec::new();
+    for (app, lineage) in apps.iter().zip(&lineages) {
+        let mut hold = app.metadata.hold()?.ok_or_else(|| not_held(&app.name()))?;
+        let left = hold.left(at).max(SignedDuration::ZERO).saturating_add(length);
+        check_length(session, left)?;
+        let extension = Extension { at, by: user.into(), reason: reason.clone(), until: at + left };
+        for breach in lineage.breaches(&hold) {
+            plan.warn(format!("The hold on {} is broken, and will be put right: {breach}", app.name()));
+        }
+        hold.extend(&extension);
+        hold.owners = lineage.owners();
+        plan.steps.push(Step::Extend { app: app.id(), id: hold.id.clone(), extension });
+        holds.push(hold);
+    }
+    add_steps(&mut plan, &lineages, holds, switch, true)?;
+    Ok(plan)
+}
+
+pub(super) fn start(session: &Session, verb: Verb, objects: &[Value]) -> Result<(Plan, Vec<App>)> {
+    let apps = objects.iter().map(App::read).collect::<Result<Vec<_>>>()?;
+    Ok((Plan::new(verb, &session.cluster.context, apps.iter().map(App::name).collect()), apps))
+}
+
+fn check_length(session: &Session, length: SignedDuration) -> Result<()> {
+    let longest = session.config.longest_hold;
+    if length > longest {
+        return Err(Error::failed(format!(
+            "a hold of {} is longer than the limit of {}",
+            duration::exact(length),
+            duration::exact(longest)
+        ))
+        .hint("hold for less, and use `synchold extend` if that is not enough"));
+    }
+    Ok(())
+}
+
+pub(super) fn already_held(name: &str, held: &Hold, session: &Session) -> Error {
+    Error::refused(format!("{name} is already {}", held.summary(session.now())))
+        .hint(format!("work under that hold, or add time with `synchold extend {name} --for 30m --reason TEXT`"))
+}
+
+pub(super) fn not_held(name: &str) -> Error {
+    Error::refused(format!("{name} is not held"))
+        .hint(format!("hold it with `synchold hold {name} --for 30m --reason TEXT`"))
+}
+
+/// The owners, and how this cluster turns auto-sync off. Missing permissions show here, before any write.
+async fn survey(session: &Session, objects: &[Value]) -> Result<(Vec<Lineage>, Switch)> {
+    let (cluster, owners) = (&session.cluster, Owners::new(&session.cluster));
+    let first = App::read(objects.first().ok_or_else(|| Error::failed("no Application was named"))?)?.id();
+    let (target, probe) = ((&first).into(), json!({"spec": {"syncPolicy": {"automated": {"enabled": false}}}}));
+    let (probed, lineages) =
+        tokio::join!(cluster.rehearse(&target, &probe), each(objects.iter().map(|app| owners.lineage(app)).collect()));
+    let switch = match probed {
+        Ok(probed) if probed.pointer(pause::ENABLED).is_none() => Switch::Remove,
+        Ok(_) => Switch::Enabled,
+        // An admission policy saw `enabled`, so the CRD has it; the real patch brings the expiry that it asks for.
+        Err(error) if error.summary().contains("denied") => Switch::Enabled,
+        Err(error) => return Err(error),
+    };
+    Ok((lineages.into_iter().collect::<Result<_>>()?, switch))
+}
+
+/// Guards from the top down, then the pauses, then the reading back.
+fn add_steps(plan: &mut Plan, lineages: &[Lineage], holds: Vec<Hold>, switch: Switch, renew: bool) -> Result<()> {
+    let mut guards: Vec<(usize, Node, Vec<Entry>)> = Vec::new();
+    for (lineage, hold) in lineages.iter().zip(&holds) {
+        for (depth, owner) in lineage.owners().into_iter().enumerate() {
+            let known = Guards::of(&lineage.objects[&owner]).map_err(|error| error.about(&owner))?;
+            let mut needs = known
+                .as_ref()
+                .and_then(|guards| guards.entry(&hold.id))
+                .map(|entry| entry.needs.clone())
+                .unwrap_or_default();
+            for need in lineage.needs(&owner, hold.mode, switch)? {
+                needs.extend((!needs.contains(&need)).then_some(need));
+            }
+            let entry = Entry { id: hold.id.clone(), app: lineage.app.id(), expires: hold.expires, needs };
+            match guards.iter_mut().find(|(_, known, _)| *known == owner) {
+                Some((.., entries)) => entries.push(entry),
+                None => guards.push((depth, owner, vec![entry])),
+            }
+        }
+    }
+    guards.sort_by_key(|(depth, owner, _)| (*depth, owner.kind == NodeKind::ApplicationSet));
+    plan.steps.extend(guards.into_iter().map(|(_, owner, entries)| Step::Guard { owner, entries }));
+    let pauses = lineages.iter().zip(holds).map(|(lineage, hold)| Step::Pause {
+        app: lineage.app.id(),
+        hold: Box::new(hold),
+        switch,
+        renew,
+    });
+    plan.steps.extend(pauses.chain([Step::ConfirmHeld]));
+    Ok(())
+}

@@ -1,0 +1,172 @@
+//! Gathering the evidence for a diff: manifests at a revision, and the live objects.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::live::Destination;
+use super::session::Session;
+use super::{manifests, refresh};
+use crate::git::Head;
+use crate::model::app::App;
+use crate::model::diff::{Change, Diff, Origin};
+use crate::model::error::{Error, Result};
+use crate::model::object::Key;
+use crate::model::survey::{self, Live, Manifests};
+
+/// Which revision of Git to compare with.
+#[derive(Clone, Debug, PartialEq)]
+pub enum At {
+    /// What the Git server has now, or if it cannot be asked, what Argo CD last saw.
+    Latest,
+    /// What Argo CD last saw.
+    Argo,
+    /// The same, without going to the Git server.
+    Offline,
+    Exactly(Vec<String>),
+}
+
+impl At {
+    /// For a diff that is only shown. During a hold, a push has to show at once.
+    pub fn for_reading(session: &Session, app: &App) -> Self {
+        let logged_in = matches!(session.argo, Ok(Some(_)));
+        if logged_in && !app.metadata.skips_reconcile() && matches!(app.metadata.hold(), Ok(None)) {
+            Self::Argo
+        } else {
+            Self::Latest
+        }
+    }
+}
+
+/// It has no `Debug`: the objects may be Secrets. `diff` is safe to show.
+#[derive(Clone)]
+pub struct Inspection {
+    pub app: App,
+    /// One for each source. An error if Git was not asked, or did not answer.
+    pub heads: Result<Vec<Option<Head>>>,
+    pub manifests: Manifests,
+    pub live: Live,
+    pub diff: Diff,
+}
+
+pub async fn inspect(session: &Session, object: &Value, at: At) -> Result<Inspection> {
+    let app = App::read(object)?;
+    let destination = Destination::of(session, &app).await;
+    let read = async |resources: BTreeMap<Key, String>| match &destination {
+        Ok(destination) => destination.read(&resources).await,
+        Err(error) => Live {
+            unreadable: resources.into_keys().map(|key| (key, error.cause.clone())).collect(),
+            ..Live::default()
+        },
+    };
+    let tracked = survey::resources(&app, &Default::default());
+    let ((heads, mut manifests, fetch), mut live) = tokio::join!(declared(session, &app, &at), read(tracked.clone()));
+    let mut untracked = survey::resources(&app, &manifests.target);
+    let wanted: Vec<Key> = untracked.keys().cloned().collect();
+    untracked.retain(|key, _| !tracked.contains_key(key));
+    let more = read(untracked).await;
+    live.objects.extend(more.objects);
+    live.unreadable.extend(more.unreadable);
+
+    // Last-applied is the manifest as it was last synced. Only where that is lacking is the old revision rendered.
+    let synced = app.synced_revisions();
+    let lacks_base = |key: &Key| live.objects.get(key).and_then(|live| survey::applied_by_argo(live)).is_none();
+    if manifests.origin != Origin::LastApplied
+        && !synced.is_empty()
+        && synced != manifests.revisions
+        && wanted.iter().any(lacks_base)
+    {
+        manifests.base = manifests::at(session, &app, &synced, fetch).await.ok().map(|base| base.objects);
+    }
+    Ok(Inspection { diff: survey::diff(&app, &manifests, &live), app, heads, manifests, live })
+}
+
+/// Also says whether the Git server is worth asking again.
+async fn declared(session: &Session, app: &App, at: &At) -> (Result<Vec<Option<Head>>>, Manifests, bool) {
+    let mut notes = Vec::new();
+    let heads = match at {
+        At::Latest => manifests::heads(session, app).await,
+        _ => Err(Error::failed("Git was not asked")),
+    };
+    let seen = app.revisions();
+    let revisions = match (at, &heads) {
+        (At::Exactly(revisions), _) => revisions.clone(),
+        (At::Latest, Ok(heads)) if !heads.is_empty() => {
+            let resolved = heads
+                .iter()
+                .enumerate()
+                .map(|(n, head)| head.as_ref().map(|head| &head.commit).or(seen.get(n)).cloned());
+            resolved.collect::<Option<_>>().unwrap_or_default()
+        }
+        (At::Latest, Err(error)) => {
+            notes.push(format!("Git is as Argo CD last saw it: {}", error.summary()));
+            seen.clone()
+        }
+        _ => seen.clone(),
+    };
+    let fetch = *at != At::Offline && notes.is_empty();
+    let manifests = match manifests::at(session, app, &revisions, fetch).await {
+        Ok(rendering) => {
+            notes.extend(rendering.note);
+            Manifests { origin: rendering.origin, revisions, target: rendering.objects, base: None, notes }
+        }
+        Err(error) => {
+            notes.push(format!("Compared with last-applied, as the manifests cannot be had: {}", error.summary()));
+            let revisions = if revisions.is_empty() { seen } else { revisions };
+            Manifests { origin: Origin::LastApplied, revisions, target: Arc::default(), base: None, notes }
+        }
+    };
+    (heads, manifests, fetch)
+}
+
+/// The evidence that a Plan is built on. Where that rests on Argo CD's view alone, the view is refreshed first.
+pub async fn for_writing(session: &Session, object: &Value) -> Result<Inspection> {
+    let seen = inspect(session, object, At::Latest).await?;
+    let second_hand =
+        seen.heads.is_err() || seen.manifests.origin == Origin::LastApplied || !seen.diff.doubts.is_empty();
+    if second_hand && seen.may_refresh(session) {
+        return match refresh::refresh(&session.cluster, &seen.app.id(), false).await {
+            Ok(object) => inspect(session, &object, if seen.heads.is_ok() { At::Latest } else { At::Argo }).await,
+            Err(_) => Ok(seen),
+        };
+    }
+    Ok(seen)
+}
+
+impl Inspection {
+    /// A refresh can start an auto-sync, which would overwrite hand edits.
+    pub(super) fn may_refresh(&self, session: &Session) -> bool {
+        let harmless = !self.app.policy().auto_sync || self.diff.hand_edits().next().is_none();
+        harmless && session.may_write().is_ok() && !self.app.metadata.skips_reconcile()
+    }
+
+    /// Refuses `command` if it would lose `edits`, or if that cannot be told.
+    pub(super) fn refuse_loss(&self, session: &Session, edits: Vec<&Change>, command: &str) -> Result<()> {
+        self.refuse_loss_of(session, edits, command)?;
+        let name = self.app.name();
+        match self.diff.risks().next() {
+            None => Ok(()),
+            Some(_) => Err(Error::refused(format!("it is not known whether {name} has a hand edit that Git lacks"))
+                .details(self.diff.risks().chain(self.diff.notes.iter().map(String::as_str)))
+                .hint(format!(
+                    "put that right and run it again, or accept the risk with `synchold {command} {name} --discard`"
+                ))),
+        }
+    }
+
+    pub(super) fn refuse_loss_of(&self, session: &Session, edits: Vec<&Change>, command: &str) -> Result<()> {
+        let name = self.app.name();
+        let (what, them) = match edits.len() {
+            0 => return Ok(()),
+            1 => ("a hand edit".to_owned(), "it"),
+            n => (format!("{n} hand edits"), "them"),
+        };
+        Err(Error::refused(format!("{name} still has {what} that Git lacks"))
+            .details(edits.iter().map(|edit| edit.line(session.now())))
+            .details(self.app.comparison_error())
+            .hint(format!(
+                "keep {them} with `synchold finish {name}`, or drop {them} with `synchold {command} {name} --discard`"
+            )))
+    }
+}

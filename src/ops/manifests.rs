@@ -1,0 +1,94 @@
+//! An Application's manifests: from Argo CD's API, else rendered from Git.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use tokio::sync::Mutex;
+
+use super::session::Session;
+use super::{blocking, each};
+use crate::git::Head;
+use crate::model::app::{App, Source};
+use crate::model::diff::Origin;
+use crate::model::error::{Error, Result};
+use crate::model::object::Objects;
+use crate::source::render::{self, Checkout};
+
+const REMEMBERED: usize = 4;
+
+/// The last few renderings, since each step of a Plan looks at the same commit again.
+#[derive(Default)]
+pub struct Rendered(Mutex<VecDeque<(Recipe, Rendering)>>);
+
+#[derive(PartialEq)]
+struct Recipe {
+    uid: String,
+    sources: Vec<Source>,
+    namespace: String,
+    revisions: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct Rendering {
+    pub origin: Origin,
+    pub objects: Arc<Objects>,
+    /// Why the API was not used, if there is a login.
+    pub note: Option<String>,
+}
+
+/// What each source's target revision means now. `None` where only Argo CD can say: a chart, or a range of tags.
+pub async fn heads(session: &Session, app: &App) -> Result<Vec<Option<Head>>> {
+    let head = async |source: &Source| match source.is_git() {
+        true => session.git.repo(&source.repo_url)?.head(&source.target_revision).await,
+        false => Ok(None),
+    };
+    each(app.sources().iter().map(head).collect()).await.into_iter().collect()
+}
+
+pub async fn checkout(session: &Session, app: &App, revisions: &[String], fetch: bool) -> Result<Checkout> {
+    if revisions.len() != app.sources().len() || revisions.is_empty() {
+        return Err(Error::failed("Argo CD has not resolved a revision for each source"));
+    }
+    let mut commits = Vec::new();
+    for (source, revision) in app.sources().iter().zip(revisions) {
+        let repo = source.is_git().then(|| session.git.repo(&source.repo_url)).transpose()?;
+        if let Some(repo) = repo.as_ref().filter(|_| fetch) {
+            repo.fetch(revision).await?;
+        }
+        commits.push(repo.map(|repo| (repo, revision.clone())));
+    }
+    Ok(Checkout { app: app.clone(), commits })
+}
+
+/// Without `fetch`, only what is in the clone already is used.
+pub async fn at(session: &Session, app: &App, revisions: &[String], fetch: bool) -> Result<Rendering> {
+    let recipe = Recipe {
+        uid: app.metadata.uid.clone(),
+        sources: app.sources().to_vec(),
+        namespace: app.spec.destination.namespace.clone(),
+        revisions: revisions.to_vec(),
+    };
+    if let Some((_, known)) = session.rendered.0.lock().await.iter().find(|(known, _)| *known == recipe) {
+        return Ok(known.clone());
+    }
+    let from_api = match &session.argo {
+        Ok(Some(api)) if !revisions.is_empty() => Some(api.manifests(app, revisions).await),
+        Ok(_) => None,
+        Err(error) => Some(Err(error.clone())),
+    };
+    let rendering = match from_api {
+        Some(Ok(manifests)) => {
+            Rendering { origin: Origin::Api, objects: Arc::new(render::place(app, manifests)), note: None }
+        }
+        failed => {
+            let note = failed.and_then(Result::err).map(|error| format!("Argo CD's API was not used: {}", error.cause));
+            let checkout = checkout(session, app, revisions, fetch).await;
+            let objects = blocking(move || checkout?.open()?.render()).await.map_err(|error| error.details(&note))?;
+            Rendering { origin: Origin::Git, objects: Arc::new(objects), note }
+        }
+    };
+    let mut known = session.rendered.0.lock().await;
+    known.truncate(REMEMBERED - 1);
+    known.push_front((recipe, rendering.clone()));
+    Ok(rendering)
+}

@@ -1,0 +1,35 @@
+//! What synchold does. Each write is first built as a Plan, then handed to [`apply::apply`].
+
+pub mod apply;
+pub mod capture;
+mod discard;
+pub mod finish;
+pub mod fleet;
+pub mod follow;
+pub mod hold;
+pub mod inspect;
+mod live;
+pub mod locate;
+mod manifests;
+mod owners;
+mod pause;
+mod refresh;
+pub mod release;
+pub mod session;
+pub mod situation;
+pub mod sync;
+pub mod verify;
+
+/// How many requests one command has in flight at once.
+const AT_ONCE: usize = 16;
+
+/// Runs `work` a few at a time, and gives the results in order.
+async fn each<T>(work: Vec<impl Future<Output = T>>) -> Vec<T> {
+    use futures::StreamExt;
+    futures::stream::iter(work).buffered(AT_ONCE).collect().await
+}
+
+/// Runs rendering or other long computation off the threads that serve requests.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
+}

@@ -1,0 +1,108 @@
+//! Everything that an operation needs: one kube context, Git, and the Argo CD login if there is one.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use etcetera::BaseStrategy;
+use etcetera::base_strategy::Xdg;
+use jiff::Timestamp;
+
+use super::manifests::Rendered;
+use crate::argocd::{Api, Login};
+use crate::cluster::Cluster;
+use crate::cluster::connect::Contexts;
+use crate::git::Git;
+use crate::model::config::{Config, read_toml};
+use crate::model::error::{Context, Error, Result};
+
+/// What the command line chose.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    pub namespace: Option<String>,
+    pub read_only: bool,
+    /// Whether `git` may ask questions on the terminal.
+    pub prompts: bool,
+}
+
+/// synchold's folders, in the XDG places on every system.
+#[derive(Clone, Debug)]
+pub struct Folders {
+    pub config: PathBuf,
+    pub cache: PathBuf,
+    pub state: PathBuf,
+}
+
+#[derive(Clone)]
+pub struct Session {
+    pub cluster: Cluster,
+    pub git: Git,
+    pub options: Options,
+    pub config: Arc<Config>,
+    pub folders: Folders,
+    pub(super) contexts: Arc<Contexts>,
+    /// An error here is reported when the API is wanted: nothing depends on it.
+    pub(super) argo: Result<Option<Arc<Api>>>,
+    pub(super) rendered: Arc<Rendered>,
+}
+
+impl Folders {
+    pub fn of_user() -> Result<Self> {
+        let base = Xdg::new().context("cannot find your home folder")?;
+        let state = base.state_dir().unwrap_or_else(|| base.data_dir());
+        Ok(Self {
+            config: base.config_dir().join("synchold"),
+            cache: base.cache_dir().join("synchold"),
+            state: state.join("synchold"),
+        })
+    }
+}
+
+/// A file that the user need not have.
+pub fn read_optional(path: &Path) -> Result<Option<String>> {
+    match std::fs::read_to_string(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        read => read.map(Some).context(format_args!("cannot read {}", path.display())),
+    }
+}
+
+impl Session {
+    /// Call it before taking the terminal: an exec plugin may need that.
+    pub async fn open(options: Options) -> Result<Self> {
+        let folders = Folders::of_user()?;
+        let file = folders.config.join("config.toml");
+        let config = read_toml(&file.to_string_lossy(), &read_optional(&file)?.unwrap_or_default())?;
+        let contexts = Contexts::load(options.kubeconfig.as_deref())?;
+        let cluster = contexts.open(options.context.as_deref()).await?;
+        let argo = Login::find().and_then(|login| login.map(|login| Api::new(login).map(Arc::new)).transpose());
+        Ok(Self { contexts: Arc::new(contexts), argo, ..Self::on(cluster, options, config, folders) })
+    }
+
+    /// With this cluster alone: no kubeconfig and no Argo CD login.
+    pub fn on(cluster: Cluster, options: Options, config: Config, folders: Folders) -> Self {
+        let git = Git { cache: folders.cache.join("repos"), prompts: options.prompts, env: Vec::new() };
+        Self {
+            cluster,
+            git,
+            options,
+            config: Arc::new(config),
+            folders,
+            contexts: Arc::default(),
+            argo: Ok(None),
+            rendered: Arc::default(),
+        }
+    }
+
+    /// The API server's time.
+    pub fn now(&self) -> Timestamp {
+        self.cluster.now()
+    }
+
+    pub fn may_write(&self) -> Result<()> {
+        match self.options.read_only {
+            true => Err(Error::refused("this session is read-only").hint("run it again without --read-only")),
+            false => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! Syncing to an exact commit, with the checks that Argo CD's API server would have made, and terminating.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::apply::Run;
+use super::inspect::{self, At, Inspection};
+use super::session::Session;
+use super::{discard, hold, pause, refresh, release};
+use crate::cluster::Target;
+use crate::model::app::App;
+use crate::model::diff::Origin;
+use crate::model::error::{Error, Result};
+use crate::model::object::{AppId, Key};
+use crate::model::plan::{Plan, Step, Sync, Verb};
+use crate::model::text::{is_sha, short_revisions, short_sha};
+use crate::model::window::{self, Timed, Window};
+use crate::model::{json, operation, preview};
+
+const LONGEST_SYNC: Duration = Duration::from_secs(600);
+const SHOWN_COMMITS: usize = 20;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Request {
+    pub revision: Option<String>,
+    pub prune: bool,
+    pub discard: bool,
+    /// Empty for all.
+    pub resources: Vec<Key>,
+}
+
+pub async fn plan(session: &Session, object: &Value, request: &Request) -> Result<Plan> {
+    let mut seen = inspect::for_writing(session, object).await?;
+    if let Some(revision) = &request.revision {
+        let revisions = resolve(session, &seen, revision).await?;
+        if revisions != seen.diff.revisions && seen.app.policy().auto_sync {
+            return Err(Error::refused(format!(
+                "auto-sync would take {} straight back from {revision}",
+                seen.app.name()
+            ))
+            .hint("hold it first, or commit a revert"));
+        }
+        seen = inspect::inspect(session, object, At::Exactly(revisions)).await?;
+    }
+    let mut plan = Plan::new(Verb::Sync, &session.cluster.context, vec![seen.app.name()]);
+    if request.discard {
+        discard::add_steps(&mut plan, &seen, false);
+    } else {
+        refuse_overwriting(session, &seen, &request.resources)?;
+    }
+    add_steps(session, &mut plan, &seen, request).await?;
+    Ok(plan)
+}
+
+/// The revisions with `wanted`, which may be abbreviated, for the sources whose repository has it.
+async fn resolve(session: &Session, seen: &Inspection, wanted: &str) -> Result<Vec<String>> {
+    let mut revisions = seen.diff.revisions.clone();
+    let mut found = false;
+    for (source, revision) in seen.app.sources().iter().zip(&mut revisions).filter(|(source, _)| source.is_git()) {
+        let repo = session.git.repo(&source.repo_url)?;
+        let fetched = repo.fetch(if is_sha(wanted) { wanted } else { revision }).await;
+        // With no access to Git from here, a full SHA is left for Argo CD to find.
+        let trusted =
+            (is_sha(wanted) && seen.heads.is_err() && seen.app.sources().len() == 1).then(|| wanted.to_owned());
+        if let Some(commit) = fetched.ok().and_then(|()| repo.expand(wanted)).or(trusted) {
+            (*revision, found) = (commit, true);
+        }
+    }
+    match found {
+        true => Ok(revisions),
+        false => Err(Error::failed(format!("the repository of {} has no commit {wanted}", seen.app.name()))
+            .hint("pass the SHA of a pushed commit")),
+    }
+}
+
+pub(super) fn refuse_overwriting(session: &Session, seen: &Inspection, only: &[Key]) -> Result<()> {
+    let chosen = seen.diff.hand_edits().filter(|edit| only.is_empty() || only.contains(&edit.resource));
+    seen.refuse_loss(
+        session,
+        chosen.filter(|edit| preview::overwrites(&seen.app, &seen.manifests.target, edit)).collect(),
+        "sync",
+    )
+}
+
+pub(super) async fn add_steps(session: &Session, plan: &mut Plan, seen: &Inspection, request: &Request) -> Result<()> {
+    let app = &seen.app;
+    let name = app.name();
+    if app.metadata.skips_reconcile() && app.metadata.hold()?.is_none() {
+        return Err(Error::refused(format!("someone set skip-reconcile on {name}, so a sync would be parked"))
+            .hint(format!("take that pause over with `synchold hold {name} --for 30m --reason TEXT`")));
+    }
+    if !app.metadata.skips_reconcile()
+        && app.operation.as_ref().is_some_and(|running| running.revisions() != seen.diff.revisions)
+    {
+        return Err(busy(app));
+    }
+    refuse_forbidden(session, app).await?;
+    let after_push = plan.commit_mut().is_some();
+    plan.steps.extend(release::leave_skip(app));
+    plan.steps.push(Step::Sync(Sync {
+        app: app.id(),
+        revisions: seen.diff.revisions.clone(),
+        after_push,
+        prune: request.prune,
+        resources: request.resources.clone(),
+        discard: request.discard,
+    }));
+    add_preview(session, plan, seen, request.prune, &request.resources).await;
+    Ok(())
+}
+
+fn busy(app: &App) -> Error {
+    Error::refused(format!("{} already has an operation", app.name()))
+        .details(operation::running(app))
+        .hint(format!("wait for it, or stop it with `synchold terminate {}`", app.name()))
+}
+
+async fn refuse_forbidden(session: &Session, app: &App) -> Result<()> {
+    if app.metadata.deletion_timestamp.is_some() {
+        return Err(Error::refused(format!("{} is being deleted", app.name())));
+    }
+    // Whoever may not read projects is still stopped by the controller, which checks the windows again.
+    match window::forbidding(&windows(session, app).await.unwrap_or_default(), true) {
+        Some(window) => Err(Error::refused(format!("a sync window forbids syncing {} now", app.name()))
+            .details([window.describe()])
+            .hint(format!(
+                "wait for it, and keep the hold with `synchold extend`, or allow manualSync in project {}",
+                app.spec.project
+            ))),
+        None => Ok(()),
+    }
+}
+
+/// The windows of the Application's project that apply to it.
+pub async fn windows(session: &Session, app: &App) -> Result<Vec<Timed>> {
+    let home =
+        Some(&app.status.controller_namespace).filter(|home| !home.is_empty()).unwrap_or(&app.metadata.namespace);
+    let project = session.cluster.get(&Target::argo("appprojects", home).named(&app.spec.project)).await?;
+    let all = json::items(&project, "/spec/syncWindows").iter().filter_map(|window| Window::deserialize(window).ok());
+    all.filter(|window| window.applies_to(app)).map(|window| window.at(session.now())).collect()
+}
+
+/// The commits that ride along, the changes, the hooks and the prunes.
+pub(super) async fn add_preview(session: &Session, plan: &mut Plan, seen: &Inspection, prune: bool, only: &[Key]) {
+    let synced = seen.app.synced_revisions();
+    for ((source, tip), since) in seen.app.sources().iter().zip(&seen.diff.revisions).zip(&synced) {
+        let Some(repo) = session.git.repo(&source.repo_url).ok().filter(|_| tip != since && source.is_git()) else {
+            continue;
+        };
+        if seen.heads.is_ok() {
+            repo.fetch(tip).await.ok();
+        }
+        // A base or a values file outside the folder can change it too.
+        let own = repo.log(tip, Some(since), &source.path, SHOWN_COMMITS).unwrap_or_default();
+        let elsewhere = own.is_empty() && seen.diff.git_ahead().next().is_some();
+        for commit in if elsewhere { repo.log(tip, Some(since), "", SHOWN_COMMITS).unwrap_or_default() } else { own } {
+            plan.notes.push(format!("commit {} by {}: {}", short_sha(&commit.commit), commit.author, commit.subject));
+        }
+    }
+    let preview = preview::of(&seen.app, &seen.diff, &seen.manifests.target, &seen.live, prune, only);
+    plan.notes.extend(preview.lines);
+    preview.warnings.into_iter().for_each(|warning| plan.warn(warning));
+    if seen.manifests.origin == Origin::LastApplied {
+        plan.warn("The manifests cannot be read from here, so the sync's changes and hooks are not listed.".into());
+    }
+}
+
+pub(super) async fn sync(run: &Run<'_>, step: &Sync) -> Result<()> {
+    let (session, target) = (run.session, Target::from(&step.app));
+    let cluster = &session.cluster;
+    let revisions = run.revisions(&step.revisions);
+    let (user, refreshed) = tokio::join!(cluster.user(), refresh::refresh(cluster, &step.app, false));
+    let refreshed = refreshed?;
+    let seen = inspect::inspect(session, &refreshed, At::Exactly(revisions.clone())).await?;
+    if let Some(error) = seen
+        .app
+        .comparison_error()
+        .filter(|_| seen.app.revisions() == revisions || seen.manifests.origin == Origin::LastApplied)
+    {
+        return Err(Error::failed(format!("Argo CD cannot render {}", step.app.name))
+            .details([error])
+            .hint("fix that in Git, then sync again"));
+    }
+    if !step.discard {
+        refuse_overwriting(session, &seen, &step.resources)?;
+    }
+    let mut sent = false;
+    let asked = cluster.update(&target, |object| {
+        let app = App::read(object)?;
+        let ours = |operation: &operation::Operation| operation.revisions() == revisions;
+        match (&app.operation, &app.status.operation_state) {
+            // Auto-sync got there first, or our own write did and its reply was lost.
+            (Some(running), _) if ours(running) => {}
+            (Some(_), _) => return Err(busy(&app)),
+            (None, Some(last))
+                if sent && ours(&last.operation) && Some(last) != seen.app.status.operation_state.as_ref() => {}
+            (None, _) => operation::request(object, &app, user, &revisions, step.prune, &step.resources),
+        }
+        sent = true;
+        Ok(())
+    });
+    let mut told = String::new();
+    let ended = cluster.wait(&target, asked.await?, LONGEST_SYNC, |object| {
+        let message = json::text(object, "/status/operationState/message");
+        if operation::is_busy(object) && message != told {
+            told = message.into();
+            run.waiting(told.clone());
+        }
+        !operation::is_busy(object)
+    });
+    let app = App::read(&ended.await?)?;
+    match &app.status.operation_state {
+        _ if app.is_busy() => Err(Error {
+            cause: format!("the sync of {} has not ended in {} s", app.name(), LONGEST_SYNC.as_secs()),
+            ..busy(&app)
+        }),
+        Some(state) if state.succeeded() => {
+            run.result(format!("{} is synced to {}", app.name(), short_revisions(&revisions)));
+            Ok(())
+        }
+        state => Err(Error::refused(format!("the sync of {} did not succeed", app.name()))
+            .details(state.iter().map(|state| state.summary()))
+            .hint(format!("any hold stays; fix the cause, then `synchold sync {}`", app.name()))),
+    }
+}
+
+pub fn plan_termination(session: &Session, object: &Value) -> Result<Plan> {
+    let (mut plan, apps) = hold::start(session, Verb::Terminate, std::slice::from_ref(object))?;
+    let app = &apps[0];
+    let running = operation::running(app).ok_or_else(|| {
+        Error::refused(format!("{} has no operation to terminate", app.name()))
+            .hint(format!("`synchold status {}` shows the last one", app.name()))
+    })?;
+    plan.steps.push(Step::Terminate { app: app.id() });
+    plan.notes.push(running);
+    if app.policy().auto_sync {
+        plan.warn("After this, auto-sync and self-heal stay off until a new commit or a sync that succeeds.".into());
+    }
+    Ok(plan)
+}
+
+pub(super) async fn terminate(run: &Run<'_>, app: &AppId) -> Result<()> {
+    pause::stop(run, app).await?;
+    run.result(format!("the operation of {} is terminated", app.name));
+    Ok(())
+}

@@ -1,0 +1,72 @@
+//! Gathering fresh evidence for the checks.
+
+use serde_json::Value;
+
+use super::apply::Run;
+use super::inspect::{self, At, Inspection};
+use super::session::Session;
+use super::{refresh, release};
+use crate::model::error::{Error, Result};
+use crate::model::fields;
+use crate::model::hold::Pushed;
+use crate::model::object::AppId;
+use crate::model::verify::{self, Check, Evidence};
+
+pub async fn verify(session: &Session, object: &Value) -> Result<Vec<Check>> {
+    let mut seen = inspect::inspect(session, object, At::Latest).await?;
+    let mut object = object.clone();
+    if seen.may_refresh(session) {
+        match refresh::refresh(&session.cluster, &seen.app.id(), false).await {
+            Ok(fresh) => object = fresh,
+            // Whoever may only read gets the checks on what Argo CD last saw, if that is what Git has now.
+            Err(error) if error.kind == crate::model::error::Kind::Forbidden => {}
+            Err(error) => return Err(error),
+        }
+        let moved = seen.heads.is_err() || crate::model::app::App::read(&object)?.revisions() == seen.diff.revisions;
+        seen = inspect::inspect(session, &object, if moved { At::Argo } else { At::Latest }).await?;
+    }
+    let pushed = seen.app.metadata.hold()?.and_then(|hold| hold.pushed);
+    let deployed = match &pushed {
+        Some(pushed) => Some((pushed.commit.as_str(), is_deployed(session, &seen, pushed).await)),
+        None => None,
+    };
+    let writes = seen.live.objects.iter().filter_map(|(key, live)| {
+        let person = fields::last_person(
+            &fields::writers(live).into_iter().filter(|writer| writer.name != "synchold").collect::<Vec<_>>(),
+        )?;
+        Some((format!("{} on {key}", person.name), person.at?))
+    });
+    let last_hand_write = writes.max_by_key(|(_, at)| *at);
+    let guards = release::guards_of(session, &[object]).await?.iter().map(|(owner, _)| owner.to_string()).collect();
+    Ok(verify::checks(&Evidence {
+        app: &seen.app,
+        diff: &seen.diff,
+        pushed: deployed,
+        last_hand_write,
+        guards,
+        now: session.now(),
+    }))
+}
+
+/// Whether the last sync was of the pushed commit or a descendant.
+async fn is_deployed(session: &Session, seen: &Inspection, pushed: &Pushed) -> Option<bool> {
+    let Some(synced) = seen.app.synced_revisions().get(pushed.source).cloned() else { return Some(false) };
+    if synced == pushed.commit {
+        return Some(true);
+    }
+    let repo = session.git.repo(&seen.app.sources().get(pushed.source)?.repo_url).ok()?;
+    repo.fetch(&synced).await.ok()?;
+    // The clone has all of the synced commit's ancestors.
+    Some(repo.has(&pushed.commit) && repo.contains(&synced, &pushed.commit).ok()?)
+}
+
+pub(super) async fn step(run: &Run<'_>, app: &AppId) -> Result<()> {
+    let checks = verify(run.session, &run.session.cluster.get(&app.into()).await?).await?;
+    run.outcome().checks.clone_from(&checks);
+    if verify::passed(&checks) {
+        return Ok(());
+    }
+    Err(Error::refused(format!("{} did not pass its checks", app.name))
+        .details(checks.iter().map(Check::line))
+        .hint(format!("any hold stays; `synchold status {}` gives the next step", app.name)))
+}
