@@ -14,7 +14,7 @@ pub enum Format {
 #[derive(Args)]
 pub struct Output {
     /// Print the result in this format
-    #[arg(short, long = "output", value_name = "FORMAT")]
+    #[arg(short = 'o', long = "output", value_name = "FORMAT")]
     format: Option<Format>,
 }
 
