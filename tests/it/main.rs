@@ -14,3 +14,4 @@ mod shapes;
 mod support;
 mod sync;
 mod terminal;
+mod tui;

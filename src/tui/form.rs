@@ -1,0 +1,138 @@
+//! Typed input: a text box, and the forms for holding and extending.
+
+use crossterm::event::Event;
+use ratatui_textarea::{CursorMove, TextArea, WrapMode};
+
+use super::message::Job;
+use crate::model::duration;
+use crate::model::error::Error;
+use crate::model::hold::{LONGEST_REASON, LONGEST_TICKET, Mode, OnExpiry, checked_text};
+use crate::model::object::AppId;
+use crate::model::plan::Verb;
+use crate::model::text::{clean, printable};
+use crate::ops::hold::Request;
+
+#[derive(Clone)]
+pub struct TextBox {
+    pub area: TextArea<'static>,
+    many_lines: bool,
+}
+
+impl TextBox {
+    pub fn line(text: &str) -> Self {
+        let mut area = TextArea::from([clean(text)]);
+        area.move_cursor(CursorMove::End);
+        Self { area, many_lines: false }
+    }
+
+    pub fn lines(text: &str) -> Self {
+        let mut area = TextArea::from(text.lines().map(clean));
+        area.set_wrap_mode(WrapMode::WordOrGlyph);
+        area.move_cursor(CursorMove::End);
+        Self { area, many_lines: true }
+    }
+
+    pub fn text(&self) -> String {
+        self.area.lines().join("\n")
+    }
+
+    pub fn edit(&mut self, event: Event) {
+        match event {
+            Event::Paste(text) => {
+                let lines: Vec<String> = text.replace("\r\n", "\n").split(['\r', '\n']).map(clean).collect();
+                self.area.insert_str(lines.join(if self.many_lines { "\n" } else { " " }));
+            }
+            Event::Key(key) if key.code.as_char().is_none_or(|c| printable(c) == c) => {
+                self.area.input(key);
+                if !self.many_lines && self.area.lines().len() > 1 {
+                    self.area.undo();
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Field {
+    Length,
+    Reason,
+    Ticket,
+    Mode,
+    OnExpiry,
+}
+
+pub struct Form {
+    /// Hold or Extend.
+    pub verb: Verb,
+    pub app: AppId,
+    pub focus: Field,
+    /// In the order of the fields.
+    texts: [TextBox; 3],
+    pub mode: Mode,
+    pub on_expiry: OnExpiry,
+    pub error: Option<Error>,
+}
+
+impl Form {
+    /// The reason has the focus: it is the one field with no default.
+    pub fn new(verb: Verb, app: AppId) -> Self {
+        let (texts, mode, on_expiry) = (["30m", "", ""].map(TextBox::line), Mode::default(), OnExpiry::default());
+        Self { verb, app, focus: Field::Reason, texts, mode, on_expiry, error: None }
+    }
+
+    pub fn reopened(self) -> Self {
+        Self { error: None, ..self }
+    }
+
+    pub fn fields(&self) -> &'static [Field] {
+        match self.verb {
+            Verb::Hold => &[Field::Length, Field::Reason, Field::Ticket, Field::Mode, Field::OnExpiry],
+            _ => &[Field::Length, Field::Reason],
+        }
+    }
+
+    /// `None` for a choice.
+    pub fn text_box(&self, field: Field) -> Option<&TextBox> {
+        self.texts.get(field as usize)
+    }
+
+    pub fn edit(&mut self, event: Event) {
+        if let Some(text) = self.texts.get_mut(self.focus as usize) {
+            text.edit(event);
+        }
+    }
+
+    pub fn step(&mut self, by: isize) {
+        let fields = self.fields();
+        self.focus = fields[(self.focus as isize + by).rem_euclid(fields.len() as isize) as usize];
+    }
+
+    pub fn choose(&mut self) {
+        match (self.focus, self.mode, self.on_expiry) {
+            (Field::Mode, Mode::Sync, _) => self.mode = Mode::Reconcile,
+            (Field::Mode, Mode::Reconcile, _) => self.mode = Mode::Sync,
+            (Field::OnExpiry, _, OnExpiry::Safe) => self.on_expiry = OnExpiry::Remind,
+            (Field::OnExpiry, _, OnExpiry::Remind) => self.on_expiry = OnExpiry::Safe,
+            _ => {}
+        }
+    }
+
+    /// `None` if a field is wrong. That field then has the focus, and `error` says why.
+    pub fn submit(&mut self) -> Option<Job> {
+        self.error = None;
+        self.job().map_err(|(field, error)| (self.focus, self.error) = (field, Some(error))).ok()
+    }
+
+    fn job(&self) -> Result<Job, (Field, Error)> {
+        let [length, reason, ticket] = self.texts.each_ref().map(TextBox::text);
+        let length = duration::parse(length.trim()).map_err(|error| (Field::Length, error))?;
+        let reason = checked_text("reason", &reason, LONGEST_REASON).map_err(|error| (Field::Reason, error))?;
+        let ticket = (!ticket.trim().is_empty()).then(|| checked_text("ticket", &ticket, LONGEST_TICKET));
+        let ticket = ticket.transpose().map_err(|error| (Field::Ticket, error))?;
+        Ok(match self.verb {
+            Verb::Hold => Job::Hold(Request { length, reason, ticket, mode: self.mode, on_expiry: self.on_expiry }),
+            _ => Job::Extend { length, reason },
+        })
+    }
+}

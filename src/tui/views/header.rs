@@ -1,0 +1,54 @@
+//! The top of every screen: where you are, what is held, how fresh it is, and the banners.
+
+use super::canvas::{Canvas, Piece, fit, width};
+use crate::model::duration::brief;
+use crate::model::row::Control;
+use crate::tui::action::Action;
+use crate::tui::state::State;
+
+pub fn draw(canvas: &mut Canvas, state: &State) {
+    let theme = &state.theme;
+    let mut right = counts(state);
+    right.push(match (&state.lost, state.fleet.is_loaded()) {
+        (Some((_, since)), true) => (theme.bad, format!("  data {} old", brief(state.now.duration_since(*since)))),
+        (Some(_), false) => (theme.bad, "  no data".into()),
+        (None, true) => (theme.plain, "  live".into()),
+        (None, false) => (theme.plain, "  connecting".into()),
+    });
+    right.push((theme.plain, state.now.strftime("  %H:%MZ ").to_string()));
+    let room = canvas.width().saturating_sub(right.iter().map(|(_, text)| width(text)).sum());
+    let user = state.user.as_ref().map(|user| format!("  as {user}")).unwrap_or_default();
+    let left = (theme.strong, fit(&format!(" {}{user}", state.context), room));
+    canvas.line([left].into_iter().chain(right));
+
+    if let Some((error, _)) = &state.lost {
+        canvas.bar(theme.banner, &format!(" NO CONNECTION, retrying: {}", error.summary()));
+    }
+    let overdue: Vec<_> = state.fleet.holds().filter(|(_, hold)| hold.is_overdue(state.now)).collect();
+    if let Some((id, hold)) = overdue.iter().min_by_key(|(id, hold)| (!state.is_selected(id), hold.expires)) {
+        let more = if overdue.len() > 1 { format!(" (and {} more)", overdue.len() - 1) } else { String::new() };
+        let keys = match state.is_selected(id) && state.dialog.is_none() && !state.read_only {
+            true => {
+                let key = |action| state.keymap.key(action);
+                format!(" {} finishes, {} extends.", key(Action::Finish), key(Action::Extend))
+            }
+            false => String::new(),
+        };
+        let (name, late) = (state.fleet.name(id), brief(hold.left(state.now).abs()));
+        canvas.bar(theme.banner, &format!(" OVERDUE by {late}: {name}{more} is still held.{keys}"));
+    }
+}
+
+fn counts(state: &State) -> Vec<Piece> {
+    let (theme, fleet) = (&state.theme, &state.fleet);
+    let mut pieces = Vec::from_iter(state.read_only.then(|| (theme.warning, "  READ-ONLY".to_owned())));
+    if fleet.is_loaded() {
+        let held = fleet.holds().count();
+        pieces.push((if held > 0 { theme.held } else { theme.plain }, format!("  {held} held")));
+    }
+    for control in [Control::Overdue, Control::Broken, Control::BadRecord, Control::Skipped] {
+        let n = fleet.paused().filter(|row| row.control(state.now) == control).count();
+        pieces.extend((n > 0).then(|| (theme.bad, format!(", {n} {}", control.label()))));
+    }
+    pieces
+}

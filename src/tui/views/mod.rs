@@ -1,0 +1,67 @@
+//! Drawing the state. A view changes nothing, and decides nothing but the layout.
+
+mod canvas;
+mod detail;
+mod dialog;
+mod form;
+mod header;
+mod list;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use self::canvas::Canvas;
+use super::action::Action;
+use super::state::{Dialog, Extent, State, View};
+use crate::model::text::count;
+
+pub fn draw(area: Rect, buffer: &mut Buffer, state: &State) -> Extent {
+    let canvas = &mut Canvas { buffer, area, theme: &state.theme };
+    header::draw(canvas, state);
+    if let Some(dialog) = &state.dialog {
+        return dialog::draw(canvas, state, dialog);
+    }
+    footer(&mut canvas.bottom(1), state);
+    let list_page = if state.view == View::Diff { 0 } else { list::draw(canvas, state) };
+    Extent { list_page, ..detail::draw(canvas, state) }
+}
+
+fn footer(canvas: &mut Canvas, state: &State) {
+    if state.view == View::Find {
+        let (keep, clear) = (state.keymap.key(Action::Accept), state.keymap.key(Action::Back));
+        return canvas.field((state.theme.key, format!(" Find ({keep} keeps, {clear} clears): ")), &state.filter, true);
+    }
+    let held = state.row().is_some_and(|row| row.hold.is_some());
+    let actions: &[Action] = match (state.read_only, held) {
+        (true, _) => &[Action::Verify],
+        (false, true) => &[Action::Finish, Action::Extend, Action::Release],
+        (false, false) => &[Action::Hold, Action::Capture, Action::Sync],
+    };
+    let mut hints: Vec<_> = actions.iter().map(|action| (*action, action.about().name)).collect();
+    match state.view {
+        View::Diff => hints.push((Action::Back, "back")),
+        _ => hints.extend([(Action::Diff, "diff"), (Action::Find, "find")]),
+    }
+    hints.extend([(Action::Help, "help"), (Action::Quit, "quit (holds stay)")]);
+    canvas.hints(state, &hints);
+}
+
+/// What is left on the terminal once it is given back.
+pub fn farewell(state: &State) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(Dialog::Applying { plan, .. }) = &state.dialog {
+        lines.push(format!("Interrupted part of the way through: {}", plan.title()));
+        lines.extend(plan.apps.iter().map(|app| format!("hint: `synchold status {app}` shows where it stands")));
+    }
+    let holds: Vec<_> = state.fleet.holds().map(|(id, hold)| (state.fleet.name(id), hold)).collect();
+    if let [(first, _), others @ ..] = holds.as_slice() {
+        lines.push(format!("{} still in place in context {}:", count(holds.len(), "hold"), state.context));
+        lines.extend(holds.iter().map(|(name, hold)| format!("  {name}  {}", hold.summary(state.now))));
+        let app = if others.is_empty() { first } else { "APP" };
+        lines.push(format!("hint: `synchold finish {app}` commits the fix and ends the hold"));
+    }
+    if state.lost.is_some() || !state.fleet.is_loaded() {
+        lines.push("The list was not up to date. `synchold list --held` shows what is held.".into());
+    }
+    lines
+}
