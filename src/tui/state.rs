@@ -76,6 +76,7 @@ pub enum Dialog {
     Message { plan: Plan, editor: Box<TextBox> },
     Confirm { plan: Plan, typed: String },
     Applying { plan: Plan, progress: Vec<Progress>, quitting: bool },
+    Needless(Plan),
     Checks { title: String, checks: Vec<Check> },
     Ended { title: String, outcome: Result<Outcome> },
 }
@@ -150,7 +151,9 @@ impl State {
             (Some(Dialog::Message { .. }), _) => (&[Editor, Global], true),
             (Some(Dialog::Applying { quitting: true, .. }), _) => (&[Question, Global], false),
             (Some(Dialog::Waiting { .. } | Dialog::Applying { .. }), _) => (&[Browse, Global], false),
-            (Some(Dialog::Help | Dialog::Checks { .. } | Dialog::Ended { .. }), _) => (&[Reader, Move, Global], false),
+            (Some(Dialog::Help | Dialog::Needless(_) | Dialog::Checks { .. } | Dialog::Ended { .. }), _) => {
+                (&[Reader, Move, Global], false)
+            }
             (None, View::List | View::Diff) => (&[App, Browse, Move, Global], false),
         }
     }

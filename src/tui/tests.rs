@@ -11,10 +11,11 @@ use super::keymap::{self, Keymap};
 use super::message::{Answer, Effect, Job, Message, News, Picture, Work};
 use super::state::State;
 use super::{update, views};
+use crate::model::app::Policy;
 use crate::model::diff::{Change, Class, Diff, Origin};
 use crate::model::error::Error;
 use crate::model::object::{AppId, Key};
-use crate::model::path::Path;
+use crate::model::path::{Path, Segment};
 use crate::model::plan::{Commit, Plan, Step, Verb};
 use crate::model::row::{Detail, Row};
 use crate::model::runbook::{Next, Stage};
@@ -44,7 +45,7 @@ fn held(name: &str, reason: &str) -> Row {
 fn picture() -> Box<Picture> {
     let change = Change {
         resource: Key::new("apps", "Deployment", "shop", "web"),
-        path: Path(vec![crate::model::path::Segment::Key("replicas".into())]),
+        path: Path(vec![Segment::Key("replicas".into())]),
         class: Class::HandEdit,
         git: None,
         live: Some(json!(5)),
@@ -73,8 +74,10 @@ impl Tui {
     /// `shop` is held and selected.
     fn new() -> Self {
         let mut tui = Self(State::new(Keymap::embedded().unwrap(), "prod-eu", false, at(0)));
+        let policy = Policy { auto_sync: true, self_heal: true, prune: true };
+        let search = Row { detail: Some(Detail { policy, ..Detail::default() }), ..row("search", "Degraded") };
         let frozen = Row { stale: true, ..row("billing", "Healthy") };
-        let rows = vec![row("api", "Healthy"), row("search", "Degraded"), frozen, picture().row];
+        let rows = vec![row("api", "Healthy"), search, frozen, picture().row];
         tui.send(Message::User("oncall".into()));
         tui.news(News::Outline { rows, home: "argocd".into() });
         tui.send(Message::Followed(id("shop"), Ok(picture())));

@@ -1,6 +1,6 @@
 //! The TUI in a pseudo-terminal, as on-call uses it.
 
-use crate::support::{App, Snapshot, Terminal, World};
+use crate::support::{App, Snapshot, Terminal, World, until};
 
 fn open(world: &World, app: &App) -> Terminal {
     let terminal = Terminal::start(&world.command(&app.to_string()));
@@ -71,12 +71,11 @@ fn a_countdown_becomes_an_overdue_banner_with_a_bell() {
     let app = world.solo();
     let mut terminal = open(&world, &app);
     world.on(&app, "hold --for 3s --reason OOMKilled --on-expiry remind --yes").ok();
-    terminal.wait_for(&format!("{app} is still held"));
     terminal.wait_until("time passes", |screen| (3..60).any(|s| screen.contains(&format!("OVERDUE by {s}s: {app}"))));
+    // Bells are not counted here: the lab is shared, and other tests' holds ring too.
+    until("the bell rings", || terminal.raw().contains('\x07'));
     terminal.send("q");
     terminal.wait_exit();
-    // The lab is shared, and another test's hold may have rung before this one's or after it.
-    assert!(terminal.raw().contains('\x07'));
     assert!(terminal.raw().contains(&format!("  {app}  held by ")), "quitting names the hold");
     assert!(app.has_hold());
 }

@@ -39,12 +39,7 @@ pub fn answered(state: &mut State, answer: Result<Answer>) {
         }
         (Err(error), None) => Dialog::Ended { title, outcome: Err(error) },
         (Ok(Answer::Checks(checks)), _) => Dialog::Checks { title, checks },
-        (Ok(Answer::Plan(plan)), _) if plan.steps.is_empty() => {
-            let mut outcome = Outcome::default();
-            outcome.results = plan.notes.into_iter().chain(["Nothing to do.".into()]).collect();
-            outcome.warnings = plan.warnings;
-            Dialog::Ended { title, outcome: Ok(outcome) }
-        }
+        (Ok(Answer::Plan(plan)), _) if plan.steps.is_empty() => Dialog::Needless(plan),
         (Ok(Answer::Plan(mut plan)), _) => match editor(state, &mut plan) {
             Some(editor) => Dialog::Message { plan, editor },
             None => Dialog::Confirm { plan, typed: String::new() },

@@ -3,7 +3,7 @@
 use super::canvas::{Canvas, Piece, error_lines};
 use super::form;
 use crate::model::error::{Kind, Result};
-use crate::model::plan::{Plan, Tone};
+use crate::model::plan::{Plan, Step, Tone};
 use crate::model::text::count;
 use crate::model::verify::{self, Check};
 use crate::ops::apply::{Outcome, Progress};
@@ -43,6 +43,9 @@ pub fn draw(canvas: &mut Canvas, state: &State, dialog: &Dialog) -> Extent {
             canvas.bottom(1).line([(theme.key, ask), (theme.plain, typed.clone()), (theme.selected, " ".into())]);
             // A warning comes last in a Plan, where it may be out of sight.
             let status = match plan.warnings.len() {
+                _ if plan.steps.iter().any(|step| matches!(step, Step::Discard { .. })) => {
+                    (theme.bad, " This UNDOES the hand edits in the cluster. Read the plan to its end.".into())
+                }
                 0 => (theme.plain, " Nothing has been changed yet.".into()),
                 n => (
                     theme.warning,
@@ -63,6 +66,9 @@ pub fn draw(canvas: &mut Canvas, state: &State, dialog: &Dialog) -> Extent {
             }
             let lines: Vec<_> = progress.iter().map(|step| progress_line(theme, step)).collect();
             return page(canvas, &plan.title(), &lines, usize::MAX);
+        }
+        Dialog::Needless(plan) => {
+            return read(canvas, &format!("Nothing to do: {}", plan.title()), &plan_lines(theme, plan), CLOSE);
         }
         Dialog::Checks { title, checks } => {
             let verdict = match verify::passed(checks) {
