@@ -25,9 +25,8 @@ pub fn normalize(folder: &str, path: &str) -> Result<String> {
     for part in folder.split('/').chain(path.split('/')) {
         match part {
             "" | "." => {}
-            ".." => {
-                drop(parts.pop().ok_or_else(|| Error::failed(format!("the path {path} leads out of the repository")))?)
-            }
+            ".." if parts.pop().is_some() => {}
+            ".." => return Err(Error::failed(format!("the path {path} leads out of the repository"))),
             part => parts.push(part),
         }
     }

@@ -269,3 +269,18 @@ pub fn protect_operation(parent: &mut Value) {
         }
     }
 }
+
+/// A sync under our RespectIgnoreDifferences copies each child's status into its last-applied. The first sync without
+/// that option would then delete the status, history and all. These are the children at risk as the option goes.
+pub fn children_with_copied_status(before: &Value, after: &Value) -> Vec<Node> {
+    let last_sync = json::items(before, "/status/operationState/operation/sync/syncOptions");
+    let goes = Guard::RespectIgnores.is_on(before) && !Guard::RespectIgnores.is_on(after);
+    let children = json::items(before, "/status/resources").iter().filter(|child| child["group"] == ARGO_GROUP);
+    let at_risk = children.filter(|_| goes && last_sync.contains(&RESPECT_IGNORES.into()));
+    at_risk.filter_map(|child| Node::deserialize(child).ok()).collect()
+}
+
+pub fn forget_copied_status(child: &mut Value) -> Result<()> {
+    object::edit_last_applied(child, |applied| drop(json::remove(applied, "/status")));
+    Ok(())
+}

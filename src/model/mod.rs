@@ -24,3 +24,6 @@ pub mod survey;
 pub mod text;
 pub mod verify;
 pub mod window;
+
+#[cfg(test)]
+mod tests;

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 /// One line that cannot move the cursor, reorder its neighbours or give away a URL's password.
 pub fn clean(text: &str) -> String {
-    hide_passwords(text).chars().map(printable).collect()
+    hide_passwords(&text.chars().map(printable).collect::<String>()).into_owned()
 }
 
 /// As [`clean`], for every string of a JSON value. Line breaks and tabs stay, since JSON escapes them.

@@ -154,7 +154,18 @@ async fn undo(run: &Run<'_>, app: &AppId, id: &str) -> Result<()> {
 
 pub(super) async fn unguard(run: &Run<'_>, owner: &Node, ids: &[String]) -> Result<()> {
     let remove = |object: &mut Value| guard::remove(object, |entry| ids.contains(&entry.id));
-    absent_is_none(run.session.cluster.update(&Target::from(owner), remove).await).map(drop)
+    let (cluster, target) = (&run.session.cluster, Target::from(owner));
+    let Some(before) = cluster.find(&target).await? else { return Ok(()) };
+    let mut after = before.clone();
+    remove(&mut after)?;
+    // First, so that an interrupted release still has the guard to tell it that this is left to do.
+    let forget = async |child: &Node| absent_is_none(cluster.update(&child.into(), guard::forget_copied_status).await);
+    for done in each(guard::children_with_copied_status(&before, &after).iter().map(forget).collect()).await {
+        done.err()
+            .into_iter()
+            .for_each(|error| run.warn(format!("A child of {owner} may lose its sync history: {}", error.cause)));
+    }
+    absent_is_none(cluster.update(&target, remove).await).map(drop)
 }
 
 /// What is left of the Plan's holds and guards.

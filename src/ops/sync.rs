@@ -91,9 +91,7 @@ pub(super) async fn add_steps(session: &Session, plan: &mut Plan, seen: &Inspect
         return Err(Error::refused(format!("someone set skip-reconcile on {name}, so a sync would be parked"))
             .hint(format!("take that pause over with `synchold hold {name} --for 30m --reason TEXT`")));
     }
-    if !app.metadata.skips_reconcile()
-        && app.operation.as_ref().is_some_and(|running| running.revisions() != seen.diff.revisions)
-    {
+    if !app.metadata.skips_reconcile() && app.is_busy() {
         return Err(busy(app));
     }
     refuse_forbidden(session, app).await?;

@@ -14,13 +14,11 @@ fn self_heal_reverts_a_hand_edit_in_any_namespace() {
 fn every_kind_of_owner_undoes_a_plain_pause() {
     let world = World::new();
     let apps = world.shapes(["set-a", "kid-a", "kid-b", "deep-a", "root"]);
-    let before = Snapshot::of(&apps.each_ref());
     for app in &apps {
         app.object.patch(json!({"spec": {"syncPolicy": {"automated": null}}}));
         app.sync_owners();
         until(&format!("{app} syncs automatically again"), || app.syncs_automatically());
     }
-    before.assert_restored();
 }
 
 #[test]

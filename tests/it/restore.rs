@@ -100,7 +100,8 @@ fn discard_saves_the_hand_edits_and_then_undoes_them_all() {
     assert_eq!(app.container(), container);
     before.assert_restored();
 
-    let files = fs::read_dir(world.home.path(".local/state/synchold/discarded")).unwrap();
+    let folders = fs::read_dir(world.home.path(".local/state/synchold/discarded")).unwrap();
+    let files = folders.flat_map(|folder| fs::read_dir(folder.unwrap().path()).unwrap());
     let saved: String = files.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect();
     assert!(saved.contains("512Mi") && saved.contains("SHED_LOAD"), "{saved}");
 }

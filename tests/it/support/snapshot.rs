@@ -49,12 +49,7 @@ fn read(objects: &[Object]) -> String {
     objects.iter().map(|object| format!("{} {} {:#}\n", object.kind, object.name, settings(object.get()))).collect()
 }
 
-fn settings(mut object: Value) -> Value {
-    // Whenever the ApplicationSet controller writes a set, it adds an empty template to each generator.
-    let generators = object.pointer_mut("/spec/generators").and_then(Value::as_array_mut);
-    for list in generators.into_iter().flatten().filter_map(|generator| generator.get_mut("list")?.as_object_mut()) {
-        list.shift_remove("template");
-    }
+fn settings(object: Value) -> Value {
     let metadata = &object["metadata"];
     json!({"annotations": metadata["annotations"], "labels": metadata["labels"], "spec": object["spec"]})
 }
