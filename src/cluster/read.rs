@@ -29,6 +29,7 @@ struct Partial {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Table {
+    metadata: Meta,
     column_definitions: Vec<Value>,
     rows: Option<Vec<TableRow>>,
 }
@@ -65,8 +66,8 @@ impl Cluster {
         Ok(list.items.into_iter().flatten().map(|item| item.metadata).collect())
     }
 
-    /// Applications as the API server tabulates them: a tenth of the bytes of a full list.
-    pub async fn outlines(&self, target: &Target) -> Result<Vec<Row>> {
+    /// Applications as the API server tabulates them: a tenth of the bytes of a full list. Also the list's version.
+    pub async fn outlines(&self, target: &Target) -> Result<(Vec<Row>, String)> {
         let table: Table = self.call(Call { accept: TABLE, ..Call::new("list", target) }).await?;
         let column = |name: &str| table.column_definitions.iter().position(|column| column["name"] == name);
         let columns = ["Sync Status", "Health Status", "Project"].map(column);
@@ -75,7 +76,7 @@ impl Cluster {
                 columns.map(|at| at.and_then(|at| row.cells.get(at)?.as_str()).unwrap_or_default());
             Row::outline(&row.object.unwrap_or_default().metadata, sync, health, project)
         });
-        Ok(rows.collect())
+        Ok((rows.collect(), table.metadata.resource_version))
     }
 
     /// Who the API server takes us for.

@@ -18,6 +18,8 @@ use crate::model::json;
 /// The server ends each watch after this long. A connection that outlasts it has died without a word.
 const LIFETIME: Duration = Duration::from_secs(60);
 const GRACE: Duration = Duration::from_secs(15);
+/// After this much silence, a replay is over.
+const QUIET: Duration = Duration::from_secs(10);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
 
 pub enum Signal<T> {
@@ -61,6 +63,10 @@ pub struct Watch {
     target: Target,
     /// Where to resume. A replay comes in no order, so this is unknown until it is over.
     resume: Option<String>,
+    /// A version from before the replay, to resume from if the replay ends with no change seen.
+    floor: Option<String>,
+    lifetime: Duration,
+    heard: Instant,
     body: Option<Body>,
     buffer: Vec<u8>,
     /// The start of the first unread line, and how far it is known to have no end.
@@ -77,6 +83,9 @@ impl Cluster {
             cluster: self.clone(),
             target: target.as_collection(),
             resume: after.map(str::to_owned),
+            floor: None,
+            lifetime: LIFETIME,
+            heard: Instant::now(),
             body: None,
             buffer: Vec::new(),
             read: 0,
@@ -110,6 +119,11 @@ impl Cluster {
 }
 
 impl Watch {
+    /// Spares a quiet collection a new replay with each connection. `version` is that of a list read before.
+    pub fn listed_at(&mut self, version: String) {
+        self.floor = Some(version);
+    }
+
     /// It can be cancelled without losing an event.
     pub async fn next<T: Versioned>(&mut self) -> Signal<T> {
         loop {
@@ -135,9 +149,14 @@ impl Watch {
         }
         self.buffer.drain(..self.read);
         (self.read, self.scanned) = (0, self.buffer.len());
-        match timeout(LIFETIME + GRACE, body.frame()).await {
+        match timeout(self.lifetime + GRACE, body.frame()).await {
             Ok(Some(Ok(frame))) => self.buffer.extend_from_slice(frame.data_ref().map_or(&[], |data| data)),
-            Ok(None) => self.body = None,
+            Ok(None) => {
+                let cut_short = self.resume.is_none() && self.heard.elapsed() < QUIET;
+                self.lifetime = if cut_short { (self.lifetime * 2).min(LIFETIME * 16) } else { LIFETIME };
+                self.resume = self.resume.take().or(self.floor.take().filter(|_| !cut_short));
+                self.body = None;
+            }
             Ok(Some(Err(error))) => return Err(self.cluster.unreachable(&error.to_string())),
             Err(_) => return Err(self.cluster.unreachable("the watch fell silent")),
         }
@@ -146,11 +165,11 @@ impl Watch {
 
     async fn connect<T>(&mut self) -> Result<Signal<T>> {
         sleep_until(self.not_before).await;
-        // The first replay may be slow on a large fleet, and cutting it short would only start it again.
-        let lifetime = if self.resume.is_some() { LIFETIME } else { LIFETIME * 10 };
-        let target = (self.target.clone().with("watch", "1").with("allowWatchBookmarks", "true"))
-            .with("timeoutSeconds", lifetime.as_secs().to_string())
-            .with("resourceVersion", self.resume.as_deref().unwrap_or("0"));
+        // On an older etcd, the API server fails a replay that asks for bookmarks.
+        let target =
+            (self.target.clone().with("watch", "1").with("allowWatchBookmarks", self.resume.is_some().to_string()))
+                .with("timeoutSeconds", self.lifetime.as_secs().to_string())
+                .with("resourceVersion", self.resume.as_deref().unwrap_or("0"));
         self.body = Some(self.cluster.open(&Call::new("watch", &target)).await?);
         self.not_before = Instant::now() + Duration::from_millis(200);
         (self.buffer, self.read, self.scanned) = (Vec::new(), 0, 0);
@@ -161,15 +180,17 @@ impl Watch {
         let doing = "cannot read a watch event";
         let event: Event = serde_json::from_slice(&self.buffer[line]).context(doing)?;
         if event.kind == "ERROR" {
-            // Most often 410: the version is too old to resume from.
-            (self.resume, self.body) = (None, None);
-            return Ok(None);
+            let status: Value = serde_json::from_str(event.object.get()).context(doing)?;
+            // 410: the version is too old to resume from.
+            let expired = self.resume.take().is_some() && status["code"] == 410;
+            (self.floor, self.body) = (None, None);
+            return if expired { Ok(None) } else { Err(self.cluster.unreachable(json::text(&status, "/message"))) };
         }
         let object: T = serde_json::from_str(event.object.get()).context(doing)?;
         if self.resume.is_some() || event.kind != "ADDED" {
             self.resume = Some(object.version().to_owned());
         }
-        self.backoff = Duration::ZERO;
+        (self.backoff, self.heard) = (Duration::ZERO, Instant::now());
         Ok(match event.kind {
             "BOOKMARK" => None,
             "DELETED" => Some(Signal::Gone(object)),

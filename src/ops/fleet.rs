@@ -1,5 +1,7 @@
 //! All Applications: as a list once, or kept current by one watch.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use super::each;
@@ -62,39 +64,48 @@ async fn checked(owners: &Owners<'_>, object: &Value) -> Result<Row> {
     Ok(row)
 }
 
-/// Tells `report` of every change, until it is dropped.
-pub async fn watch(session: &Session, mut report: impl FnMut(Event)) {
-    let mut pause = std::time::Duration::from_millis(500);
-    let scope = loop {
-        match locate::rows(session, &Selection::default()).await {
-            Ok((rows, scope)) => {
-                report(Event::Outline(rows));
-                break scope;
-            }
-            Err(error) => report(Event::Lost(error)),
-        }
-        tokio::time::sleep(pause).await;
-        pause = (pause * 2).min(std::time::Duration::from_secs(15));
+/// Tells `report` of every change to `only` these Applications, or to all if there are none, until it is dropped.
+pub async fn watch(session: &Session, only: &[AppId], mut report: impl FnMut(Event) + Send) {
+    let wanted = |id: &AppId| only.is_empty() || only.contains(id);
+    let target = |namespace: &str| match only {
+        [one] => Target::from(one).as_collection(),
+        _ => Target::apps(namespace),
     };
-    let target = Target::apps(&scope);
-    let mut watch = session.cluster.watch(&target, None);
+    let outline = async |report: &mut (dyn FnMut(Event) + Send)| {
+        let mut pause = Duration::from_millis(500);
+        loop {
+            match locate::across(session, async |namespace| {
+                session.cluster.outlines(&target(&namespace).cached()).await
+            })
+            .await
+            {
+                Ok(((mut rows, version), scope)) => {
+                    rows.retain(|row| wanted(&row.id));
+                    report(Event::Outline(rows));
+                    return (version, scope);
+                }
+                Err(error) => report(Event::Lost(error)),
+            }
+            tokio::time::sleep(pause).await;
+            pause = (pause * 2).min(Duration::from_secs(15));
+        }
+    };
+    let (version, scope) = outline(&mut report).await;
+    let mut watch = session.cluster.watch(&target(&scope), None);
+    watch.listed_at(version);
     let mut first = true;
     loop {
         match watch.next::<App>().await {
             Signal::Open { replay } => {
                 if replay && !std::mem::take(&mut first) {
-                    session
-                        .cluster
-                        .outlines(&target.clone().cached())
-                        .await
-                        .into_iter()
-                        .for_each(|rows| report(Event::Outline(rows)));
+                    watch.listed_at(outline(&mut report).await.0);
                 }
                 report(Event::Connected);
             }
-            Signal::Put(app) => report(Event::Put(Box::new(app))),
-            Signal::Gone(app) => report(Event::Gone(app.id())),
+            Signal::Put(app) if wanted(&app.id()) => report(Event::Put(Box::new(app))),
+            Signal::Gone(app) if wanted(&app.id()) => report(Event::Gone(app.id())),
             Signal::Lost(error) => report(Event::Lost(error)),
+            _ => {}
         }
     }
 }

@@ -14,6 +14,7 @@ use super::situation::Situation;
 use crate::cluster::watch::Signal;
 use crate::cluster::{Cluster, Target};
 use crate::model::app::App;
+use crate::model::diff::Doubt;
 use crate::model::error::{Error, Kind, Result};
 use crate::model::object::{AppId, Key, Node};
 use crate::model::survey::{self, Live};
@@ -41,7 +42,8 @@ pub async fn follow(session: &Session, id: &AppId, report: impl Fn(Result<Situat
             )
         };
         if let (Ok(mut seen), lineage) = first.await {
-            seen.diff.notes = vec!["Asking Git...".into()];
+            seen.diff.notes.clear();
+            seen.diff.doubts.push(Doubt { why: "Git has not answered yet".into(), safe_to_sync: false });
             report(Ok(Situation::new(seen, &lineage)));
         }
     }

@@ -152,7 +152,7 @@ pub async fn rows(session: &Session, selection: &Selection) -> Result<(Vec<Row>,
             Target::apps(&namespace).cached().with("labelSelector", selection.labels.clone().unwrap_or_default());
         session.cluster.outlines(&target).await
     };
-    let (mut rows, scope) = across(session, read).await?;
+    let ((mut rows, _), scope) = across(session, read).await?;
     rows.retain(|row| {
         selection.project.as_ref().is_none_or(|project| row.project == *project)
             && (selection.set.is_none() || row.set == selection.set)

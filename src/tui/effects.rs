@@ -52,7 +52,7 @@ impl Runner {
             self.outbox.send(Message::Open(App::read(&locate::app(&self.session, app).await?)?.id()));
         }
         self.spawn(async |session, out| {
-            fleet::watch(&session, |event| out.send(Message::Fleet(news(&session, event)))).await;
+            fleet::watch(&session, &[], |event| out.send(Message::Fleet(news(&session, event)))).await;
         });
         Ok(())
     }

@@ -24,6 +24,7 @@ fn the_incident_runs_from_the_revert_to_the_release() {
     let app = world.solo();
     let (before, head) = (Snapshot::of(&[&app]), world.repo.head());
     let mut terminal = open(&world, &app);
+    terminal.wait_for("auto+heal");
     app.assert_self_heals();
     app.object.wait_settled();
 
