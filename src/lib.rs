@@ -8,6 +8,7 @@ pub mod model;
 pub mod ops;
 pub mod source;
 pub mod tui;
+pub mod warden;
 
 /// The same cases on every run, so that a property test cannot flake.
 #[cfg(test)]

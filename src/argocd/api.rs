@@ -24,12 +24,17 @@ pub struct Api {
     down: Mutex<Option<(Instant, Error)>>,
 }
 
+/// Loading the system's roots takes longer than a request, so plain HTTP goes without.
+pub fn client_for(url: &str) -> reqwest::ClientBuilder {
+    let builder = reqwest::Client::builder();
+    if url.starts_with("http:") { builder.tls_certs_only([]) } else { builder }
+}
+
 impl Api {
     pub fn new(login: Login) -> Result<Self> {
-        let mut http = reqwest::Client::builder().connect_timeout(CONNECT_TIMEOUT).timeout(TIMEOUT);
-        if login.insecure || login.url.starts_with("http:") {
-            // Loading the system's roots takes longer than the request itself.
-            http = http.tls_certs_only([]).tls_danger_accept_invalid_certs(login.insecure);
+        let mut http = client_for(&login.url).connect_timeout(CONNECT_TIMEOUT).timeout(TIMEOUT);
+        if login.insecure {
+            http = http.tls_certs_only([]).tls_danger_accept_invalid_certs(true);
         }
         Ok(Self {
             http: http.build().context("cannot set up the connection to Argo CD")?,
@@ -40,11 +45,16 @@ impl Api {
     }
 
     /// The login and the kube context are chosen apart, and may be of different installations.
-    async fn confirm(&self, app: &App) -> Result<()> {
+    pub async fn confirm(&self, app: &App) -> Result<()> {
         match object::uid(&self.send(app, "", &[]).await?) == app.metadata.uid {
             true => Ok(()),
             false => Err(Error::failed(format!("the login is to another Argo CD ({})", self.login.url))),
         }
+    }
+
+    pub async fn version(&self) -> Result<String> {
+        Ok(json::text(&self.exchange(self.http.get(format!("{}/api/version", self.login.url))).await?, "/Version")
+            .into())
     }
 
     pub async fn manifests(&self, app: &App, revisions: &[String]) -> Result<Vec<Value>> {
@@ -67,15 +77,19 @@ impl Api {
     }
 
     async fn send(&self, app: &App, path: &str, query: &[(&str, String)]) -> Result<Value> {
+        let url = format!("{}/api/v1/applications/{}{path}", self.login.url, app.metadata.name);
+        // With the project named, Argo CD answers 404 for what is missing, and not 403.
+        let request = (self.http.get(url))
+            .query(&[("appNamespace", &app.metadata.namespace), ("project", &app.spec.project)])
+            .query(query);
+        self.exchange(request).await
+    }
+
+    async fn exchange(&self, request: reqwest::RequestBuilder) -> Result<Value> {
         if let Some((_, error)) = self.down.lock().await.as_ref().filter(|(since, _)| since.elapsed() < RETRY_AFTER) {
             return Err(error.clone());
         }
-        let url = format!("{}/api/v1/applications/{}{path}", self.login.url, app.metadata.name);
-        // With the project named, Argo CD answers 404 for what is missing, and not 403.
-        let request = (self.http.get(url).bearer_auth(&self.login.token))
-            .query(&[("appNamespace", &app.metadata.namespace), ("project", &app.spec.project)])
-            .query(query);
-        let response = request.send().await.map_err(reqwest::Error::without_url);
+        let response = request.bearer_auth(&self.login.token).send().await.map_err(reqwest::Error::without_url);
         let response = response.context(format_args!("cannot reach Argo CD at {}", self.login.url));
         *self.down.lock().await = response.as_ref().err().map(|error| (Instant::now(), error.clone()));
         let response = response?;

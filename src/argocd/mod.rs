@@ -3,5 +3,5 @@
 mod api;
 mod login;
 
-pub use api::Api;
+pub use api::{Api, client_for};
 pub use login::Login;

@@ -65,6 +65,21 @@ impl Many {
 }
 
 #[derive(Args)]
+pub struct Any {
+    /// The Applications, each as `name` or `namespace/name` [default: all]
+    #[arg(value_name = "APP")]
+    apps: Vec<String>,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+impl Any {
+    pub fn selection(self) -> Selection {
+        self.filters.selection(self.apps)
+    }
+}
+
+#[derive(Args)]
 pub struct Write {
     /// Print the plan and change nothing
     #[arg(long)]

@@ -6,7 +6,7 @@ use super::args::{self, Many, Write};
 use super::confirm;
 use crate::model::error::Result;
 use crate::ops::session::Session;
-use crate::ops::{hold, locate};
+use crate::ops::{hold, locate, lost};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,6 +18,9 @@ pub struct Args {
     /// Why more time is needed
     #[arg(long, value_name = "TEXT")]
     reason: String,
+    /// Then apply again the hand edits that were lost when the hold broke
+    #[arg(long)]
+    reapply: bool,
     #[command(flatten)]
     write: Write,
 }
@@ -25,7 +28,12 @@ pub struct Args {
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let selection = args.many.selection();
     let plan = async |session: &Session| {
-        hold::plan_extension(session, &locate::apps(session, &selection).await?, args.length, &args.reason).await
+        let apps = locate::apps(session, &selection).await?;
+        let mut plan = hold::plan_extension(session, &apps, args.length, &args.reason).await?;
+        if args.reapply {
+            lost::add_steps(session, &mut plan, &apps).await?;
+        }
+        Ok(plan)
     };
     confirm::carry_out(session, &args.write, plan).await.map(|_| 0)
 }

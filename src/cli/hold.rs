@@ -4,10 +4,12 @@ use jiff::SignedDuration;
 
 use super::args::{self, Many, Write};
 use super::{confirm, output};
+use crate::model::app::{App, Automated};
 use crate::model::error::Result;
+use crate::model::foreign;
 use crate::model::hold::{Mode, OnExpiry};
 use crate::ops::session::Session;
-use crate::ops::{hold, locate};
+use crate::ops::{hold, locate, lost};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,23 +30,54 @@ pub struct Args {
     /// What happens when the time is up
     #[arg(long, value_enum, default_value_t)]
     on_expiry: OnExpiry,
+    /// When taking over someone else's pause, the policy that release brings back, such as auto+heal+prune or manual
+    #[arg(long, value_name = "POLICY", value_parser = policy)]
+    restore: Option<Restore>,
+    /// Then apply again the hand edits that self-heal reverted
+    #[arg(long)]
+    reapply: bool,
     #[command(flatten)]
     write: Write,
 }
 
+#[derive(Clone, Copy)]
+struct Restore(Option<Automated>);
+
+fn policy(text: &str) -> Result<Restore, String> {
+    foreign::parse_policy(text).map(Restore).ok_or_else(|| format!("write {}", foreign::POLICIES))
+}
+
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
-    let request = hold::Request {
-        length: args.length,
-        reason: args.reason,
-        ticket: args.ticket,
-        mode: args.mode,
-        on_expiry: args.on_expiry,
+    let Args { many, length, reason, ticket, mode, on_expiry, restore, reapply, write } = args;
+    let mut request =
+        hold::Request { length, reason, ticket, mode, on_expiry, restore: restore.map(|restore| restore.0) };
+    let selection = many.selection();
+    let plan = async |session: &Session| {
+        let apps = locate::apps(session, &selection).await?;
+        let unknown = apps
+            .iter()
+            .filter_map(|app| App::read(app).ok())
+            .find(|app| foreign::detect(app).is_some_and(|pause| pause.was.is_none()));
+        if let Some(app) = unknown.filter(|_| request.restore.is_none() && !write.yes) {
+            let question = format!(
+                "Someone paused {} without synchold. What should release bring back ({})? ",
+                app.name(),
+                foreign::POLICIES
+            );
+            request.restore = confirm::ask(&question)?.and_then(|answer| foreign::parse_policy(&answer));
+        }
+        let mut plan = hold::plan(session, &apps, &request).await?;
+        if reapply {
+            lost::add_steps(session, &mut plan, &apps).await?;
+        }
+        Ok(plan)
     };
-    let selection = args.many.selection();
-    let plan = async |session: &Session| hold::plan(session, &locate::apps(session, &selection).await?, &request).await;
-    if confirm::carry_out(session, &args.write, plan).await?.is_some() {
+    if confirm::carry_out(session, &write, plan).await?.is_some() {
         let app = selection.names.first().map_or("APP", String::as_str);
-        output::tell(format!("Next: make the fix, then run `synchold finish {app}`."));
+        output::tell(format!(
+            "Next: {} `synchold finish {app}`.",
+            if reapply { "run" } else { "make the fix, then run" }
+        ));
     }
     Ok(0)
 }

@@ -34,7 +34,9 @@ pub struct Args {
 }
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
-    let detailed = matches!(args.output, Some(Format::Wide | Format::Json));
+    let wide = matches!(args.output, Some(Format::Wide | Format::Json));
+    // Only the whole object shows that auto-sync was turned off by hand.
+    let detailed = wide || args.held;
     let mut rows = fleet::list(session, &args.filters.selection(Vec::new()), detailed).await?;
     let (now, home) = (session.now(), locate::home(session, rows.iter().map(|row| &row.id)));
     rows.retain(|row| (!args.held || row.control(now) != Control::Argo) && (!args.drifted || row.is_drifted()));
@@ -52,7 +54,7 @@ pub async fn run(session: &Session, args: Args) -> Result<u8> {
                 cells
                     .into_iter()
                     .enumerate()
-                    .filter(|(n, _)| detailed || !(6..9).contains(n))
+                    .filter(|(n, _)| wide || !(6..9).contains(n))
                     .map(|(_, cell)| cell)
                     .collect()
             };
@@ -67,7 +69,7 @@ fn cells(row: &Row, home: &str, now: Timestamp) -> [String; 10] {
     let (hold, detail) = (row.hold.as_deref(), row.detail.as_ref());
     [
         row.id.typed(home),
-        row.control(now).label().into(),
+        row.label(now),
         frozen(&row.sync),
         frozen(&row.health),
         hold.map(|hold| hold.owner.clone()).unwrap_or_default(),
@@ -75,7 +77,10 @@ fn cells(row: &Row, home: &str, now: Timestamp) -> [String; 10] {
         detail.map_or("", |detail| detail.policy.label()).into(),
         row.project.clone(),
         detail.map(|detail| detail.cluster.clone()).unwrap_or_default(),
-        hold.map(|hold| hold.reason.clone()).or(row.bad_record.clone()).unwrap_or_default(),
+        hold.map(|hold| hold.reason.clone())
+            .or(row.bad_record.clone())
+            .or(row.foreign().map(str::to_owned))
+            .unwrap_or_default(),
     ]
 }
 

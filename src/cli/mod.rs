@@ -4,16 +4,21 @@ mod args;
 mod capture;
 mod confirm;
 mod diff;
+mod doctor;
 mod extend;
 mod finish;
+mod gate;
 mod hold;
 mod list;
+mod manifests;
 mod output;
 mod release;
+mod report;
 mod status;
 mod sync;
 mod terminate;
 mod verify;
+mod warden;
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
@@ -21,7 +26,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::model::error::{Context, Result};
+use crate::model::error::{Context, Kind, Result};
+use crate::model::journal::Entry;
+use crate::ops::reminders;
 use crate::ops::session::{Options, Session};
 
 /// Pause Argo CD during an incident, get the fix into Git, and put everything back.
@@ -48,6 +55,9 @@ struct Cli {
     /// Refuse every write
     #[arg(long, global = true, env = "SYNCHOLD_READ_ONLY", value_parser = clap::builder::BoolishValueParser::new(), help_heading = "Connection")]
     read_only: bool,
+    /// Do not start a warden on this machine when the cluster has none
+    #[arg(long, global = true, env = "SYNCHOLD_NO_WARDEN", value_parser = clap::builder::BoolishValueParser::new(), help_heading = "Connection")]
+    no_warden: bool,
 }
 
 #[derive(Subcommand)]
@@ -74,6 +84,16 @@ enum Command {
     Release(release::Args),
     /// Capture, sync, verify and release; stops at the first failure
     Finish(capture::Args),
+    /// Exit 0 only if nothing is paused, guarded or left uncommitted
+    Gate(gate::Args),
+    /// Write a Markdown timeline for the postmortem
+    Report(report::Args),
+    /// Keep time for holds: remind, release what has expired clean, and alert
+    Warden(warden::Args),
+    /// Check, before an incident, that the runbook will work from here
+    Doctor(doctor::Args),
+    /// Print the Roles, the warden and the alert rules to install
+    Manifests(manifests::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -101,21 +121,62 @@ async fn run(cli: Cli) -> Result<u8> {
         context: cli.context,
         namespace: cli.namespace,
         read_only: cli.read_only,
+        no_warden: cli.no_warden,
         prompts,
     };
+    if let Some(Command::Manifests(args)) = &cli.command {
+        return manifests::run(&options, args);
+    }
     let session = &Session::open(options).await?;
     match cli.command {
         None => crate::tui::run(session, cli.app.as_deref()).await,
-        Some(Command::List(args)) => list::run(session, args).await,
-        Some(Command::Status(args)) => status::run(session, args).await,
-        Some(Command::Diff(args)) => diff::run(session, args).await,
-        Some(Command::Hold(args)) => hold::run(session, args).await,
-        Some(Command::Extend(args)) => extend::run(session, args).await,
-        Some(Command::Capture(args)) => capture::run(session, args).await,
-        Some(Command::Sync(args)) => sync::run(session, args).await,
-        Some(Command::Terminate(args)) => terminate::run(session, args).await,
-        Some(Command::Verify(args)) => verify::run(session, args).await,
-        Some(Command::Release(args)) => release::run(session, args).await,
-        Some(Command::Finish(args)) => finish::run(session, args).await,
+        Some(Command::Warden(args)) => warden::run(session, args).await,
+        Some(command) => {
+            // A read cannot change what is due, so it need not wait for the question.
+            let reads =
+                matches!(command, Command::List(_) | Command::Status(_) | Command::Diff(_) | Command::Report(_));
+            let early = async { if reads { Some(reminders::due(session).await) } else { None } };
+            let (code, early) = tokio::join!(dispatch(session, command), early);
+            if !matches!(&code, Err(error) if error.kind == Kind::Unavailable) {
+                remind(&match early {
+                    Some(due) => due,
+                    None => reminders::due(session).await,
+                });
+            }
+            code
+        }
+    }
+}
+
+async fn dispatch(session: &Session, command: Command) -> Result<u8> {
+    match command {
+        Command::List(args) => list::run(session, args).await,
+        Command::Status(args) => status::run(session, args).await,
+        Command::Diff(args) => diff::run(session, args).await,
+        Command::Hold(args) => hold::run(session, args).await,
+        Command::Extend(args) => extend::run(session, args).await,
+        Command::Capture(args) => capture::run(session, args).await,
+        Command::Sync(args) => sync::run(session, args).await,
+        Command::Terminate(args) => terminate::run(session, args).await,
+        Command::Verify(args) => verify::run(session, args).await,
+        Command::Release(args) => release::run(session, args).await,
+        Command::Finish(args) => finish::run(session, args).await,
+        Command::Gate(args) => gate::run(session, args).await,
+        Command::Report(args) => report::run(session, args).await,
+        Command::Doctor(args) => doctor::run(session, args).await,
+        Command::Warden(_) | Command::Manifests(_) => unreachable!("`run` has handled them"),
+    }
+}
+
+fn remind(due: &[Entry]) {
+    for reminder in due.iter().take(reminders::SHOWN) {
+        reminder
+            .lines()
+            .iter()
+            .enumerate()
+            .for_each(|(n, line)| output::tell(format!("{}{line}", if n == 0 { "reminder: " } else { "" })));
+    }
+    if due.len() > reminders::SHOWN {
+        output::tell(format!("reminder: {} more; `synchold list --held` shows them", due.len() - reminders::SHOWN));
     }
 }

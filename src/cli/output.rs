@@ -6,6 +6,7 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::model::text;
+use crate::model::verify::{Check, passed};
 
 /// A reader that has gone, such as `head`, is no error.
 pub fn lines(lines: impl IntoIterator<Item = impl AsRef<str>>) {
@@ -28,4 +29,13 @@ pub fn table(rows: &[Vec<String>]) {
     let widths: Vec<usize> = (0..columns).map(|n| rows.iter().map(|row| row[n].width()).max().unwrap_or(0)).collect();
     let pad = |(cell, width): (&String, &usize)| cell.clone() + &" ".repeat(width - cell.width() + 2);
     lines(rows.iter().map(|row| row.iter().zip(&widths).map(pad).collect::<String>()));
+}
+
+/// Gives the exit code.
+pub fn checks(checks: &[Check], as_json: bool) -> u8 {
+    match as_json {
+        true => json(&serde_json::json!({"ok": passed(checks), "checks": checks})),
+        false => lines(checks.iter().map(Check::line)),
+    }
+    u8::from(!passed(checks))
 }

@@ -2,7 +2,7 @@
 
 use super::args::{Many, Write};
 use super::confirm;
-use crate::model::error::Result;
+use crate::model::error::{Kind, Result};
 use crate::ops::session::Session;
 use crate::ops::{locate, release};
 
@@ -19,7 +19,11 @@ pub struct Args {
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let selection = args.many.selection();
-    let plan =
-        async |session: &Session| release::plan(session, &locate::apps(session, &selection).await?, args.discard).await;
+    let plan = async |session: &Session| match locate::apps(session, &selection).await {
+        Err(unknown) if unknown.kind == Kind::NotFound => {
+            release::plan_leftovers(session, &selection.names).await.ok().flatten().ok_or(unknown)
+        }
+        apps => release::plan(session, &apps?, args.discard).await,
+    };
     confirm::carry_out(session, &args.write, plan).await.map(|_| 0)
 }

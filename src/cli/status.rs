@@ -68,6 +68,15 @@ fn facts(situation: &Situation, context: &str, now: Timestamp) -> Vec<(&'static 
         let repair = format!("`synchold extend {} --for 30m --reason TEXT` puts it right", app.name());
         facts.extend(row.breaches.iter().map(|breach| ("Broken", format!("{breach}; {repair}"))));
     }
+    facts.extend(
+        row.foreign().map(|what| ("Paused", format!("without synchold: {what}. `synchold hold` takes that over"))),
+    );
+    facts.extend(
+        row.reverts
+            .iter()
+            .flat_map(|fight| &fight.lost)
+            .map(|edit| ("Reverted", format!("{}; `synchold hold --reapply` applies it again", edit.summary()))),
+    );
     facts.extend(row.bad_record.clone().map(|why| ("Hold", why)));
     facts.extend(
         operation::running(app)

@@ -1,11 +1,8 @@
 //! `synchold verify`
 
-use serde_json::json;
-
 use super::args::{One, Output};
 use super::output;
 use crate::model::error::Result;
-use crate::model::verify::{Check, passed};
 use crate::ops::session::Session;
 use crate::ops::{locate, verify};
 
@@ -19,12 +16,9 @@ pub struct Args {
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let checks = verify::verify(session, &locate::app(session, &args.one.app).await?).await?;
-    match args.output.json() {
-        true => output::json(&json!({"ok": passed(&checks), "checks": checks})),
-        false => output::lines(checks.iter().map(Check::line)),
-    }
-    if !passed(&checks) {
+    let code = output::checks(&checks, args.output.json());
+    if code != 0 {
         output::tell(format!("hint: `synchold status {}` gives the next step", args.one.app));
     }
-    Ok(u8::from(!passed(&checks)))
+    Ok(code)
 }

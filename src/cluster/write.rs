@@ -45,7 +45,8 @@ impl Cluster {
         self.patch(&target.clone().with("dryRun", "All"), patch).await
     }
 
-    async fn patch(&self, target: &Target, patch: &Value) -> Result<Value> {
+    /// With no precondition: only for keys that nobody else writes.
+    pub async fn patch(&self, target: &Target, patch: &Value) -> Result<Value> {
         self.call(Call { body: Some(patch), ..Call::new("patch", target) }).await
     }
 

@@ -45,6 +45,18 @@ impl Repo {
         build().context("cannot write the files into the clone")
     }
 
+    /// Whether a commit can be made and the server lets us push. Nothing is sent.
+    pub async fn rehearse_push(&self, revision: &str) -> Result<()> {
+        let head = match self.head(revision).await? {
+            Some(head) => head,
+            None => self.head("HEAD").await?.ok_or_else(|| Error::failed(format!("{} has no branch", self.url)))?,
+        };
+        self.fetch(&head.commit).await?;
+        let spec = format!("{}:refs/heads/synchold-doctor", self.commit(&head.commit, &[], "Rehearse a push").await?);
+        let args = ["push", "--dry-run", "--", &self.url, &spec];
+        self.git.run(&self.dir, &args, LOCAL_TIMEOUT, &format!("cannot push to {}", self.url)).await.map(drop)
+    }
+
     /// A [`Kind::Conflict`] means that someone pushed first.
     pub async fn push(&self, commit: &str, branch: &str) -> Result<()> {
         let spec = format!("{commit}:refs/heads/{branch}");

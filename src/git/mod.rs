@@ -5,6 +5,6 @@ mod repo;
 mod run;
 mod tree;
 
-pub use repo::{Head, Logged, Repo};
+pub use repo::{Head, Logged, Repo, digest};
 pub use run::Git;
 pub use tree::{Tree, folder_of, normalize};

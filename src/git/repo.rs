@@ -34,11 +34,15 @@ pub struct Logged {
     pub subject: String,
 }
 
+/// Forty hex digits that stand for `text` in a file's name.
+pub fn digest(text: &str) -> String {
+    Oid::hash_object(ObjectType::Blob, text.as_bytes()).map_or_else(|_| "0".repeat(40), |id| id.to_string())
+}
+
 impl Git {
     pub fn repo(&self, url: &str) -> Result<Repo> {
         // The name is a hash, and the URL is never stored, since it may carry a password.
-        let name = Oid::hash_object(ObjectType::Blob, url.as_bytes()).context("cannot name the clone")?;
-        let dir = self.cache.join(name.to_string());
+        let dir = self.cache.join(digest(url));
         if !dir.exists() {
             let doing = format!("cannot make a clone under {}", self.cache.display());
             std::fs::create_dir_all(&self.cache).context(&doing)?;

@@ -277,10 +277,17 @@ impl App {
 
     /// What the user types for it.
     pub fn name(&self) -> String {
-        match self.status.controller_namespace.as_str() {
-            "" => self.metadata.name.clone(),
-            home => self.id().typed(home),
-        }
+        self.id().typed(self.home())
+    }
+
+    /// Argo CD's own namespace.
+    pub fn home(&self) -> &str {
+        Some(&self.status.controller_namespace).filter(|home| !home.is_empty()).unwrap_or(&self.metadata.namespace)
+    }
+
+    /// The last operation, if it was a self-heal.
+    pub fn last_self_heal(&self) -> Option<&OperationState> {
+        self.status.operation_state.as_ref().filter(|last| last.operation.is_self_heal())
     }
 
     pub fn sources(&self) -> &[Source] {

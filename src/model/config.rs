@@ -6,16 +6,61 @@ use serde::{Deserialize, Deserializer};
 use super::duration;
 use super::error::{Error, Result};
 
-#[derive(Clone, Debug, Deserialize)]
+/// It has no `Debug`: a webhook's URL is a credential.
+#[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Config {
     #[serde(deserialize_with = "length")]
     pub longest_hold: SignedDuration,
+    #[serde(deserialize_with = "length")]
+    pub remind_before: SignedDuration,
+    /// The first gap between overdue reminders. It doubles.
+    #[serde(deserialize_with = "length")]
+    pub remind_every: SignedDuration,
+    #[serde(deserialize_with = "length")]
+    pub drift_after: SignedDuration,
+    pub desktop: bool,
+    pub webhook: Option<String>,
+    pub slack_webhook: Option<String>,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { longest_hold: SignedDuration::from_hours(24) }
+        Self {
+            longest_hold: SignedDuration::from_hours(24),
+            remind_before: SignedDuration::from_mins(5),
+            remind_every: SignedDuration::from_mins(15),
+            drift_after: SignedDuration::from_hours(1),
+            desktop: true,
+            webhook: None,
+            slack_webhook: None,
+        }
+    }
+}
+
+impl Config {
+    /// Lays the environment over the file: `remind-every` is `SYNCHOLD_REMIND_EVERY`.
+    pub fn with_environment(mut self, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
+        for (name, setting) in [
+            ("SYNCHOLD_LONGEST_HOLD", &mut self.longest_hold),
+            ("SYNCHOLD_REMIND_BEFORE", &mut self.remind_before),
+            ("SYNCHOLD_REMIND_EVERY", &mut self.remind_every),
+            ("SYNCHOLD_DRIFT_AFTER", &mut self.drift_after),
+        ] {
+            if let Some(text) = variable(name) {
+                *setting = duration::parse(&text).map_err(|error| error.about(name))?;
+            }
+        }
+        for (name, setting) in
+            [("SYNCHOLD_WEBHOOK", &mut self.webhook), ("SYNCHOLD_SLACK_WEBHOOK", &mut self.slack_webhook)]
+        {
+            *setting = variable(name).or(setting.take()).map(|url| url.trim().to_owned());
+            if setting.as_ref().is_some_and(|url| !url.starts_with("https://") && !url.starts_with("http://")) {
+                return Err(Error::failed("a webhook's URL does not start with https://")
+                    .hint(format!("check the config file and {name}")));
+            }
+        }
+        Ok(self)
     }
 }
 

@@ -171,6 +171,9 @@ pub struct Doubt {
     /// Argo CD reports the resource Synced, so at worst it has an added field, which no sync touches.
     #[serde(skip)]
     pub safe_to_sync: bool,
+    /// It is about a Secret, which the warden is not meant to read.
+    #[serde(skip)]
+    pub secret: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -56,6 +56,9 @@ pub struct Hold {
     pub edits: Vec<Pause>,
     /// The guarded owners, top first.
     pub owners: Vec<Node>,
+    /// When the operation started that was the last when the hold was made or extended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_operation: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub extensions: Vec<Extension>,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -12,6 +12,8 @@ use super::pause::{self, Switch};
 use super::{fields, json};
 
 pub const DEEPEST: usize = 16;
+/// How the description of a missing guard starts.
+pub const GUARD_BREACH: &str = "the guard on";
 const LONGEST_LABEL: usize = 63;
 
 /// An Application and everything above it.
@@ -156,7 +158,7 @@ impl Lineage {
             let guards = Guards::of(above).ok().flatten();
             let entry = guards.as_ref().and_then(|guards| guards.entry(&hold.id));
             let intact = entry.is_some_and(|entry| entry.needs.iter().all(|need| need.is_on(above)));
-            (!intact).then(|| format!("the guard on {owner} is missing"))
+            (!intact).then(|| format!("{GUARD_BREACH} {owner} is missing"))
         });
         own.into_iter().chain(guards).collect()
     }

@@ -1,5 +1,6 @@
 //! Plain data and decisions. Nothing here does I/O.
 
+pub mod alert;
 pub mod app;
 pub mod compare;
 pub mod config;
@@ -7,8 +8,10 @@ pub mod diff;
 pub mod duration;
 pub mod error;
 pub mod fields;
+pub mod foreign;
 pub mod guard;
 pub mod hold;
+pub mod journal;
 pub mod json;
 pub mod lineage;
 pub mod normal;
@@ -18,6 +21,8 @@ pub mod path;
 pub mod pause;
 pub mod plan;
 pub mod preview;
+pub mod replicasets;
+pub mod report;
 pub mod row;
 pub mod runbook;
 pub mod survey;

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::app::{App, one_or_many};
+use super::hold::Hold;
 use super::json;
 use super::object::{self, Key};
 use super::text::short_revisions;
@@ -16,6 +17,7 @@ const PHASE: &str = "/status/operationState/phase";
 pub struct Operation {
     pub initiated_by: Initiator,
     pub sync: SyncRequest,
+    pub info: Vec<Value>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -80,6 +82,18 @@ pub fn running(app: &App) -> Option<String> {
     Some(state.map_or_else(|| format!("{}: not started yet", operation.trigger()), OperationState::summary))
 }
 
+fn signature() -> Value {
+    json!({"name": "via", "value": "synchold"})
+}
+
+/// A sync that someone started during the hold by other means, which no guard stops and which checks for no fix.
+pub fn intrusion(app: &App, hold: &Hold) -> Option<String> {
+    let last = app.status.operation_state.as_ref().filter(|last| last.started_at > hold.last_operation)?;
+    let foreign = !last.operation.initiated_by.automated && !last.operation.info.contains(&signature());
+    (foreign && !matches!(last.phase.as_str(), "Failed" | "Error" | "Terminating"))
+        .then(|| format!("a {} outside synchold may have overwritten the fix", last.operation.trigger()))
+}
+
 pub fn is_busy(object: &Value) -> bool {
     !object["operation"].is_null()
 }
@@ -107,7 +121,7 @@ pub fn request(object: &mut Value, app: &App, user: &str, revisions: &[String], 
     if !resources.is_empty() {
         sync["resources"] = json!(resources);
     }
-    object["operation"] = json!({"initiatedBy": {"username": user}, "sync": sync});
+    object["operation"] = json!({"initiatedBy": {"username": user}, "sync": sync, "info": [signature()]});
     if let Some(retry) = &app.spec.sync_policy.retry {
         object["operation"]["retry"] = retry.clone();
         // With `refresh` a retry would move on to a commit that nobody was shown.

@@ -1,9 +1,13 @@
 //! A Plan: the one value that a confirmation shows, `--dry-run` prints and the write carries out.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
+use super::app::App;
 use super::diff::Change;
 use super::duration::stamp;
+use super::foreign::Adoption;
 use super::guard::Entry;
 use super::hold::{Extension, Hold, Mode};
 use super::object::{AppId, Key, Node, NodeKind};
@@ -20,6 +24,8 @@ pub enum Verb {
     Terminate,
     Release,
     Finish,
+    /// The warden's release of a hold that has expired clean.
+    Expire,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -31,6 +37,12 @@ pub struct Plan {
     pub steps: Vec<Step>,
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
+    /// Argo CD's own namespace, where the journal is.
+    #[serde(skip)]
+    pub home: String,
+    /// Each Application's UID and hold when the Plan was made, for the journal.
+    #[serde(skip)]
+    pub subjects: BTreeMap<AppId, (String, Option<Hold>)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -46,6 +58,12 @@ pub enum Step {
         hold: Box<Hold>,
         switch: Switch,
         renew: bool,
+        adoption: Option<Adoption>,
+    },
+    /// Changes live objects by hand.
+    Edit {
+        app: AppId,
+        edits: Vec<Change>,
     },
     Extend {
         app: AppId,
@@ -107,6 +125,8 @@ pub enum Condition {
     AsPlanned(Vec<String>),
     /// The user has given up whatever is uncommitted.
     Discarding,
+    /// The hold is still overdue, and restoring would change nothing at all.
+    Expired,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -142,8 +162,21 @@ pub enum Tone {
 }
 
 impl Plan {
-    pub fn new(verb: Verb, context: &str, apps: Vec<String>) -> Self {
-        Self { verb, context: context.into(), apps, steps: Vec::new(), notes: Vec::new(), warnings: Vec::new() }
+    pub fn new(verb: Verb, context: &str, apps: &[App]) -> Self {
+        let subjects =
+            apps.iter().map(|app| (app.id(), (app.metadata.uid.clone(), app.metadata.hold().ok().flatten()))).collect();
+        let (home, apps) =
+            (apps.first().map(|app| app.home().to_owned()).unwrap_or_default(), apps.iter().map(App::name).collect());
+        Self {
+            verb,
+            context: context.into(),
+            apps,
+            steps: Vec::new(),
+            notes: Vec::new(),
+            warnings: Vec::new(),
+            home,
+            subjects,
+        }
     }
 
     pub fn title(&self) -> String {
@@ -205,6 +238,9 @@ impl Step {
                 format!("move the expiry of {} to {}", app.name, stamp(extension.until))
             }
             Self::ConfirmHeld | Self::ConfirmReleased => "read everything back".into(),
+            Self::Edit { app, edits } => {
+                format!("make {} to the live objects of {}", count(edits.len(), "hand edit"), app.name)
+            }
             Self::LeaveSkip { app } => format!("lift skip-reconcile from {}; auto-sync stays off", app.name),
             Self::Terminate { app } => format!("terminate the running operation of {}", app.name),
             Self::Discard { app, edits } => {
@@ -237,6 +273,7 @@ impl Step {
         match self {
             Self::Pause { hold, renew: false, .. } => vec![detail(format!("as {}: {}", hold.owner, hold.reason))],
             Self::Discard { edits, .. } => edits.iter().map(|edit| (Tone::Removed, edit.summary())).collect(),
+            Self::Edit { edits, .. } => edits.iter().map(|edit| (Tone::Added, edit.summary())).collect(),
             Self::Sync(sync) => sync.resources.iter().map(|key| detail(key.to_string())).collect(),
             Self::Push { commit, .. } => {
                 let mut lines = vec![detail(format!("\"{}\"", commit.message.lines().next().unwrap_or_default()))];

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::app::App;
+use super::app::{App, Policy};
 use super::diff::{Diff, Verdict};
 use super::hold::Hold;
 use super::text::count;
@@ -69,4 +69,24 @@ pub fn next(app: &App, hold: Option<&Hold>, diff: &Diff) -> Next {
         }
     };
     Next { stage, why }
+}
+
+/// Why, hand edits aside, a hold may not end by itself: restoring `policy` would change something, or that is not known.
+pub fn unsettled(app: &App, policy: Policy, diff: &Diff) -> Option<String> {
+    let doubt = diff.doubts.iter().find(|doubt| !(doubt.secret && doubt.safe_to_sync));
+    if let Some(doubt) = doubt {
+        Some(format!("it is not known whether it is clean: {}", doubt.why))
+    } else if app.is_busy() {
+        Some("a sync is running".into())
+    } else if !policy.auto_sync
+        || diff.verdict() == Verdict::Dirty
+        || app.is_synced() && diff.git_ahead().next().is_none()
+    {
+        None
+    } else {
+        Some(format!(
+            "restoring auto-sync would change {}",
+            diff.changes.first().map_or("it".into(), |change| change.summary())
+        ))
+    }
 }

@@ -97,7 +97,7 @@ pub fn diff(app: &App, manifests: &Manifests, live: &Live) -> Diff {
 
 impl Survey<'_> {
     fn doubt(&mut self, why: String, safe_to_sync: bool) {
-        self.doubts.push(Doubt { why, safe_to_sync });
+        self.doubts.push(Doubt { why, safe_to_sync, secret: false });
     }
 
     fn whole(&mut self, key: &Key, class: Class, in_git: bool, live: bool) {
@@ -127,7 +127,8 @@ impl Survey<'_> {
             } else {
                 "nothing current"
             };
-            return self.doubt(format!("{key} cannot be read ({why}); Argo CD says {argo}"), synced);
+            let why = format!("{key} cannot be read ({why}); Argo CD says {argo}");
+            return self.doubts.push(Doubt { why, safe_to_sync: synced, secret: key.is_secret() });
         }
         let blind = self.manifests.origin == Origin::LastApplied;
         let declared = self.manifests.target.get(key);

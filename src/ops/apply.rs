@@ -8,8 +8,10 @@ use futures::future::BoxFuture;
 use serde::Serialize;
 
 use super::session::Session;
-use super::{capture, discard, each, pause, release, sync, verify};
+use super::{capture, discard, each, journal, keeper, lost, pause, release, sync, verify};
 use crate::model::error::{Error, Result};
+use crate::model::journal::{Entry, Event};
+use crate::model::object::AppId;
 use crate::model::plan::{Plan, Step, Verb};
 use crate::model::verify::Check;
 
@@ -34,6 +36,11 @@ pub struct Outcome {
     /// The revisions of all sources once the commit was pushed.
     #[serde(skip)]
     pub(super) revisions: Option<Vec<String>>,
+    /// What went into the journal.
+    #[serde(skip)]
+    pub noted: Vec<journal::Noted>,
+    #[serde(skip)]
+    confirmed: bool,
 }
 
 /// One carrying-out of a Plan.
@@ -48,11 +55,35 @@ pub(super) struct Run<'a> {
 pub async fn apply(session: &Session, plan: &Plan, report: &(dyn Fn(Progress) + Sync)) -> Result<Outcome> {
     session.may_write()?;
     let run = Run { session, plan, report, outcome: Mutex::default() };
-    match run.steps(&plan.steps).await {
-        Ok(()) => Ok(run.outcome().clone()),
-        Err(error) if plan.verb == Verb::Hold => Err(release::take_back(&run, error).await),
-        Err(error) => Err(error.details(run.outcome().results.iter().map(|done| format!("already done: {done}")))),
+    let mut done = run.steps(&plan.steps).await;
+    let stands = run.outcome().confirmed;
+    if let Err(error) = done {
+        let error = if plan.verb == Verb::Hold && !stands { release::take_back(&run, error).await } else { error };
+        let earlier = run.outcome().results.clone();
+        // The warden tries again and again, and its reminders say why the hold stays.
+        for app in plan.subjects.keys().filter(|_| plan.verb != Verb::Expire) {
+            run.note(
+                Event::Failed,
+                app,
+                format!("{:?} of {} stopped: {}", plan.verb, app.name, error.cause),
+                error.details.clone(),
+            );
+        }
+        done = Err(error.details(earlier.iter().map(|result| format!("already done: {result}"))));
     }
+    let user = session.cluster.user().await;
+    run.outcome().noted.iter_mut().for_each(|(entry, _)| entry.by = user.into());
+    let (noted, apps) = (run.outcome().noted.clone(), plan.subjects.keys().cloned().collect::<Vec<_>>());
+    let keeps_time = async {
+        if stands && matches!(plan.verb, Verb::Hold | Verb::Extend) {
+            keeper::ensure(session, &plan.home, &apps)
+                .await
+                .map_or_else(|error| run.warn(error.summary()), |who| run.result(who));
+        }
+    };
+    let (troubles, ()) = tokio::join!(journal::record(session, &plan.home, &noted), keeps_time);
+    troubles.into_iter().for_each(|trouble| run.warn(format!("The journal is incomplete: {}", trouble.cause)));
+    done.map(|()| run.outcome().clone())
 }
 
 impl Run<'_> {
@@ -64,6 +95,19 @@ impl Run<'_> {
         let mut outcome = self.outcome();
         if !outcome.results.contains(&sentence) {
             outcome.results.push(sentence);
+        }
+    }
+
+    /// A result that also goes into the journal.
+    pub fn note(&self, event: Event, app: &AppId, sentence: String, details: impl IntoIterator<Item = String>) {
+        let (uid, hold) = self.plan.subjects.get(app).cloned().unwrap_or_default();
+        let entry = Entry::new(event, app, self.session.now(), sentence.clone(), hold.as_ref()).details(details);
+        let mut outcome = self.outcome();
+        outcome.noted.retain(|(other, _)| (other.event, &other.app) != (event, app));
+        outcome.noted.push((Entry { id: format!("{:012x}", fastrand::u64(..1 << 48)), ..entry }, uid));
+        drop(outcome);
+        if !matches!(event, Event::Failed | Event::Verified) {
+            self.result(sentence);
         }
     }
 
@@ -101,7 +145,10 @@ impl Run<'_> {
         (self.report)(Progress::Step(step.describe()));
         match step {
             Step::Guard { owner, entries } => pause::guard(self, owner, entries).await,
-            Step::Pause { app, hold, switch, renew } => pause::pause(self, app, hold, *switch, *renew).await,
+            Step::Pause { app, hold, switch, renew, adoption } => {
+                pause::pause(self, app, hold, *switch, *renew, adoption.as_ref()).await
+            }
+            Step::Edit { app, edits } => lost::apply_edits(self, app, edits).await,
             Step::Extend { app, id, extension } => {
                 pause::edit_record(self, app, id, |_, hold| hold.extend(extension)).await
             }
@@ -144,7 +191,10 @@ impl Run<'_> {
             found = faults().await?;
         }
         match found.is_empty() {
-            true => Ok(()),
+            true => {
+                self.outcome().confirmed = true;
+                Ok(())
+            }
             false => Err(Error::refused("something keeps undoing what synchold writes")
                 .details(found)
                 .hint("`kubectl get --show-managed-fields -o yaml` on that object shows who writes to it")),

@@ -9,6 +9,7 @@ use super::{blocking, manifests, pause};
 use crate::model::diff::{Change, Class};
 use crate::model::error::{Error, Kind, Result};
 use crate::model::hold::{Hold, Pushed};
+use crate::model::journal::Event;
 use crate::model::object::AppId;
 use crate::model::plan::{Commit, Plan, Step, Verb};
 use crate::model::text::{self, count, short_sha};
@@ -24,7 +25,7 @@ pub struct Request {
 
 pub async fn plan(session: &Session, object: &Value, request: &Request) -> Result<Plan> {
     let seen = inspect::inspect(session, object, At::Latest).await?;
-    let mut plan = Plan::new(Verb::Capture, &session.cluster.context, vec![seen.app.name()]);
+    let mut plan = Plan::new(Verb::Capture, &session.cluster.context, std::slice::from_ref(&seen.app));
     if seen.diff.hand_edits().next().is_none() {
         seen.refuse_loss(session, Vec::new(), "release")?;
         plan.notes.push(format!("{} has no hand edit that Git lacks.", seen.app.name()));
@@ -116,7 +117,12 @@ pub(super) async fn push(run: &Run<'_>, app: &AppId, planned: &Commit) -> Result
             Err(error) => return Err(stay_held(&app.name, error)),
         }
     };
-    run.result(format!("pushed {} to {}", short_sha(&sha), commit.branch));
+    run.note(
+        Event::Captured,
+        app,
+        format!("pushed {} to {}", short_sha(&sha), commit.branch),
+        commit.edits.iter().map(Change::summary),
+    );
     let planned_revisions = run.plan.steps.iter().find_map(|step| match step {
         Step::Sync(sync) => Some(&sync.revisions),
         _ => None,
@@ -126,7 +132,12 @@ pub(super) async fn push(run: &Run<'_>, app: &AppId, planned: &Commit) -> Result
     run.outcome().commit = Some(sha.clone());
     if let Ok(Some(hold)) = Hold::of(&session.cluster.get(&app.into()).await?) {
         let pushed = Pushed { commit: sha, source: commit.source };
-        pause::edit_record(run, app, &hold.id, |_, hold| hold.pushed = Some(pushed.clone())).await?;
+        // The push stands, whatever became of the hold meanwhile.
+        let noted = pause::edit_record(run, app, &hold.id, |_, hold| hold.pushed = Some(pushed.clone())).await;
+        noted
+            .err()
+            .into_iter()
+            .for_each(|error| run.warn(format!("The hold does not record the commit: {}", error.cause)));
     }
     Ok(())
 }

@@ -3,17 +3,18 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::apply::Run;
 use super::inspect::{self, At, Inspection};
-use super::live::Destination;
+use super::lost;
 use super::session::Session;
 use crate::model::diff::Change;
 use crate::model::error::{Context, Result};
+use crate::model::journal::Event;
 use crate::model::object::{AppId, Key};
 use crate::model::plan::{Plan, Step, Sync};
-use crate::model::{survey, text};
+use crate::model::text;
 use crate::source::yaml;
 
 /// Only Argo CD can bring back a deleted resource, or a Secret's value.
@@ -45,16 +46,14 @@ pub async fn discard(run: &Run<'_>, app: &AppId, edits: &[Change]) -> Result<()>
     let unshown = seen.diff.hand_edits().filter(|edit| !edits.iter().any(|shown| shown.same_edit(edit)));
     seen.refuse_loss_of(session, unshown.collect(), "release")?;
     let folder = save(session, app, edits)?;
-    let destination = Destination::of(session, &seen.app).await?;
-    let versions = survey::resources(&seen.app, &seen.manifests.target);
-    for edits in edits.chunk_by(|a, b| a.resource == b.resource) {
-        let (key, edits): (_, Vec<_>) = (&edits[0].resource, edits.iter().filter(|edit| !needs_sync(edit)).collect());
-        if let Some(version) = versions.get(key).filter(|_| !edits.is_empty()) {
-            let undo = |object: &mut Value| edits.iter().for_each(|edit| edit.reversed().apply_to(object));
-            destination.update(key, version, undo).await?;
-        }
-    }
-    run.result(format!("{} undone, and saved in {}", text::count(edits.len(), "hand edit"), folder.display()));
+    lost::write(
+        session,
+        &seen.app,
+        &edits.iter().filter(|edit| !needs_sync(edit)).map(Change::reversed).collect::<Vec<_>>(),
+    )
+    .await?;
+    let sentence = format!("{} undone, and saved in {}", text::count(edits.len(), "hand edit"), folder.display());
+    run.note(Event::Discarded, app, sentence, edits.iter().map(Change::summary));
     Ok(())
 }
 

@@ -14,7 +14,7 @@ pub async fn plan(session: &Session, object: &Value, request: &capture::Request)
     let seen = inspect::for_writing(session, object).await?;
     let app = &seen.app;
     let hold = app.metadata.hold()?;
-    let mut plan = Plan::new(Verb::Finish, &session.cluster.context, vec![app.name()]);
+    let mut plan = Plan::new(Verb::Finish, &session.cluster.context, std::slice::from_ref(app));
     // A commit that could not then be synced would leave the incident half done.
     seen.refuse_loss(session, Vec::new(), "release").map_err(|error| match &seen.heads {
         Err(git) => error.details([git.summary()]),

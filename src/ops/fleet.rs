@@ -58,9 +58,7 @@ pub async fn list(session: &Session, selection: &Selection, detailed: bool) -> R
 
 async fn checked(owners: &Owners<'_>, object: &Value) -> Result<Row> {
     let mut row = Row::of(&App::read(object)?);
-    if let (Some(hold), Ok(lineage)) = (&row.hold, owners.lineage(object).await) {
-        row.breaches = lineage.breaches(hold);
-    }
+    owners.lineage(object).await.iter().for_each(|lineage| row.check_guards(lineage));
     Ok(row)
 }
 

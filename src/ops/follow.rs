@@ -10,7 +10,7 @@ use super::inspect::{self, At, Inspection};
 use super::live::{self, Destination};
 use super::owners::Owners;
 use super::session::Session;
-use super::situation::Situation;
+use super::situation::{self, Situation};
 use crate::cluster::watch::Signal;
 use crate::cluster::{Cluster, Target};
 use crate::model::app::App;
@@ -34,31 +34,37 @@ enum Update {
 /// Tells `report` of every change, until it is dropped. After an error, the last situation is stale.
 pub async fn follow(session: &Session, id: &AppId, report: impl Fn(Result<Situation>)) {
     // Git may be slow, or a first clone large; the cluster's side is shown meanwhile.
-    if let Ok(object) = session.cluster.get(&id.into()).await {
-        let first = async {
-            (
-                inspect::inspect(session, &object, At::Offline).await,
-                Owners::new(&session.cluster).lineage(&object).await,
-            )
-        };
-        if let (Ok(mut seen), lineage) = first.await {
-            seen.diff.notes.clear();
-            seen.diff.doubts.push(Doubt { why: "Git has not answered yet".into(), safe_to_sync: false });
-            report(Ok(Situation::new(seen, &lineage)));
-        }
+    if let Ok(mut first) = async { situation::offline(session, &session.cluster.get(&id.into()).await?).await }.await {
+        first.seen.diff.notes.clear();
+        first.seen.diff.doubts.push(Doubt {
+            why: "Git has not answered yet".into(),
+            safe_to_sync: false,
+            secret: false,
+        });
+        report(Ok(first));
     }
+    keep_up(session, id, true, report).await;
+}
+
+/// The same without ever asking Git, for following many holds at once.
+pub async fn follow_quietly(session: &Session, id: &AppId, report: impl Fn(Result<Situation>)) {
+    keep_up(session, id, false, report).await;
+}
+
+async fn keep_up(session: &Session, id: &AppId, with_git: bool, report: impl Fn(Result<Situation>)) {
     loop {
-        if let Err(error) = until_reset(session, id, &report).await {
+        if let Err(error) = until_reset(session, id, with_git, &report).await {
             report(Err(error));
             tokio::time::sleep(RETRY).await;
         }
     }
 }
 
-async fn until_reset(session: &Session, id: &AppId, report: &impl Fn(Result<Situation>)) -> Result<()> {
+async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &impl Fn(Result<Situation>)) -> Result<()> {
     let cluster = &session.cluster;
     let object = cluster.get(&id.into()).await?;
-    let (at, owners) = (At::for_reading(session, &App::read(&object)?), Owners::new(cluster));
+    let (at, owners) =
+        (if with_git { At::for_reading(session, &App::read(&object)?) } else { At::Offline }, Owners::new(cluster));
     let (seen, mut lineage) = tokio::join!(inspect::inspect(session, &object, at.clone()), owners.lineage(&object));
     let mut seen = seen?;
     let mut updates = SelectAll::new();
@@ -117,7 +123,7 @@ fn polls(session: &Session, seen: &Inspection, ask_git: bool, watched: bool) -> 
     let (session, app, known) = (session.clone(), seen.app.clone(), seen.heads.clone().ok());
     let every = GIT_POLL[usize::from(matches!(app.metadata.hold(), Ok(None)))];
     let changed = async move {
-        tokio::time::sleep(if watched { every } else { RETRY }).await;
+        tokio::time::sleep(if watched { every } else { GIT_POLL[0] / if ask_git { 5 } else { 1 } }).await;
         while watched && (!ask_git || super::manifests::heads(&session, &app).await.ok() == known) {
             tokio::time::sleep(every).await;
         }

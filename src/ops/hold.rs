@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 use super::each;
 use super::owners::Owners;
 use super::session::Session;
-use crate::model::app::App;
+use crate::model::app::{App, Automated, Policy};
 use crate::model::error::{Error, Result};
+use crate::model::foreign::{self, Adoption};
 use crate::model::guard::{Entry, Guards};
 use crate::model::hold::{self, Extension, Hold, LONGEST_REASON, LONGEST_TICKET, Mode, OnExpiry};
 use crate::model::lineage::Lineage;
+use crate::model::object::AppId;
 use crate::model::object::{Node, NodeKind};
 use crate::model::pause::{self, Switch};
 use crate::model::plan::{Plan, Step, Verb};
@@ -23,6 +25,8 @@ pub struct Request {
     pub ticket: Option<String>,
     pub mode: Mode,
     pub on_expiry: OnExpiry,
+    /// When a foreign pause is taken over, the policy that release brings back.
+    pub restore: Option<Option<Automated>>,
 }
 
 pub async fn plan(session: &Session, objects: &[Value], request: &Request) -> Result<Plan> {
@@ -44,6 +48,8 @@ pub async fn plan(session: &Session, objects: &[Value], request: &Request) -> Re
     let since = duration::whole_second(session.now());
     let mut holds = Vec::new();
     for (app, lineage) in apps.iter().zip(&lineages) {
+        let adoption = adoption(app, request, &mut plan)?;
+        let skipped = adoption.as_ref().is_some_and(|adoption| adoption.skip);
         let mut hold = Hold {
             version: hold::VERSION,
             id: format!("{:012x}", fastrand::u64(..1 << 48)),
@@ -51,27 +57,63 @@ pub async fn plan(session: &Session, objects: &[Value], request: &Request) -> Re
             owner: user.into(),
             reason: reason.clone(),
             ticket: ticket.clone(),
-            mode: request.mode,
+            mode: if skipped { Mode::Reconcile } else { request.mode },
             on_expiry: request.on_expiry,
             since,
             expires: since + request.length,
             edits: Vec::new(),
             owners: lineage.owners(),
+            last_operation: None,
             extensions: Vec::new(),
             pushed: None,
         };
-        pause::suspend(&mut lineage.object().clone(), &mut hold, switch);
+        let mut object = lineage.object().clone();
+        adoption.iter().for_each(|adoption| adoption.unpause(&mut object));
+        pause::suspend(&mut object, &mut hold, switch);
+        if app.status.resources.iter().any(|resource| {
+            resource.group == crate::model::object::ARGO_GROUP && resource.kind.starts_with("Application")
+        }) {
+            plan.notes.push(format!(
+                "The children of {} keep syncing. Hold them too if the fix is in one of them.",
+                app.name()
+            ));
+        }
+        plan.subjects.insert(app.id(), (hold.uid.clone(), Some(hold.clone())));
         if let Some(running) = operation::running(app) {
             plan.warn(format!("This terminates the operation of {}: {running}", app.name()));
         }
         lineage.wider_effects().into_iter().for_each(|effect| plan.warn(effect));
-        holds.push(hold);
+        holds.push((hold, adoption));
     }
     if request.mode == Mode::Reconcile {
         plan.notes.push("Sync status and health freeze under skip-reconcile. synchold's diff stays live.".into());
     }
     add_steps(&mut plan, &lineages, holds, switch, false)?;
     Ok(plan)
+}
+
+fn adoption(app: &App, request: &Request, plan: &mut Plan) -> Result<Option<Adoption>> {
+    let (name, found) = (app.name(), app.spec.sync_policy.automated);
+    let restore = match (foreign::detect(app), request.restore) {
+        (None, _) if !app.metadata.skips_reconcile() => return Ok(None),
+        (None, _) => found,
+        (Some(foreign), asked) => {
+            let restore = asked.or(foreign.was).ok_or_else(|| {
+                Error::refused(format!(
+                    "someone paused {name} without synchold ({}), and its old policy is not known",
+                    foreign.what
+                ))
+                .hint(format!("say what release should bring back with --restore: {}", foreign::POLICIES))
+            })?;
+            plan.warn(format!(
+                "This takes over a pause of {name} ({}). Release will make it {}.",
+                foreign.what,
+                Policy::of(restore).label()
+            ));
+            restore
+        }
+    };
+    Ok(Some(Adoption { found, restore, skip: app.metadata.skips_reconcile() }))
 }
 
 /// Adds `length` to the time left. It also puts a broken hold right.
@@ -98,7 +140,8 @@ pub async fn plan_extension(
         hold.extend(&extension);
         hold.owners = lineage.owners();
         plan.steps.push(Step::Extend { app: app.id(), id: hold.id.clone(), extension });
-        holds.push(hold);
+        plan.subjects.insert(app.id(), (hold.uid.clone(), Some(hold.clone())));
+        holds.push((hold, None));
     }
     add_steps(&mut plan, &lineages, holds, switch, true)?;
     Ok(plan)
@@ -106,7 +149,7 @@ pub async fn plan_extension(
 
 pub(super) fn start(session: &Session, verb: Verb, objects: &[Value]) -> Result<(Plan, Vec<App>)> {
     let apps = objects.iter().map(App::read).collect::<Result<Vec<_>>>()?;
-    Ok((Plan::new(verb, &session.cluster.context, apps.iter().map(App::name).collect()), apps))
+    Ok((Plan::new(verb, &session.cluster.context, &apps), apps))
 }
 
 fn check_length(session: &Session, length: SignedDuration) -> Result<()> {
@@ -134,25 +177,38 @@ pub(super) fn not_held(name: &str) -> Error {
 
 /// The owners, and how this cluster turns auto-sync off. Missing permissions show here, before any write.
 async fn survey(session: &Session, objects: &[Value]) -> Result<(Vec<Lineage>, Switch)> {
-    let (cluster, owners) = (&session.cluster, Owners::new(&session.cluster));
+    let owners = Owners::new(&session.cluster);
     let first = App::read(objects.first().ok_or_else(|| Error::failed("no Application was named"))?)?.id();
-    let (target, probe) = ((&first).into(), json!({"spec": {"syncPolicy": {"automated": {"enabled": false}}}}));
-    let (probed, lineages) =
-        tokio::join!(cluster.rehearse(&target, &probe), each(objects.iter().map(|app| owners.lineage(app)).collect()));
-    let switch = match probed {
-        Ok(probed) if probed.pointer(pause::ENABLED).is_none() => Switch::Remove,
-        Ok(_) => Switch::Enabled,
-        // An admission policy saw `enabled`, so the CRD has it; the real patch brings the expiry that it asks for.
-        Err(error) if error.summary().contains("denied") => Switch::Enabled,
-        Err(error) => return Err(error),
-    };
+    let (switch, lineages) =
+        tokio::join!(switch(session, &first), each(objects.iter().map(|app| owners.lineage(app)).collect()));
+    let switch = switch?;
     Ok((lineages.into_iter().collect::<Result<_>>()?, switch))
 }
 
+pub(super) async fn switch(session: &Session, app: &AppId) -> Result<Switch> {
+    match session
+        .cluster
+        .rehearse(&app.into(), &json!({"spec": {"syncPolicy": {"automated": {"enabled": false}}}}))
+        .await
+    {
+        Ok(probed) if probed.pointer(pause::ENABLED).is_none() => Ok(Switch::Remove),
+        Ok(_) => Ok(Switch::Enabled),
+        // An admission policy saw `enabled`, so the CRD has it; the real patch brings the expiry that it asks for.
+        Err(error) if error.summary().contains("denied") => Ok(Switch::Enabled),
+        Err(error) => Err(error),
+    }
+}
+
 /// Guards from the top down, then the pauses, then the reading back.
-fn add_steps(plan: &mut Plan, lineages: &[Lineage], holds: Vec<Hold>, switch: Switch, renew: bool) -> Result<()> {
+fn add_steps(
+    plan: &mut Plan,
+    lineages: &[Lineage],
+    holds: Vec<(Hold, Option<Adoption>)>,
+    switch: Switch,
+    renew: bool,
+) -> Result<()> {
     let mut guards: Vec<(usize, Node, Vec<Entry>)> = Vec::new();
-    for (lineage, hold) in lineages.iter().zip(&holds) {
+    for (lineage, (hold, _)) in lineages.iter().zip(&holds) {
         for (depth, owner) in lineage.owners().into_iter().enumerate() {
             let known = Guards::of(&lineage.objects[&owner]).map_err(|error| error.about(&owner))?;
             let mut needs = known
@@ -172,11 +228,12 @@ fn add_steps(plan: &mut Plan, lineages: &[Lineage], holds: Vec<Hold>, switch: Sw
     }
     guards.sort_by_key(|(depth, owner, _)| (*depth, owner.kind == NodeKind::ApplicationSet));
     plan.steps.extend(guards.into_iter().map(|(_, owner, entries)| Step::Guard { owner, entries }));
-    let pauses = lineages.iter().zip(holds).map(|(lineage, hold)| Step::Pause {
+    let pauses = lineages.iter().zip(holds).map(|(lineage, (hold, adoption))| Step::Pause {
         app: lineage.app.id(),
         hold: Box::new(hold),
         switch,
         renew,
+        adoption,
     });
     plan.steps.extend(pauses.chain([Step::ConfirmHeld]));
     Ok(())

@@ -51,7 +51,11 @@ pub struct Inspection {
 }
 
 pub async fn inspect(session: &Session, object: &Value, at: At) -> Result<Inspection> {
-    let app = App::read(object)?;
+    Ok(of_app(session, App::read(object)?, at).await)
+}
+
+/// What cannot be read becomes a doubt or a note in the diff.
+pub async fn of_app(session: &Session, app: App, at: At) -> Inspection {
     let destination = Destination::of(session, &app).await;
     let read = async |resources: BTreeMap<Key, String>| match &destination {
         Ok(destination) => destination.read(&resources).await,
@@ -79,7 +83,7 @@ pub async fn inspect(session: &Session, object: &Value, at: At) -> Result<Inspec
     {
         manifests.base = manifests::at(session, &app, &synced, fetch).await.ok().map(|base| base.objects);
     }
-    Ok(Inspection { diff: survey::diff(&app, &manifests, &live), app, heads, manifests, live })
+    Inspection { diff: survey::diff(&app, &manifests, &live), app, heads, manifests, live }
 }
 
 /// Also says whether the Git server is worth asking again.

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::each;
 use super::session::Session;
 use crate::cluster::Target;
-use crate::model::app::Meta;
+use crate::model::app::{App, Meta};
 use crate::model::error::{Error, Kind, Result};
 use crate::model::json;
 use crate::model::object::AppId;
@@ -174,4 +174,16 @@ pub async fn apps(session: &Session, selection: &Selection) -> Result<Vec<Value>
     let mut seen = std::collections::HashSet::new();
     apps.retain(|app| seen.insert(crate::model::object::uid(app).to_owned()));
     Ok(apps)
+}
+
+/// Argo CD's own namespace as its controller reports it, and the namespace that can be read: empty for all.
+pub async fn argo_namespace(session: &Session, app: Option<&AppId>) -> Result<(String, String)> {
+    if let Some(app) = app {
+        return Ok((App::read(&session.cluster.get(&app.into()).await?)?.home().to_owned(), app.namespace.clone()));
+    }
+    let first =
+        async |namespace: String| session.cluster.list::<App>(&Target::apps(&namespace).with("limit", "1")).await;
+    let (apps, scope) = across(session, first).await?;
+    let guess = || session.options.namespace.clone().unwrap_or_else(|| likely_homes(session).remove(0));
+    Ok((apps.first().map_or_else(guess, |app| app.home().to_owned()), scope))
 }

@@ -12,8 +12,10 @@ use super::{each, refresh, release};
 use crate::cluster::Target;
 use crate::model::app::Policy;
 use crate::model::error::{Error, Result};
+use crate::model::foreign::Adoption;
 use crate::model::guard::{self, Entry};
 use crate::model::hold::{Hold, Mode};
+use crate::model::journal::Event;
 use crate::model::object::{self, AppId, Node, NodeKind, SET_REFRESH};
 use crate::model::pause::{self, Switch};
 use crate::model::plan::Step;
@@ -87,7 +89,14 @@ fn generator_fails(set: &Value) -> bool {
     json::items(set, "/status/conditions").iter().any(|c| c["type"] == "ParametersGenerated" && c["status"] == "False")
 }
 
-pub async fn pause(run: &Run<'_>, app: &AppId, planned: &Hold, switch: Switch, renew: bool) -> Result<()> {
+pub async fn pause(
+    run: &Run<'_>,
+    app: &AppId,
+    planned: &Hold,
+    switch: Switch,
+    renew: bool,
+    adoption: Option<&Adoption>,
+) -> Result<()> {
     let (cluster, target) = (&run.session.cluster, Target::from(app));
     // Under a standing hold, a sync that a person asked for is theirs to finish.
     let must_stop = |object: &Value| {
@@ -104,12 +113,20 @@ pub async fn pause(run: &Run<'_>, app: &AppId, planned: &Hold, switch: Switch, r
             None if object::uid(object) != planned.uid => {
                 return Err(Error::refused(format!("{} was deleted and made anew", app.name)));
             }
-            None => planned.clone(),
+            None => {
+                adoption.iter().for_each(|adoption| adoption.unpause(object));
+                planned.clone()
+            }
         };
         for owner in &planned.owners {
             hold.owners.extend((!hold.owners.contains(owner)).then(|| owner.clone()));
         }
         pause::suspend(object, &mut hold, switch);
+        if adoption.is_some_and(|adoption| adoption.skip) {
+            // Lifting it even for a moment would let a parked operation fire.
+            pause::skip(object, &mut hold);
+        }
+        hold.last_operation = json::text(object, "/status/operationState/startedAt").parse().ok();
         hold.write(object);
         if fresh {
             // A comparison that began before the pause may still start a sync. This one ends after it.
@@ -218,7 +235,14 @@ pub async fn read_back(run: &Run<'_>) -> Result<Vec<String>> {
         }
         if faults.is_empty() {
             let left = duration::brief(hold.left(run.session.now()).round(jiff::Unit::Second).unwrap_or_default());
-            run.result(format!("{} is held until {} ({left} left)", app.name, duration::stamp(hold.expires)));
+            let (event, why) =
+                hold.extensions.last().map_or((Event::Held, &hold.reason), |last| (Event::Extended, &last.reason));
+            run.note(
+                event,
+                app,
+                format!("{} is held until {} ({left} left)", app.name, duration::stamp(hold.expires)),
+                [why.clone()],
+            );
         }
         Ok(faults)
     };

@@ -7,16 +7,18 @@ use super::inspect::{self, At, Inspection};
 use super::owners::Owners;
 use super::pause::DRAIN;
 use super::session::Session;
-use super::{discard, each, hold, refresh, sync};
+use super::{discard, each, hold, orphans, refresh, sync};
 use crate::cluster::{Target, absent_is_none};
 use crate::model::app::{App, Policy};
 use crate::model::error::{Error, Result};
+use crate::model::foreign::Adoption;
 use crate::model::guard::{self, Guards};
 use crate::model::hold::Hold;
+use crate::model::journal::Event;
 use crate::model::object::{AppId, Node};
 use crate::model::plan::{Condition, Plan, Step, Verb};
 use crate::model::text::short_revisions;
-use crate::model::{operation, pause};
+use crate::model::{operation, pause, runbook};
 
 pub async fn plan(session: &Session, objects: &[Value], discard: bool) -> Result<Plan> {
     let (mut plan, apps) = hold::start(session, Verb::Release, objects)?;
@@ -52,6 +54,39 @@ pub async fn plan(session: &Session, objects: &[Value], discard: bool) -> Result
     plan.steps.extend(restores);
     add_unguards(session, &mut plan, objects).await?;
     Ok(plan)
+}
+
+/// The warden's release. It decides in the Restore step, after the refresh.
+pub async fn plan_expiry(session: &Session, id: &AppId) -> Result<Plan> {
+    let object = session.cluster.get(&id.into()).await?;
+    let (mut plan, apps) = hold::start(session, Verb::Expire, std::slice::from_ref(&object))?;
+    let app = &apps[0];
+    let hold = app
+        .metadata
+        .hold()?
+        .filter(|hold| hold.is_overdue(session.now()))
+        .ok_or_else(|| Error::refused("it is no longer overdue"))?;
+    if app.metadata.skips_reconcile() {
+        // Skip-reconcile stays on a hold that is plainly not clean.
+        let diff = inspect::of_app(session, app.clone(), At::Offline).await.diff;
+        diff.hand_edits()
+            .chain(diff.git_ahead())
+            .next()
+            .map_or(Ok(()), |change| Err(Error::refused(change.summary())))?;
+    }
+    plan.steps.extend(leave_skip(app));
+    plan.steps.push(restore_step(app, &hold, Condition::Expired));
+    add_unguards(session, &mut plan, std::slice::from_ref(&object)).await?;
+    Ok(plan)
+}
+
+/// For names that no Application has any more: the guards that their holds left.
+pub async fn plan_leftovers(session: &Session, names: &[String]) -> Result<Option<Plan>> {
+    let mut left = orphans::find(session).await?.orphans;
+    left.retain(|orphan| {
+        names.iter().any(|name| *name == orphan.entry.app.name || *name == orphan.entry.app.to_string())
+    });
+    Ok((!left.is_empty()).then(|| orphans::plan(session, &left)))
 }
 
 pub(super) fn leave_skip(app: &App) -> Option<Step> {
@@ -104,12 +139,19 @@ pub(super) async fn restore(run: &Run<'_>, app: &AppId, id: &str, condition: &Co
     let refreshed = refresh::refresh(&session.cluster, app, false).await;
     match condition {
         Condition::Discarding => refreshed.err().into_iter().for_each(|error| run.warn(error.cause)),
+        Condition::Expired => {
+            let seen = inspect::inspect(session, &refreshed?, At::Offline).await?;
+            let policy = pause::restored_policy(seen.app.spec.sync_policy.automated, &hold);
+            let edit = seen.diff.hand_edits().next().map(|edit| edit.summary());
+            edit.or_else(|| runbook::unsettled(&seen.app, policy, &seen.diff))
+                .map_or(Ok(()), |why| Err(Error::refused(why)))?;
+        }
         Condition::AsPlanned(planned) => {
             check(run, &inspect::inspect(session, &refreshed?, At::Argo).await?, &run.revisions(planned))?
         }
     }
     idle(run, &hold.owners).await?;
-    undo(run, app, id).await
+    undo(run, app, id, None).await
 }
 
 fn check(run: &Run, seen: &Inspection, planned: &[String]) -> Result<()> {
@@ -138,11 +180,15 @@ async fn idle(run: &Run<'_>, owners: &[Node]) -> Result<()> {
     Ok(())
 }
 
-async fn undo(run: &Run<'_>, app: &AppId, id: &str) -> Result<()> {
+async fn undo(run: &Run<'_>, app: &AppId, id: &str, give_back: Option<&Adoption>) -> Result<()> {
     let lift = |object: &mut Value| {
         if let Some(mut hold) = Hold::of(object)?.filter(|hold| hold.id == id) {
+            if run.plan.verb == Verb::Expire && !hold.is_overdue(run.session.now()) {
+                return Err(Error::refused("it was extended just now"));
+            }
             pause::unskip(object, &mut hold);
             pause::restore(object, &hold);
+            give_back.iter().for_each(|adoption| adoption.give_back(object));
             if Policy::of(pause::automated(object)).auto_sync {
                 operation::wake(object);
             }
@@ -183,11 +229,13 @@ pub(super) async fn read_back(run: &Run<'_>) -> Result<Vec<String>> {
                 if Hold::of(&object)?.is_some_and(|hold| hold.id == *id) {
                     return Ok(Some(format!("the pause of {} is back", app.name)));
                 }
-                run.result(format!(
-                    "{} is released; its policy is {}",
-                    app.name,
-                    Policy::of(pause::automated(&object)).label()
-                ));
+                let how = if run.plan.verb == Verb::Expire { "expired clean and is released" } else { "is released" };
+                run.note(
+                    Event::Released,
+                    app,
+                    format!("{} {how}; its policy is {}", app.name, Policy::of(pause::automated(&object)).label()),
+                    [],
+                );
                 Ok(None)
             }
             Step::Unguard { owner, ids } => {
@@ -213,7 +261,7 @@ pub(super) async fn read_back(run: &Run<'_>) -> Result<Vec<String>> {
 pub(super) async fn take_back(run: &Run<'_>, error: Error) -> Error {
     for step in run.plan.steps.iter().rev() {
         let undone = match step {
-            Step::Pause { app, hold, .. } => undo(run, app, &hold.id).await,
+            Step::Pause { app, hold, adoption, .. } => undo(run, app, &hold.id, adoption.as_ref()).await,
             Step::Guard { owner, entries } => {
                 unguard(run, owner, &entries.iter().map(|entry| entry.id.clone()).collect::<Vec<_>>()).await
             }

@@ -22,6 +22,8 @@ pub struct Options {
     pub context: Option<String>,
     pub namespace: Option<String>,
     pub read_only: bool,
+    /// Never start a warden on this machine.
+    pub no_warden: bool,
     /// Whether `git` may ask questions on the terminal.
     pub prompts: bool,
 }
@@ -48,6 +50,12 @@ pub struct Session {
 }
 
 impl Folders {
+    pub fn read_config(&self) -> Result<Config> {
+        let file = self.config.join("config.toml");
+        let config: Config = read_toml(&file.to_string_lossy(), &read_optional(&file)?.unwrap_or_default())?;
+        config.with_environment(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
+    }
+
     pub fn of_user() -> Result<Self> {
         let base = Xdg::new().context("cannot find your home folder")?;
         let state = base.state_dir().unwrap_or_else(|| base.data_dir());
@@ -71,8 +79,7 @@ impl Session {
     /// Call it before taking the terminal: an exec plugin may need that.
     pub async fn open(options: Options) -> Result<Self> {
         let folders = Folders::of_user()?;
-        let file = folders.config.join("config.toml");
-        let config = read_toml(&file.to_string_lossy(), &read_optional(&file)?.unwrap_or_default())?;
+        let config = folders.read_config()?;
         let contexts = Contexts::load(options.kubeconfig.as_deref())?;
         let cluster = contexts.open(options.context.as_deref()).await?;
         let argo = Login::find().and_then(|login| login.map(|login| Api::new(login).map(Arc::new)).transpose());

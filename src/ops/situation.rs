@@ -5,12 +5,17 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::inspect::{self, At, Inspection};
+use super::lost;
 use super::owners::Owners;
 use super::session::Session;
+use crate::model::alert::FIGHT;
+use crate::model::app::App;
+use crate::model::diff::Change;
 use crate::model::error::Result;
+use crate::model::hold::Hold;
 use crate::model::lineage::Lineage;
 use crate::model::object::Node;
-use crate::model::row::Row;
+use crate::model::row::{Reverts, Row};
 use crate::model::runbook::{self, Next};
 
 /// `status` has to answer when Git does not.
@@ -29,23 +34,57 @@ pub struct Situation {
 impl Situation {
     pub(super) fn new(seen: Inspection, lineage: &Result<Lineage>) -> Self {
         let mut row = Row::of(&seen.app);
-        if let (Some(hold), Ok(lineage)) = (&row.hold, lineage) {
-            row.breaches = lineage.breaches(hold);
-        }
+        lineage.iter().for_each(|lineage| row.check_guards(lineage));
         let next = runbook::next(&seen.app, row.hold.as_deref(), &seen.diff);
         Self { owners: lineage.as_ref().map(Lineage::owners).map_err(Clone::clone), seen, row, next }
     }
+
+    /// Gives a held Application's row what only its owners and live objects show.
+    pub fn inform(&self, row: &mut Row) {
+        let edits: Vec<Change> = self.seen.diff.hand_edits().cloned().collect();
+        row.breaches.clone_from(&self.row.breaches);
+        if row.breaches.is_empty() || row.last_edits.is_empty() {
+            row.last_edits.clone_from(&edits);
+        }
+        row.uncommitted = Some(edits);
+        row.unsettled = runbook::unsettled(
+            &self.seen.app,
+            self.row.detail.as_ref().map(|detail| detail.policy).unwrap_or_default(),
+            &self.seen.diff,
+        );
+    }
+}
+
+/// Without going to the Git server.
+pub async fn offline(session: &Session, object: &Value) -> Result<Situation> {
+    around(session, object, inspect::inspect(session, object, At::Offline)).await
 }
 
 pub async fn read(session: &Session, object: &Value) -> Result<Situation> {
     let look = async {
-        if matches!(crate::model::hold::Hold::of(object), Ok(Some(_)))
+        if matches!(Hold::of(object), Ok(Some(_)))
             && let Ok(seen) = tokio::time::timeout(GIT_PATIENCE, inspect::inspect(session, object, At::Latest)).await
         {
             return seen;
         }
         inspect::inspect(session, object, At::Offline).await
     };
+    let app = App::read(object)?;
+    let healed =
+        app.last_self_heal().and_then(|heal| heal.started_at).filter(|at| session.now().duration_since(*at) < FIGHT);
+    let reverted =
+        async { Some((healed?, lost::from_replica_sets(session, &app).await)).filter(|(_, lost)| !lost.is_empty()) };
+    let (situation, reverted) = tokio::join!(around(session, object, look), reverted);
+    let mut situation = situation?;
+    situation.row.reverts = reverted.map(|(at, lost)| Box::new(Reverts::after(None, at, lost)));
+    Ok(situation)
+}
+
+async fn around(
+    session: &Session,
+    object: &Value,
+    look: impl Future<Output = Result<Inspection>>,
+) -> Result<Situation> {
     let owners = Owners::new(&session.cluster);
     let (seen, lineage) = tokio::join!(look, owners.lineage(object));
     Ok(Situation::new(seen?, &lineage))

@@ -13,6 +13,7 @@ use crate::cluster::Target;
 use crate::model::app::App;
 use crate::model::diff::Origin;
 use crate::model::error::{Error, Result};
+use crate::model::journal::Event;
 use crate::model::object::{AppId, Key};
 use crate::model::plan::{Plan, Step, Sync, Verb};
 use crate::model::text::{is_sha, short_revisions, short_sha};
@@ -44,7 +45,7 @@ pub async fn plan(session: &Session, object: &Value, request: &Request) -> Resul
         }
         seen = inspect::inspect(session, object, At::Exactly(revisions)).await?;
     }
-    let mut plan = Plan::new(Verb::Sync, &session.cluster.context, vec![seen.app.name()]);
+    let mut plan = Plan::new(Verb::Sync, &session.cluster.context, std::slice::from_ref(&seen.app));
     if request.discard {
         discard::add_steps(&mut plan, &seen, false);
     } else {
@@ -133,9 +134,7 @@ async fn refuse_forbidden(session: &Session, app: &App) -> Result<()> {
 
 /// The windows of the Application's project that apply to it.
 pub async fn windows(session: &Session, app: &App) -> Result<Vec<Timed>> {
-    let home =
-        Some(&app.status.controller_namespace).filter(|home| !home.is_empty()).unwrap_or(&app.metadata.namespace);
-    let project = session.cluster.get(&Target::argo("appprojects", home).named(&app.spec.project)).await?;
+    let project = session.cluster.get(&Target::argo("appprojects", app.home()).named(&app.spec.project)).await?;
     let all = json::items(&project, "/spec/syncWindows").iter().filter_map(|window| Window::deserialize(window).ok());
     all.filter(|window| window.applies_to(app)).map(|window| window.at(session.now())).collect()
 }
@@ -215,7 +214,12 @@ pub(super) async fn sync(run: &Run<'_>, step: &Sync) -> Result<()> {
             ..busy(&app)
         }),
         Some(state) if state.succeeded() => {
-            run.result(format!("{} is synced to {}", app.name(), short_revisions(&revisions)));
+            run.note(
+                Event::Synced,
+                &step.app,
+                format!("{} is synced to {}", app.name(), short_revisions(&revisions)),
+                [],
+            );
             Ok(())
         }
         state => Err(Error::refused(format!("the sync of {} did not succeed", app.name()))
@@ -241,6 +245,6 @@ pub fn plan_termination(session: &Session, object: &Value) -> Result<Plan> {
 
 pub(super) async fn terminate(run: &Run<'_>, app: &AppId) -> Result<()> {
     pause::stop(run, app).await?;
-    run.result(format!("the operation of {} is terminated", app.name));
+    run.note(Event::Terminated, app, format!("the operation of {} is terminated", app.name), []);
     Ok(())
 }

@@ -5,10 +5,11 @@ use serde_json::Value;
 use super::apply::Run;
 use super::inspect::{self, At, Inspection};
 use super::session::Session;
-use super::{refresh, release};
+use super::{journal, refresh, release};
 use crate::model::error::{Error, Result};
 use crate::model::fields;
 use crate::model::hold::Pushed;
+use crate::model::journal::Event;
 use crate::model::object::AppId;
 use crate::model::verify::{self, Check, Evidence};
 
@@ -38,14 +39,30 @@ pub async fn verify(session: &Session, object: &Value) -> Result<Vec<Check>> {
     });
     let last_hand_write = writes.max_by_key(|(_, at)| *at);
     let guards = release::guards_of(session, &[object]).await?.iter().map(|(owner, _)| owner.to_string()).collect();
-    Ok(verify::checks(&Evidence {
+    let mut checks = verify::checks(&Evidence {
         app: &seen.app,
         diff: &seen.diff,
         pushed: deployed,
         last_hand_write,
         guards,
         now: session.now(),
-    }))
+    });
+    if seen.app.metadata.hold()?.is_none() {
+        let entries = journal::read(session, seen.app.home()).await.entries;
+        let release = entries.into_iter().rfind(|entry| entry.app == seen.app.id() && entry.event == Event::Released);
+        checks.extend(release.and_then(|entry| {
+            let hold = entry.hold?;
+            let told = format!(
+                "held by {} ({}), restored at {} by {}",
+                hold.owner,
+                hold.reason,
+                crate::model::duration::stamp(entry.at),
+                entry.by
+            );
+            Some(Check::new("the record", (verify::Outcome::Pass, told)))
+        }));
+    }
+    Ok(checks)
 }
 
 /// Whether the last sync was of the pushed commit or a descendant.
@@ -64,6 +81,7 @@ pub(super) async fn step(run: &Run<'_>, app: &AppId) -> Result<()> {
     let checks = verify(run.session, &run.session.cluster.get(&app.into()).await?).await?;
     run.outcome().checks.clone_from(&checks);
     if verify::passed(&checks) {
+        run.note(Event::Verified, app, format!("{} passed its checks", app.name), checks.iter().map(Check::line));
         return Ok(());
     }
     Err(Error::refused(format!("{} did not pass its checks", app.name))

@@ -36,6 +36,7 @@ macro_rules! actions {
 actions! {
     Hold "hold" App "hold: pause automatic syncs, so that a live fix stays",
     Extend "extend" App "add time to the hold, and put it right if it is broken",
+    Reapply "reapply" App "hold, and apply again the hand edits that were lost",
     Finish "finish" App "finish: capture, sync, verify and release in one go",
     Capture "capture" App "capture: commit and push the hand edits",
     Sync "sync" App "sync to the newest commit",

@@ -10,8 +10,8 @@ use crate::model::app::App;
 use crate::model::error::Result;
 use crate::model::object::AppId;
 use crate::model::operation;
-use crate::model::row::Row;
-use crate::ops::fleet::{self, Event};
+use crate::model::plan::Step;
+use crate::ops::sentry::{self, Event, Recollection};
 use crate::ops::session::Session;
 use crate::ops::situation::Situation;
 use crate::ops::{apply, capture, finish, follow, hold, locate, release, sync, verify};
@@ -52,7 +52,10 @@ impl Runner {
             self.outbox.send(Message::Open(App::read(&locate::app(&self.session, app).await?)?.id()));
         }
         self.spawn(async |session, out| {
-            fleet::watch(&session, &[], |event| out.send(Message::Fleet(news(&session, event)))).await;
+            sentry::watch(&session, &[], Recollection::of_warden(&session), |event| {
+                out.send(Message::Fleet(news(&session, event)))
+            })
+            .await;
         });
         Ok(())
     }
@@ -110,7 +113,7 @@ fn stop(task: &mut Option<AbortHandle>) {
 fn news(session: &Session, event: Event) -> News {
     match event {
         Event::Outline(rows) => News::Outline { home: locate::home(session, rows.iter().map(|row| &row.id)), rows },
-        Event::Put(app) => News::Put(Box::new(Row::of(&app))),
+        Event::Put(row) => News::Put(row),
         Event::Gone(id) => News::Gone(id),
         Event::Lost(error) => News::Lost(error),
         Event::Connected => News::Connected,
@@ -132,6 +135,13 @@ async fn answer(session: &Session, app: &AppId, job: Job) -> Result<Answer> {
     let object = &session.cluster.get(&app.into()).await?;
     let objects = std::slice::from_ref(object);
     let plan = match job {
+        Job::Reapply(job, edits) => {
+            let mut answer = Box::pin(answer(session, app, *job)).await?;
+            if let Answer::Plan(plan) = &mut answer {
+                plan.steps.push(Step::Edit { app: app.clone(), edits });
+            }
+            return Ok(answer);
+        }
         Job::Verify => return verify::verify(session, object).await.map(Answer::Checks),
         Job::Hold(request) => hold::plan(session, objects, &request).await,
         Job::Extend { length, reason } => hold::plan_extension(session, objects, length, &reason).await,

@@ -24,7 +24,7 @@ struct Entry {
 pub struct Fleet {
     entries: HashMap<AppId, Entry>,
     order: Vec<(Rank, AppId)>,
-    /// Those that Argo CD is not simply in charge of: the only ones that time can reorder.
+    /// Those that are paused, fighting or drifting: the only ones that time can reorder or raise an alert for.
     paused: BTreeSet<AppId>,
     /// Argo CD's own namespace, once the first list has come.
     home: Option<String>,
@@ -53,7 +53,7 @@ impl Fleet {
 
     fn admit(&mut self, row: Row, now: Timestamp) -> Entry {
         match row.control(now) {
-            Control::Argo => self.paused.remove(&row.id),
+            Control::Argo if row.drifting_since.is_none() => self.paused.remove(&row.id),
             _ => self.paused.insert(row.id.clone()),
         };
         let name = self.name(&row.id);

@@ -4,12 +4,13 @@ use crossterm::event::Event;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
 use super::message::Job;
-use crate::model::duration;
+use crate::model::diff::Change;
 use crate::model::error::Error;
 use crate::model::hold::{LONGEST_REASON, LONGEST_TICKET, Mode, OnExpiry, checked_text};
 use crate::model::object::AppId;
 use crate::model::plan::Verb;
 use crate::model::text::{clean, printable};
+use crate::model::{duration, foreign};
 use crate::ops::hold::Request;
 
 #[derive(Clone)]
@@ -58,6 +59,7 @@ pub enum Field {
     Length,
     Reason,
     Ticket,
+    Restore,
     Mode,
     OnExpiry,
 }
@@ -68,17 +70,31 @@ pub struct Form {
     pub app: AppId,
     pub focus: Field,
     /// In the order of the fields.
-    texts: [TextBox; 3],
+    texts: [TextBox; 4],
     pub mode: Mode,
     pub on_expiry: OnExpiry,
     pub error: Option<Error>,
+    /// Hand edits to apply again.
+    pub lost: Vec<Change>,
+    /// It takes over a pause whose old policy is not known.
+    pub asks_policy: bool,
 }
 
 impl Form {
     /// The reason has the focus: it is the one field with no default.
     pub fn new(verb: Verb, app: AppId) -> Self {
-        let (texts, mode, on_expiry) = (["30m", "", ""].map(TextBox::line), Mode::default(), OnExpiry::default());
-        Self { verb, app, focus: Field::Reason, texts, mode, on_expiry, error: None }
+        let (texts, mode, on_expiry) = (["30m", "", "", ""].map(TextBox::line), Mode::default(), OnExpiry::default());
+        Self {
+            verb,
+            app,
+            focus: Field::Reason,
+            texts,
+            mode,
+            on_expiry,
+            error: None,
+            lost: Vec::new(),
+            asks_policy: false,
+        }
     }
 
     pub fn reopened(self) -> Self {
@@ -87,6 +103,9 @@ impl Form {
 
     pub fn fields(&self) -> &'static [Field] {
         match self.verb {
+            Verb::Hold if self.asks_policy => {
+                &[Field::Length, Field::Reason, Field::Ticket, Field::Restore, Field::Mode, Field::OnExpiry]
+            }
             Verb::Hold => &[Field::Length, Field::Reason, Field::Ticket, Field::Mode, Field::OnExpiry],
             _ => &[Field::Length, Field::Reason],
         }
@@ -105,7 +124,8 @@ impl Form {
 
     pub fn step(&mut self, by: isize) {
         let fields = self.fields();
-        self.focus = fields[(self.focus as isize + by).rem_euclid(fields.len() as isize) as usize];
+        let at = fields.iter().position(|field| *field == self.focus).unwrap_or(0);
+        self.focus = fields[(at as isize + by).rem_euclid(fields.len() as isize) as usize];
     }
 
     pub fn choose(&mut self) {
@@ -125,14 +145,24 @@ impl Form {
     }
 
     fn job(&self) -> Result<Job, (Field, Error)> {
-        let [length, reason, ticket] = self.texts.each_ref().map(TextBox::text);
+        let [length, reason, ticket, policy] = self.texts.each_ref().map(TextBox::text);
         let length = duration::parse(length.trim()).map_err(|error| (Field::Length, error))?;
         let reason = checked_text("reason", &reason, LONGEST_REASON).map_err(|error| (Field::Reason, error))?;
         let ticket = (!ticket.trim().is_empty()).then(|| checked_text("ticket", &ticket, LONGEST_TICKET));
         let ticket = ticket.transpose().map_err(|error| (Field::Ticket, error))?;
-        Ok(match self.verb {
-            Verb::Hold => Job::Hold(Request { length, reason, ticket, mode: self.mode, on_expiry: self.on_expiry }),
+        let unknown = || {
+            (
+                Field::Restore,
+                Error::failed("release needs a policy to bring back").hint(format!("write {}", foreign::POLICIES)),
+            )
+        };
+        let restore = self.asks_policy.then(|| foreign::parse_policy(&policy).ok_or_else(unknown)).transpose()?;
+        let job = match self.verb {
+            Verb::Hold => {
+                Job::Hold(Request { length, reason, ticket, mode: self.mode, on_expiry: self.on_expiry, restore })
+            }
             _ => Job::Extend { length, reason },
-        })
+        };
+        Ok(if self.lost.is_empty() { job } else { Job::Reapply(Box::new(job), self.lost.clone()) })
     }
 }

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::diff::Diff;
+use crate::model::diff::{Change, Diff};
 use crate::model::error::{Error, Result};
 use crate::model::object::AppId;
 use crate::model::plan::Plan;
@@ -77,11 +77,20 @@ pub enum Work {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Job {
     Hold(hold::Request),
-    Extend { length: SignedDuration, reason: String },
+    Extend {
+        length: SignedDuration,
+        reason: String,
+    },
+    /// A hold or an extension, and then the lost edits.
+    Reapply(Box<Job>, Vec<Change>),
     Capture,
     Finish,
-    Sync { discard: bool },
-    Release { discard: bool },
+    Sync {
+        discard: bool,
+    },
+    Release {
+        discard: bool,
+    },
     Terminate,
     Verify,
 }

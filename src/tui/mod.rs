@@ -38,6 +38,7 @@ pub async fn run(session: &Session, app: Option<&str>) -> Result<u8> {
     terminal::require()?;
     let mut runner = Runner::new(session);
     let mut state = State::new(Keymap::embedded()?, &session.cluster.context, session.options.read_only, session.now());
+    state.config = session.config.clone();
     runner.open(app).await?;
     let code = show(session, &mut state, &mut runner).await;
     for line in views::farewell(&state) {

@@ -1,6 +1,7 @@
 //! Everything that the screen shows, as plain data.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
@@ -10,6 +11,7 @@ use super::form::{Form, TextBox};
 use super::keymap::Keymap;
 use super::message::Picture;
 use super::theme::Theme;
+use crate::model::config::Config;
 use crate::model::diff::Change;
 use crate::model::error::{Error, Result};
 use crate::model::object::AppId;
@@ -24,6 +26,7 @@ pub const CONSENT: &str = "yes";
 pub struct State {
     pub keymap: Keymap,
     pub theme: Theme,
+    pub config: Arc<Config>,
     pub context: String,
     pub user: Option<String>,
     pub read_only: bool,
@@ -95,6 +98,7 @@ impl State {
         Self {
             keymap,
             theme: Theme::default(),
+            config: Arc::default(),
             context: context.into(),
             user: None,
             read_only,

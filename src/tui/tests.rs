@@ -61,7 +61,7 @@ fn picture() -> Box<Picture> {
 }
 
 fn plan(step: Step) -> Plan {
-    Plan { steps: vec![step], ..Plan::new(Verb::Finish, "prod-eu", vec!["shop".into()]) }
+    Plan { steps: vec![step], ..Plan { apps: vec!["shop".into()], ..Plan::new(Verb::Finish, "prod-eu", &[]) } }
 }
 
 fn push(message: &str) -> Plan {

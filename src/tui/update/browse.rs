@@ -3,6 +3,7 @@
 use crossterm::event::Event;
 
 use super::{dialog, moved};
+use crate::model::diff::Change;
 use crate::model::object::AppId;
 use crate::model::plan::Verb;
 use crate::tui::action::{Action, Scope};
@@ -75,8 +76,15 @@ fn start(state: &mut State, action: Action) -> Vec<Effect> {
         Action::Extend if held == Some(false) => {
             return refuse(state, format!("{name} is not held. {} holds it.", state.keymap.key(Action::Hold)));
         }
-        Action::Hold => return open_form(state, Verb::Hold, app),
-        Action::Extend => return open_form(state, Verb::Extend, app),
+        Action::Reapply => {
+            let lost = state.row().map(|row| row.lost(state.now)).unwrap_or_default();
+            if lost.is_empty() {
+                return refuse(state, format!("No lost hand edit of {name} is known."));
+            }
+            return open_form(state, if held == Some(true) { Verb::Extend } else { Verb::Hold }, app, lost);
+        }
+        Action::Hold => return open_form(state, Verb::Hold, app, Vec::new()),
+        Action::Extend => return open_form(state, Verb::Extend, app, Vec::new()),
         Action::Capture => Job::Capture,
         Action::Finish => Job::Finish,
         Action::Sync | Action::SyncDiscard => Job::Sync { discard: action == Action::SyncDiscard },
@@ -93,9 +101,12 @@ fn refuse(state: &mut State, why: String) -> Vec<Effect> {
     Vec::new()
 }
 
-fn open_form(state: &mut State, verb: Verb, app: AppId) -> Vec<Effect> {
+fn open_form(state: &mut State, verb: Verb, app: AppId, lost: Vec<Change>) -> Vec<Effect> {
     let kept = state.form.take().filter(|form| form.verb == verb && form.app == app);
-    state.form = Some(kept.map_or_else(|| Form::new(verb, app), |form| form.reopened()));
+    let mut form = kept.map_or_else(|| Form::new(verb, app), |form| form.reopened());
+    let foreign = state.row().and_then(|row| row.detail.as_ref()?.foreign.as_ref());
+    (form.lost, form.asks_policy) = (lost, foreign.is_some_and(|foreign| foreign.was.is_none()));
+    state.form = Some(form);
     state.open(Dialog::Form);
     Vec::new()
 }

@@ -16,6 +16,7 @@ pub fn ask(state: &mut State, app: AppId, job: Job) -> Vec<Effect> {
     let verb = match job {
         Job::Hold(_) => "Hold",
         Job::Extend { .. } => "Extend",
+        Job::Reapply(..) => "Apply again to",
         Job::Capture => "Capture",
         Job::Finish => "Finish",
         Job::Sync { .. } => "Sync",
@@ -24,7 +25,10 @@ pub fn ask(state: &mut State, app: AppId, job: Job) -> Vec<Effect> {
         Job::Verify => "Verify",
     };
     let title = format!("{verb} {} in context {}", state.fleet.name(&app), state.context);
-    state.open(Dialog::Waiting { title, from_form: matches!(job, Job::Hold(_) | Job::Extend { .. }) });
+    state.open(Dialog::Waiting {
+        title,
+        from_form: matches!(job, Job::Hold(_) | Job::Extend { .. } | Job::Reapply(..)),
+    });
     state.asked += 1;
     Work::Ask { number: state.asked, app, job }.into()
 }

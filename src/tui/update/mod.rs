@@ -11,7 +11,6 @@ use jiff::Timestamp;
 use super::action::Action;
 use super::message::{Effect, Message, News};
 use super::state::{Dialog, State};
-use crate::model::row::Row;
 
 pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
     state.changed |= !matches!(message, Message::Tick(_));
@@ -24,7 +23,6 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
         Message::Followed(app, found) => {
             if let Some(selected) = state.selected.as_mut().filter(|selected| selected.id == app) {
                 selected.error = found.map(|picture| selected.picture = Some(picture)).err();
-                share_breaches(state);
             }
         }
         Message::Answered(number, answer) if number == state.asked => dialog::answered(state, answer),
@@ -110,19 +108,8 @@ fn fleet(state: &mut State, news: News) -> Vec<Effect> {
         News::Lost(error) => state.lost = Some((error, state.lost.as_ref().map_or(state.now, |(_, since)| *since))),
         News::Connected => state.lost = None,
     }
-    share_breaches(state);
     match state.selected {
         None => browse::select_at(state, 0),
         Some(_) => Vec::new(),
-    }
-}
-
-/// The list's watch does not read owners, so it learns of a broken guard from the selected Application's picture.
-fn share_breaches(state: &mut State) {
-    let Some(Row { id, hold: hold @ Some(_), breaches, .. }) = state.picture().map(|picture| &picture.row) else {
-        return;
-    };
-    if let Some(row) = state.fleet.get(id).filter(|row| row.hold == *hold && row.breaches != *breaches) {
-        state.fleet.put(Row { breaches: breaches.clone(), ..row.clone() }, state.now);
     }
 }

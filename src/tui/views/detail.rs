@@ -1,7 +1,9 @@
 //! The selected Application: its hold, its runbook, its live diff and the next step.
 
 use super::canvas::{Canvas, Piece, error_lines};
+use crate::model::alert;
 use crate::model::diff::{Change, Class, Diff, Verdict};
+use crate::model::journal::Event;
 use crate::model::runbook::Stage;
 use crate::tui::action::Action;
 use crate::tui::message::Picture;
@@ -72,6 +74,9 @@ fn next(state: &State) -> Option<Piece> {
     let (finish, capture) = (key(Action::Finish), key(Action::Capture));
     let how = match picture.next.stage {
         _ if state.read_only => "This session is read-only.".into(),
+        _ if state.row().is_some_and(|row| !row.lost(state.now).is_empty()) => {
+            format!("Press {} to hold and apply the lost edit again.", key(Action::Reapply))
+        }
         _ if broken => format!("Press {} to extend it and put it right.", key(Action::Extend)),
         Stage::Hold => format!("Press {} to hold.", key(Action::Hold)),
         Stage::Fix => format!("Then press {finish} to finish."),
@@ -84,9 +89,15 @@ fn next(state: &State) -> Option<Piece> {
 }
 
 fn alerts(state: &State, picture: &Picture) -> Vec<Piece> {
-    let (theme, row) = (&state.theme, &picture.row);
-    let mut lines: Vec<_> = row.breaches.iter().map(|breach| (theme.bad, format!(" BROKEN: {breach}"))).collect();
-    lines.extend(row.bad_record.iter().map(|why| (theme.bad, format!(" BAD RECORD: {why}"))));
+    let (theme, row) = (&state.theme, state.row().unwrap_or(&picture.row));
+    let mut lines = Vec::new();
+    for alert in alert::standing(row, &state.fleet.name(&row.id), state.now, &state.config) {
+        lines.push((
+            if alert.event == Event::Expiring { theme.warning } else { theme.bad },
+            format!(" {}", alert.summary),
+        ));
+    }
+    lines.extend(row.lost(state.now).iter().map(|edit| (theme.warning, format!("   lost: {}", edit.summary()))));
     lines.extend(picture.running.iter().map(|running| (theme.warning, format!(" Running: {running}"))));
     lines
 }

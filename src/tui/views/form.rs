@@ -27,6 +27,7 @@ pub fn draw(canvas: &mut Canvas, state: &State, form: &Form) {
             Field::Length => ("For", "Such as 30m or 1h30m"),
             Field::Reason => ("Reason", "Required: why, for whoever finds the hold"),
             Field::Ticket => ("Ticket", "Optional"),
+            Field::Restore => ("Restore to", crate::model::foreign::POLICIES),
             Field::Mode => {
                 choice(canvas, label("Mode"), &form.mode);
                 continue;
@@ -42,6 +43,12 @@ pub fn draw(canvas: &mut Canvas, state: &State, form: &Form) {
         explain(canvas, help);
     }
     canvas.skip(1);
+    canvas.lines(
+        form.lost
+            .iter()
+            .map(|edit| (theme.warning, format!(" Then applies again: {}", edit.summary())))
+            .collect::<Vec<_>>(),
+    );
     let error = canvas.wrapped(&form.error.as_ref().map(|error| error_lines(theme, error)).unwrap_or_default());
     canvas.lines(error);
 }

@@ -1,6 +1,7 @@
 //! The top of every screen: where you are, what is held, how fresh it is, and the banners.
 
 use super::canvas::{Canvas, Piece, fit, width};
+use crate::model::alert;
 use crate::model::duration::brief;
 use crate::model::row::Control;
 use crate::tui::action::Action;
@@ -46,9 +47,11 @@ fn counts(state: &State) -> Vec<Piece> {
         let held = fleet.holds().count();
         pieces.push((if held > 0 { theme.held } else { theme.plain }, format!("  {held} held")));
     }
-    for control in [Control::Overdue, Control::Broken, Control::BadRecord, Control::Skipped] {
+    for control in [Control::Overdue, Control::Broken, Control::BadRecord, Control::Foreign, Control::Fighting] {
         let n = fleet.paused().filter(|row| row.control(state.now) == control).count();
         pieces.extend((n > 0).then(|| (theme.bad, format!(", {n} {}", control.label()))));
     }
+    let drifting = fleet.paused().filter(|row| alert::drifted_for(row, state.now, &state.config).is_some()).count();
+    pieces.extend((drifting > 0).then(|| (theme.warning, format!(", {drifting} drifting"))));
     pieces
 }

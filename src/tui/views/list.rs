@@ -90,7 +90,7 @@ fn cells(state: &State, row: &Row) -> [Piece; 7] {
     let alarm = if control == Control::Held { theme.held } else { theme.bad };
     [
         (theme.plain, state.fleet.name(&row.id)),
-        (alarm, control.label().into()),
+        (alarm, row.label(state.now)),
         (policy.0, policy.1.into()),
         status(&row.sync),
         status(&row.health),

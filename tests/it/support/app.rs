@@ -74,6 +74,21 @@ impl App {
         lab().patch(&scale, "merge", "kube-controller-manager", &json!({"spec": {"replicas": replicas}})).unwrap();
     }
 
+    /// The messages of its Kubernetes Events with this reason.
+    pub fn events(&self, reason: &str) -> Vec<String> {
+        let path = format!(
+            "/api/v1/namespaces/{}/events?fieldSelector=involvedObject.name={},reason={reason}",
+            self.object.namespace,
+            self.name()
+        );
+        lab().get(&path).unwrap()["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|event| event["message"].to_string())
+            .collect()
+    }
+
     pub fn has_hold(&self) -> bool {
         !self.object.annotation("synchold.dev/hold").is_null()
     }

@@ -79,6 +79,11 @@ impl Lab {
         self.send(self.client.post(format!("{}{path}", self.argocd_url)).bearer_auth(&self.argocd_token).json(body))
     }
 
+    /// A page of text from a server that a test started.
+    pub fn fetch(&self, url: &str) -> String {
+        self.runtime.block_on(async { self.client.get(url).send().await?.text().await }).unwrap()
+    }
+
     fn send(&self, request: RequestBuilder) -> Answer {
         let exchange = async {
             let response = request.send().await?;

@@ -1,6 +1,7 @@
 //! The harness. Each test makes a [`World`] of its own in the shared lab, and the world cleans up after itself.
 
 mod app;
+mod background;
 mod fixtures;
 mod home;
 mod lab;
@@ -13,9 +14,11 @@ mod snapshot;
 mod stuck;
 mod users;
 mod wait;
+mod webhook;
 mod world;
 
 pub use app::App;
+pub use background::{Background, the_lease};
 pub use fixtures::WEB;
 pub use lab::lab;
 pub use net::Server;
@@ -24,4 +27,5 @@ pub use pty::Terminal;
 pub use run::Run;
 pub use snapshot::Snapshot;
 pub use wait::{stays, until, until_eq};
+pub use webhook::Webhook;
 pub use world::World;

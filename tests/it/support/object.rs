@@ -21,7 +21,8 @@ impl Object {
         match self.kind {
             "Application" | "ApplicationSet" | "AppProject" => "argoproj.io/v1alpha1",
             "Deployment" | "StatefulSet" => "apps/v1",
-            "ClusterRole" | "ClusterRoleBinding" => "rbac.authorization.k8s.io/v1",
+            "ValidatingAdmissionPolicy" | "ValidatingAdmissionPolicyBinding" => "admissionregistration.k8s.io/v1",
+            "ClusterRole" | "ClusterRoleBinding" | "RoleBinding" => "rbac.authorization.k8s.io/v1",
             _ => "v1",
         }
     }
@@ -30,7 +31,10 @@ impl Object {
         let version = self.api_version();
         let root = if version == "v1" { "api" } else { "apis" };
         let scope = if self.namespace.is_empty() { String::new() } else { format!("/namespaces/{}", self.namespace) };
-        format!("/{root}/{version}{scope}/{}s", self.kind.to_lowercase())
+        format!(
+            "/{root}/{version}{scope}/{}s",
+            self.kind.to_lowercase().replace("policy", "policie").replace("policieb", "policyb")
+        )
     }
 
     pub fn path(&self) -> String {

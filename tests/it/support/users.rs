@@ -8,7 +8,7 @@ use super::{Object, World};
 
 impl World {
     /// Points the kubeconfig at a new user. A rule is verbs and one resource: `("get list", "deployments.apps")`.
-    pub fn become_user(&self, rules: &[(&str, &str)]) {
+    pub fn become_user(&self, rules: &[(&str, &str)]) -> String {
         let name = self.name(&format!("user-{}", fastrand::u32(..)));
         let rules: Vec<Value> = rules.iter().map(|(verbs, resource)| rule(verbs, resource)).collect();
         let account = Object::new("ServiceAccount", "default", &name);
@@ -30,6 +30,11 @@ impl World {
                     == true
             });
         }
+        self.become_account(&account);
+        name
+    }
+
+    pub fn become_account(&self, account: &Object) {
         let issued = lab().post(&format!("{}/token", account.path()), &json!({"spec": {}})).unwrap();
         self.home.kubeconfig(|config| config["users"][0]["user"]["token"] = issued["status"]["token"].clone());
     }

@@ -1,0 +1,19 @@
+//! `synchold doctor`
+
+use super::args::{Any, Output};
+use super::output;
+use crate::model::error::Result;
+use crate::ops::doctor;
+use crate::ops::session::Session;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    any: Any,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub async fn run(session: &Session, args: Args) -> Result<u8> {
+    Ok(output::checks(&doctor::doctor(session, &args.any.selection()).await?, args.output.json()))
+}

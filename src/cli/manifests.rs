@@ -1,0 +1,31 @@
+//! `synchold manifests`
+
+use super::output;
+use crate::model::error::Result;
+use crate::ops::session::{Folders, Options};
+use crate::warden::manifests::{self, Part, Values};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to print
+    #[arg(value_enum, value_name = "PART", default_values = ["role", "warden", "alerts"])]
+    parts: Vec<Part>,
+    /// A warden that reminds and alerts, and may not patch anything
+    #[arg(long)]
+    notify_only: bool,
+    /// The warden's image
+    #[arg(long, default_value = concat!("synchold:", env!("CARGO_PKG_VERSION")))]
+    image: String,
+}
+
+pub fn run(options: &Options, args: &Args) -> Result<u8> {
+    let values = Values {
+        namespace: options.namespace.as_deref().unwrap_or("argocd"),
+        image: &args.image,
+        notify_only: args.notify_only,
+        longest_hold_seconds: Folders::of_user()?.read_config()?.longest_hold.as_secs(),
+    };
+    let parts = args.parts.iter().map(|&part| manifests::render(part, &values)).collect::<Result<Vec<_>>>()?;
+    output::lines(parts.join("---\n").lines());
+    Ok(0)
+}

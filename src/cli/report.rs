@@ -1,0 +1,49 @@
+//! `synchold report`
+
+use jiff::SignedDuration;
+use serde_json::json;
+
+use super::args::{self, Output};
+use super::output;
+use crate::model::error::Result;
+use crate::model::{duration, report};
+use crate::ops::session::Session;
+use crate::ops::{journal, locate};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only this Application. It need not exist any more
+    app: Option<String>,
+    /// Only what was done under this ticket
+    #[arg(long, value_name = "ID")]
+    ticket: Option<String>,
+    /// How far back to go
+    #[arg(long, value_name = "DURATION", value_parser = args::length, default_value = "30d")]
+    since: SignedDuration,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub async fn run(session: &Session, args: Args) -> Result<u8> {
+    let (home, _) = locate::argo_namespace(session, None).await?;
+    let journal::Journal { mut entries, gaps } = journal::read(session, &home).await;
+    let now = session.now();
+    entries.retain(|entry| {
+        now.duration_since(entry.at) <= args.since
+            && args.app.as_ref().is_none_or(|app| *app == entry.app.name || *app == entry.app.to_string())
+            && (args.ticket.is_none() || entry.ticket() == args.ticket.as_deref())
+    });
+    gaps.iter().for_each(|gap| output::tell(format!("warning: the report may be incomplete: {gap}")));
+    if let (Some(app), true) = (&args.app, entries.is_empty()) {
+        locate::app(session, app).await?;
+    }
+    if args.output.json() {
+        output::json(&json!({"holds": report::episodes(&entries, now), "entries": entries, "gaps": gaps}));
+    } else {
+        let subject: String = args.app.iter().chain(&args.ticket).map(|part| format!("{part}, ")).collect();
+        let title =
+            format!("Holds: {subject}context {}, the last {}", session.cluster.context, duration::exact(args.since));
+        output::lines(report::markdown(&title, &entries, &home, now));
+    }
+    Ok(0)
+}

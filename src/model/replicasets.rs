@@ -1,0 +1,34 @@
+//! What a Deployment's ReplicaSets still show of a hand edit that self-heal has reverted.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::diff::{Change, Class};
+use super::object::{self, Key};
+use super::{compare, json};
+
+const REVISION: &str = "deployment.kubernetes.io/revision";
+/// On a ReplicaSet that the Deployment has come back to.
+const RETURNED_TO: &str = "deployment.kubernetes.io/revision-history";
+
+/// The changes to the Pod template that came and went since the last real sync, at `synced`.
+pub fn reverted(deployment: &Value, replica_sets: &[Value], synced: Option<Timestamp>) -> Vec<Change> {
+    let owned = |set: &&Value| {
+        json::items(set, "/metadata/ownerReferences").iter().any(|owner| owner["uid"] == object::uid(deployment))
+    };
+    let mut sets: Vec<&Value> = replica_sets.iter().filter(owned).collect();
+    sets.sort_by_key(|set| object::annotation(set, REVISION).and_then(|n| n.parse::<u64>().ok()));
+    let [.., edited, current] = sets[..] else { return Vec::new() };
+    let made: Option<Timestamp> = json::text(edited, "/metadata/creationTimestamp").parse().ok();
+    let is_recent = made >= synced || object::annotation(edited, RETURNED_TO).is_some();
+    if object::annotation(current, RETURNED_TO).is_none() || !is_recent {
+        return Vec::new();
+    }
+    let template = |set: &Value| {
+        let mut object = json!({"spec": {"template": set["spec"]["template"]}});
+        json::remove(&mut object, "/spec/template/metadata/labels/pod-template-hash");
+        object
+    };
+    let changes = compare::renderings(&template(edited), &template(current)).into_iter();
+    changes.map(|change| Change { resource: Key::of(deployment), class: Class::HandEdit, ..change }).collect()
+}

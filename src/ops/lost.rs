@@ -1,0 +1,115 @@
+//! Hand edits that were lost to self-heal or a broken hold: finding them, and applying them again.
+
+use jiff::SignedDuration;
+use serde_json::Value;
+
+use super::apply::Run;
+use super::inspect::{self, At};
+use super::journal;
+use super::live::Destination;
+use super::session::Session;
+use crate::cluster::Target;
+use crate::model::app::App;
+use crate::model::diff::Change;
+use crate::model::error::{Error, Result};
+use crate::model::journal::{Event, Kept};
+use crate::model::object::AppId;
+use crate::model::plan::{Plan, Step};
+use crate::model::text::count;
+use crate::model::{replicasets, survey};
+
+/// Older losses belong to another incident.
+const REMEMBERED: SignedDuration = SignedDuration::from_hours(24);
+
+/// What the last self-heal took from Pod templates, as far as the ReplicaSets show.
+pub async fn from_replica_sets(session: &Session, app: &App) -> Vec<Change> {
+    let healed = app.last_self_heal().map_or(&[][..], |heal| &heal.operation.sync.resources);
+    let Ok(Destination::Kube(cluster)) = Destination::of(session, app).await else { return Vec::new() };
+    let mut lost = Vec::new();
+    for resource in
+        app.status.resources.iter().filter(|resource| resource.group == "apps" && resource.kind == "Deployment")
+    {
+        if !healed.iter().any(|key| key.kind == resource.kind && key.name == resource.name) {
+            continue;
+        }
+        let all = |plural| Target::new("apps/v1", plural, &resource.namespace);
+        let Ok(deployment) = cluster.get(&all("deployments").named(&resource.name)).await else { continue };
+        let labels = deployment["spec"]["selector"]["matchLabels"].as_object().into_iter().flatten();
+        let selector: Vec<String> =
+            labels.map(|(key, value)| format!("{key}={}", value.as_str().unwrap_or_default())).collect();
+        let sets =
+            cluster.list(&all("replicasets").with("labelSelector", selector.join(","))).await.unwrap_or_default();
+        lost.extend(replicasets::reverted(
+            &deployment,
+            &sets,
+            app.status.history.last().and_then(|last| last.deployed_at),
+        ));
+    }
+    lost
+}
+
+/// Applies lost hand edits again, once the Plan's holds are in place.
+pub async fn add_steps(session: &Session, plan: &mut Plan, objects: &[Value]) -> Result<()> {
+    for object in objects {
+        plan.steps.push(Step::Edit { app: App::read(object)?.id(), edits: find(session, object).await? });
+    }
+    Ok(())
+}
+
+/// The edits that were last lost and are not live now: from the journal, else from the ReplicaSets.
+async fn find(session: &Session, object: &Value) -> Result<Vec<Change>> {
+    let app = App::read(object)?;
+    let (journal, seen) =
+        tokio::join!(journal::read(session, app.home()), inspect::inspect(session, object, At::Offline));
+    let recent = journal
+        .entries
+        .iter()
+        .rev()
+        .filter(|entry| entry.app == app.id() && session.now().duration_since(entry.at) < REMEMBERED);
+    let mut unsettled = recent.take_while(|entry| !matches!(entry.event, Event::Captured | Event::Discarded));
+    let healed = app.last_self_heal().and_then(|heal| heal.started_at);
+    let recorded = unsettled.find(|entry| !entry.edits.is_empty());
+    // A later revert than the journal knows of happened while nothing was watching.
+    let recovered =
+        if healed > recorded.map(|entry| entry.at) { from_replica_sets(session, &app).await } else { Vec::new() };
+    let mut edits = if recovered.is_empty() {
+        recorded.iter().flat_map(|entry| &entry.edits).map(Kept::change).collect()
+    } else {
+        recovered
+    };
+    // The journal is untrusted: it can only reach this Application's own resources, and the Plan shows every edit.
+    let live = seen?.live.objects;
+    edits.retain(|edit| {
+        !edit.resource.is_secret()
+            && live.get(&edit.resource).is_some_and(|live| edit.path.get(live) != edit.live.as_ref())
+    });
+    match edits.is_empty() {
+        true => Err(Error::refused(format!("no lost hand edit of {} is known", app.name()))
+            .hint("leave out --reapply, and make the fix again")),
+        false => Ok(edits),
+    }
+}
+
+pub(super) async fn apply_edits(run: &Run<'_>, app: &AppId, edits: &[Change]) -> Result<()> {
+    write(run.session, &App::read(&run.session.cluster.get(&app.into()).await?)?, edits).await?;
+    run.note(
+        Event::Applied,
+        app,
+        format!("applied {} to {}", count(edits.len(), "hand edit"), app.name),
+        edits.iter().map(Change::summary),
+    );
+    Ok(())
+}
+
+/// Gives the live objects the edits' live values.
+pub(super) async fn write(session: &Session, app: &App, edits: &[Change]) -> Result<()> {
+    let (destination, versions) = (Destination::of(session, app).await?, survey::resources(app, &Default::default()));
+    for edits in edits.chunk_by(|a, b| a.resource == b.resource) {
+        let key = &edits[0].resource;
+        let version = versions
+            .get(key)
+            .ok_or_else(|| Error::refused(format!("{key} is not one of the resources of {}", app.name())))?;
+        destination.update(key, version, |object| edits.iter().for_each(|edit| edit.apply_to(object))).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,292 @@
+//! Rows with all that alerts need: the fleet's watch, each hold's own situation, and what self-heal reverts.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::FusedFuture;
+use jiff::Timestamp;
+use serde_json::Value;
+use tokio::sync::{Semaphore, mpsc};
+use tokio::task::{AbortHandle, JoinSet};
+
+use super::inspect::{self, At};
+use super::locate::{self, Selection};
+use super::session::Session;
+use super::situation::{self, Situation};
+use super::{each, fleet, follow, lost, store};
+use crate::model::alert::FIGHT;
+use crate::model::app::App;
+use crate::model::diff::Change;
+use crate::model::error::{Error, Result};
+use crate::model::object::{ARGO_GROUP, AppId};
+use crate::model::operation::OperationState;
+use crate::model::row::{Reverts, Row};
+
+/// A fleet that fights self-heal all at once must not add to the API server's trouble.
+const LOOKS_AT_ONCE: usize = 4;
+/// The ConfigMap and key of the warden's memory.
+pub const MEMORY: &str = "synchold-warden";
+pub const MEMORY_KEY: &str = "memory.json";
+
+pub enum Event {
+    /// Every Application that exists, in outline. Each follows as a `Put`.
+    Outline(Vec<Row>),
+    Put(Box<Row>),
+    Gone(AppId),
+    /// The rows are stale until `Connected`.
+    Lost(Error),
+    Connected,
+}
+
+/// What an earlier run had worked out, and nothing in the cluster shows.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
+pub struct Recollection {
+    /// By `namespace/name`.
+    pub drifting: BTreeMap<String, Timestamp>,
+    /// How many, the first and the last.
+    pub reverts: BTreeMap<String, (usize, Timestamp, Timestamp)>,
+}
+
+impl Recollection {
+    pub fn of<'a>(rows: impl Iterator<Item = &'a Row>, before: &Self, now: Timestamp) -> Self {
+        let mut now_known = Self { reverts: before.reverts.clone(), ..Self::default() };
+        for row in rows {
+            now_known.drifting.extend(row.drifting_since.map(|since| (row.id.to_string(), since)));
+            now_known
+                .reverts
+                .extend(row.reverts.as_ref().map(|fight| (row.id.to_string(), (fight.times, fight.first, fight.last))));
+        }
+        now_known.reverts.retain(|_, (.., last)| now.duration_since(*last) < FIGHT);
+        now_known
+    }
+
+    /// A revert is noted as it is announced, a moment before the start that Argo CD records for it.
+    fn fight(&self, id: &AppId) -> Option<Reverts> {
+        let &(times, first, last) = self.reverts.get(&id.to_string())?;
+        Some(Reverts {
+            times,
+            first,
+            last: last.checked_add(jiff::SignedDuration::from_secs(2)).ok()?,
+            lost: Vec::new(),
+        })
+    }
+
+    /// What the cluster's warden has worked out, if there is one and that may be read.
+    pub async fn of_warden(session: &Session) -> Self {
+        let read = async {
+            serde_json::from_str(&warden_memory(session, &locate::argo_namespace(session, None).await.ok()?.0).await?)
+                .ok()
+        };
+        read.await.unwrap_or_default()
+    }
+}
+
+pub async fn warden_memory(session: &Session, home: &str) -> Option<String> {
+    store::read(session, home, MEMORY).await.ok()?.remove(MEMORY_KEY)
+}
+
+enum Finding {
+    Fleet(fleet::Event),
+    Held(AppId, Option<Box<Situation>>),
+    Reverted(AppId, Timestamp, Vec<Change>),
+}
+
+/// An Application that something is known of beyond its object.
+#[derive(Default)]
+struct Watched {
+    row: Row,
+    follower: Option<AbortHandle>,
+    /// When the self-heal that was last looked into started, and whether one is being looked into now.
+    healed: Option<Timestamp>,
+    healing: bool,
+}
+
+struct Sentry<'a> {
+    session: &'a Session,
+    before: Recollection,
+    watched: HashMap<AppId, Watched>,
+    tasks: JoinSet<()>,
+    findings: mpsc::UnboundedSender<Finding>,
+    looks: Arc<Semaphore>,
+}
+
+/// Tells `report` of every change to `only` these Applications, or to all if there are none, until it is dropped.
+pub async fn watch(
+    session: &Session,
+    only: &[AppId],
+    before: impl Future<Output = Recollection>,
+    mut report: impl FnMut(Event),
+) {
+    let (findings, mut inbox) = mpsc::unbounded_channel();
+    let looks = Arc::new(Semaphore::new(LOOKS_AT_ONCE));
+    let mut sentry = Sentry {
+        session,
+        before: Recollection::default(),
+        watched: HashMap::new(),
+        tasks: JoinSet::new(),
+        findings: findings.clone(),
+        looks,
+    };
+    let fleet = fleet::watch(session, only, |event| drop(findings.send(Finding::Fleet(event))));
+    let digest = async {
+        let mut before = std::pin::pin!(before.fuse());
+        while let Some(finding) = inbox.recv().await {
+            // The outline is shown without waiting for it.
+            if let (Finding::Fleet(fleet::Event::Put(_)), false) = (&finding, before.is_terminated()) {
+                sentry.before = before.as_mut().await;
+            }
+            sentry.digest(finding).into_iter().for_each(&mut report);
+            while sentry.tasks.try_join_next().is_some() {}
+        }
+    };
+    tokio::join!(fleet, digest);
+}
+
+impl Sentry<'_> {
+    fn digest(&mut self, finding: Finding) -> Option<Event> {
+        let id = match finding {
+            Finding::Fleet(fleet::Event::Outline(rows)) => {
+                let missed: Vec<AppId> =
+                    self.watched.keys().filter(|id| !rows.iter().any(|row| row.id == **id)).cloned().collect();
+                missed.iter().for_each(|id| self.forget(id));
+                return Some(Event::Outline(rows));
+            }
+            Finding::Fleet(fleet::Event::Gone(id)) => {
+                self.forget(&id);
+                return Some(Event::Gone(id));
+            }
+            Finding::Fleet(fleet::Event::Lost(error)) => return Some(Event::Lost(error)),
+            Finding::Fleet(fleet::Event::Connected) => return Some(Event::Connected),
+            Finding::Fleet(fleet::Event::Put(app)) => return Some(Event::Put(Box::new(self.put(&app)))),
+            Finding::Held(id, situation) => {
+                let row = &mut self.watched.get_mut(&id)?.row;
+                let before = row.clone();
+                match situation {
+                    Some(situation) => situation.inform(row),
+                    None => row.uncommitted = None,
+                }
+                (*row != before).then_some(id)?
+            }
+            Finding::Reverted(id, at, lost) => {
+                let earlier = self.before.fight(&id);
+                let row = &mut self.watched.get_mut(&id)?.row;
+                let known = row.reverts.take().map(|known| *known).or(earlier);
+                row.reverts = Some(Box::new(Reverts::after(known, at, lost)));
+                id
+            }
+        };
+        Some(Event::Put(Box::new(self.watched.get(&id)?.row.clone())))
+    }
+
+    fn forget(&mut self, id: &AppId) {
+        self.watched.remove(id).and_then(|watched| watched.follower).iter().for_each(AbortHandle::abort);
+    }
+
+    fn put(&mut self, app: &App) -> Row {
+        let id = app.id();
+        let mut watched = self.watched.remove(&id).unwrap_or_default();
+        let mut row = Row::of(app);
+        let recalled = self.before.drifting.remove(&id.to_string());
+        row.drifting_since = (row.sync == "OutOfSync")
+            .then(|| watched.row.drifting_since.or(recalled).or(row.drifting_since).unwrap_or(self.session.now()));
+        row.reverts = watched.row.reverts.take();
+        let hold_of = |row: &Row| row.hold.as_ref().map(|hold| hold.id.clone());
+        if hold_of(&row) == hold_of(&watched.row) {
+            row.inherit(&watched.row);
+        } else {
+            watched.follower.take().iter().for_each(AbortHandle::abort);
+            watched.follower = row.hold.is_some().then(|| self.follow(&id));
+        }
+        self.look_into_self_heal(app, &mut watched);
+        if row.hold.is_some()
+            || row.reverts.is_some()
+            || row.drifting_since.is_some()
+            || watched.healed.is_some()
+            || watched.healing
+        {
+            self.watched.insert(id, Watched { row: row.clone(), ..watched });
+        }
+        row
+    }
+
+    fn follow(&mut self, id: &AppId) -> AbortHandle {
+        let (session, id, findings) = (self.session.clone(), id.clone(), self.findings.clone());
+        self.tasks.spawn(async move {
+            let report = |situation: Result<Situation>| {
+                drop(findings.send(Finding::Held(id.clone(), situation.ok().map(Box::new))))
+            };
+            follow::follow_quietly(&session, &id, report).await;
+        })
+    }
+
+    /// Argo CD announces a self-heal some tenths of a second before it applies anything: time enough to read the edit.
+    fn look_into_self_heal(&mut self, app: &App, watched: &mut Watched) {
+        let announced = app.operation.as_ref().is_some_and(|operation| operation.is_self_heal());
+        let past = recent_self_heal(app, self.session.now()).and_then(|heal| heal.started_at);
+        let is_new = !watched.healing && (announced || past > watched.healed);
+        (watched.healing, watched.healed) = (announced, watched.healed.max(past));
+        if is_new {
+            let (session, app, findings, looks) =
+                (self.session.clone(), app.clone(), self.findings.clone(), self.looks.clone());
+            let at = past.filter(|_| !announced).unwrap_or(crate::model::duration::whole_second(session.now()));
+            self.tasks.spawn(async move {
+                if let Some(lost) = reverted(&session, &app, &looks).await {
+                    findings.send(Finding::Reverted(app.id(), at, lost)).ok();
+                }
+            });
+        }
+    }
+}
+
+fn recent_self_heal(app: &App, now: Timestamp) -> Option<&OperationState> {
+    app.last_self_heal().filter(|heal| heal.started_at.is_some_and(|at| now.duration_since(at) < FIGHT))
+}
+
+/// What the self-heal that is announced or last ran takes away. `None` if it is no hand edit.
+async fn reverted(session: &Session, app: &App, looks: &Semaphore) -> Option<Vec<Change>> {
+    let mut app = app.clone();
+    if app.is_busy() {
+        let turn = looks.acquire().await;
+        let diff = inspect::of_app(session, app.clone(), At::Offline).await.diff;
+        drop(turn);
+        let lost: Vec<Change> = diff.hand_edits().filter(|edit| edit.lost_on_sync() && !edit.hidden).cloned().collect();
+        if !lost.is_empty() || diff.changes.iter().any(|change| !change.is_hand_edit()) {
+            return (!lost.is_empty()).then_some(lost);
+        }
+        // Too late. The Deployment controller needs a moment to act on the revert.
+        tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+        app = App::read(&session.cluster.get(&(&app.id()).into()).await.ok()?).ok()?;
+    }
+    // A parent heals its children whenever a controller rewrites them, which is nobody's fix.
+    app.last_self_heal()?.operation.sync.resources.iter().find(|key| key.group != ARGO_GROUP)?;
+    let _turn = looks.acquire().await;
+    Some(lost::from_replica_sets(session, &app).await)
+}
+
+/// The same rows, read once.
+pub async fn once(session: &Session, only: &[AppId], before: &Recollection) -> Result<Vec<Row>> {
+    let mut rows = fleet::list(session, &Selection::default(), true).await?;
+    rows.retain(|row| only.is_empty() || only.contains(&row.id));
+    let looks = Semaphore::new(LOOKS_AT_ONCE);
+    let complete = async |row: &mut Row| -> Result<()> {
+        let name = row.id.to_string();
+        row.drifting_since = (row.sync == "OutOfSync")
+            .then(|| before.drifting.get(&name).copied().or(row.drifting_since).unwrap_or(session.now()));
+        let healed =
+            row.detail.as_ref().and_then(|detail| detail.healed).filter(|at| session.now().duration_since(*at) < FIGHT);
+        if row.hold.is_none() && healed.is_none() {
+            return Ok(());
+        }
+        let Some(object): Option<Value> = session.cluster.find(&(&row.id).into()).await? else { return Ok(()) };
+        if row.hold.is_some() {
+            situation::offline(session, &object).await?.inform(row);
+        } else if let (Some(at), Some(lost)) = (healed, reverted(session, &App::read(&object)?, &looks).await) {
+            row.reverts = Some(Box::new(Reverts::after(before.fight(&row.id), at, lost)));
+        }
+        Ok(())
+    };
+    each(rows.iter_mut().map(complete).collect()).await.into_iter().collect::<Result<()>>()?;
+    Ok(rows)
+}

@@ -1,0 +1,90 @@
+//! Prometheus metrics.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+
+use super::Log;
+use crate::model::error::{Context, Result};
+use crate::model::journal::Entry;
+use crate::model::object::AppId;
+use crate::model::row::Row;
+
+const LEADER: &str = "1 on the replica that holds the Lease.";
+
+fn family(name: &str, help: &str, samples: impl IntoIterator<Item = (String, i64)>) -> String {
+    let samples: String =
+        samples.into_iter().map(|(labels, value)| format!("synchold_{name}{labels} {value}\n")).collect();
+    format!("# HELP synchold_{name} {help}\n# TYPE synchold_{name} gauge\n{samples}")
+}
+
+fn single(name: &str, help: &str, value: usize) -> String {
+    family(name, help, [(String::new(), value as i64)])
+}
+
+/// `namespace` is left for Prometheus, which puts the warden's own there.
+fn labels(app: &AppId, more: &[(&str, &str)]) -> String {
+    let all = [("app_namespace", app.namespace.as_str()), ("app", &app.name)].into_iter().chain(more.iter().copied());
+    let quoted = |value: &str| crate::model::text::clean(value).replace('\\', "\\\\").replace('"', "\\\"");
+    format!("{{{}}}", all.map(|(name, value)| format!("{name}=\"{}\"", quoted(value))).collect::<Vec<_>>().join(","))
+}
+
+pub fn standing_by() -> String {
+    single("warden_leader", LEADER, 0)
+}
+
+pub fn page(
+    rows: &BTreeMap<AppId, Row>,
+    alerts: &[(Entry, &Row)],
+    connected: bool,
+    orphans: usize,
+    undelivered: usize,
+) -> String {
+    let holds = rows.values().filter_map(|row| Some((&row.id, row.hold.as_ref()?)));
+    let reverts = rows.values().filter_map(|row| Some((labels(&row.id, &[]), row.reverts.as_ref()?.times as i64)));
+    [
+        single("warden_leader", LEADER, 1),
+        single("warden_connected", "1 while the watch of Applications is open.", connected.into()),
+        single("orphaned_guards", "Guards whose hold is gone, and that are not swept yet.", orphans),
+        single("webhook_backlog", "Notices that a webhook has not taken yet.", undelivered),
+        family(
+            "hold_expiry_timestamp_seconds",
+            "When each hold expires.",
+            holds.map(|(id, hold)| (labels(id, &[("owner", &hold.owner)]), hold.expires.as_second())),
+        ),
+        family("self_heal_reverts", "Hand edits that self-heal has reverted in the latest fight.", reverts),
+        family(
+            "alert",
+            "1 for each alert that stands.",
+            alerts.iter().map(|(alert, _)| (labels(&alert.app, &[("kind", &alert.event.name())]), 1)),
+        ),
+    ]
+    .concat()
+}
+
+/// Answers every request with the page, until the result is dropped.
+pub async fn serve(address: SocketAddr, page: watch::Receiver<String>, log: Log<'_>) -> Result<JoinSet<()>> {
+    let doing = format!("cannot serve metrics on {address}");
+    let listener = TcpListener::bind(address).await.context(&doing)?;
+    log(&format!("metrics on http://{}/metrics", listener.local_addr().context(&doing)?));
+    let mut server = JoinSet::new();
+    server.spawn(async move {
+        loop {
+            let Ok((mut client, _)) = listener.accept().await else { continue };
+            let body = page.borrow().clone();
+            tokio::spawn(tokio::time::timeout(Duration::from_secs(5), async move {
+                let mut request = [0; 8192];
+                let head = format!("HTTP/1.1 200 OK\r\nContent-Type: text/plain; version=0.0.4\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
+                if client.read(&mut request).await.is_ok_and(|read| read > 0) {
+                    client.write_all((head + &body).as_bytes()).await.ok();
+                }
+            }));
+        }
+    });
+    Ok(server)
+}

@@ -1,0 +1,122 @@
+//! Delivering notices to webhooks, in order, with retries that hold nothing else up.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use crate::model::error::chain;
+use crate::model::journal::Entry;
+use crate::model::text;
+use crate::ops::session::Session;
+
+const TIMEOUT: Duration = Duration::from_secs(8);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(120);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Hook {
+    Json,
+    Slack,
+}
+
+pub struct Delivery {
+    hook: Hook,
+    id: String,
+    /// Why it failed, and whether to try again.
+    trouble: Option<(String, bool)>,
+}
+
+struct Route {
+    hook: Hook,
+    /// A credential: it is never stored or logged.
+    url: String,
+    busy: bool,
+    backoff: Duration,
+    not_before: Instant,
+}
+
+pub struct Courier {
+    context: String,
+    routes: Vec<Route>,
+}
+
+impl Courier {
+    pub fn new(session: &Session) -> Self {
+        let route = |hook, url: &Option<String>| {
+            Some(Route { hook, url: url.clone()?, busy: false, backoff: Duration::ZERO, not_before: Instant::now() })
+        };
+        let routes = [route(Hook::Json, &session.config.webhook), route(Hook::Slack, &session.config.slack_webhook)];
+        Self { context: session.cluster.context.to_string(), routes: routes.into_iter().flatten().collect() }
+    }
+
+    pub fn hooks(&self) -> impl Iterator<Item = Hook> {
+        self.routes.iter().map(|route| route.hook)
+    }
+
+    /// The next notice for each webhook that is ready for one.
+    pub fn due(&mut self, outbox: &[(Hook, Entry)]) -> Vec<impl Future<Output = Delivery> + use<>> {
+        let ready = self.routes.iter_mut().filter(|route| !route.busy && route.not_before <= Instant::now());
+        let next = ready.filter_map(|route| {
+            let (hook, entry) = outbox.iter().find(|(hook, _)| *hook == route.hook)?;
+            route.busy = true;
+            let (hook, id, url, body) = (*hook, entry.id.clone(), route.url.clone(), body(*hook, entry, &self.context));
+            Some(async move { Delivery { hook, id, trouble: post(&url, &body).await.err() } })
+        });
+        next.collect()
+    }
+
+    /// Takes a delivered notice out of the outbox. Gives what to log.
+    pub fn settle(
+        &mut self,
+        Delivery { hook, id, trouble }: Delivery,
+        outbox: &mut Vec<(Hook, Entry)>,
+    ) -> Option<String> {
+        let route = self.routes.iter_mut().find(|route| route.hook == hook)?;
+        let retry = trouble.as_ref().is_some_and(|(_, retry)| *retry);
+        route.backoff =
+            if retry { (route.backoff * 2).clamp(Duration::from_secs(1), LONGEST_BACKOFF) } else { Duration::ZERO };
+        (route.busy, route.not_before) = (false, Instant::now() + route.backoff);
+        outbox.retain(|(other, entry)| retry || *other != hook || entry.id != id);
+        trouble.map(|(why, _)| {
+            format!(
+                "the {hook:?} webhook failed: {why}; {}",
+                if retry { "it will be tried again" } else { "that notice is dropped" }
+            )
+        })
+    }
+}
+
+fn body(hook: Hook, entry: &Entry, context: &str) -> Value {
+    let mut body = match hook {
+        Hook::Json => {
+            let mut body = json!(entry);
+            body["context"] = context.into();
+            body
+        }
+        // Escaped and without markup, so that a reason cannot page a channel or plant a link.
+        Hook::Slack => {
+            let text = format!("[{context}] {}", entry.lines().join("\n"))
+                .replace('&', "&amp;")
+                .replace('<', "&lt;")
+                .replace('>', "&gt;");
+            json!({"text": text, "mrkdwn": false, "unfurl_links": false})
+        }
+    };
+    text::clean_json(&mut body);
+    body
+}
+
+async fn post(url: &str, body: &Value) -> Result<(), (String, bool)> {
+    let client = crate::argocd::client_for(url).timeout(TIMEOUT).redirect(reqwest::redirect::Policy::none()).build();
+    let sent = async { client?.post(url).json(body).send().await }
+        .await
+        .map_err(|error| (chain(&error.without_url()), true))?;
+    match sent.status().as_u16() {
+        200..300 => Ok(()),
+        // The notice itself is at fault, and would block all that follow it.
+        400 | 413 | 422 => Err((format!("it answered {}", sent.status()), false)),
+        _ => Err((format!("it answered {}", sent.status()), true)),
+    }
+}
