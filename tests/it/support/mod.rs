@@ -2,12 +2,14 @@
 
 mod app;
 mod background;
+mod family;
 mod fixtures;
 mod home;
 mod lab;
 mod net;
 mod object;
 mod pty;
+mod relay;
 mod repo;
 mod run;
 mod snapshot;
@@ -24,6 +26,7 @@ pub use lab::lab;
 pub use net::Server;
 pub use object::Object;
 pub use pty::Terminal;
+pub use relay::{Fault, Relay};
 pub use run::Run;
 pub use snapshot::Snapshot;
 pub use wait::{stays, until, until_eq};
