@@ -18,6 +18,7 @@ const TEMPLATE_LABELS: &str = "/spec/template/metadata/labels";
 const IGNORES: &str = "/spec/ignoreDifferences";
 const SET_IGNORES: &str = "/spec/ignoreApplicationDifferences";
 const OPTIONS: &str = "/spec/syncPolicy/syncOptions";
+const RUNNING_SYNC: [&str; 2] = ["/operation/sync", "/status/operationState/operation/sync"];
 const PRESERVED: &str = "/spec/preservedFields";
 const PRESERVED_ANNOTATIONS: &str = "/spec/preservedFields/annotations";
 const PRESERVED_LABELS: &str = "/spec/preservedFields/labels";
@@ -226,6 +227,9 @@ pub fn remove(owner: &mut Value, leaves: impl Fn(&Entry) -> bool) -> Result<()> 
     let (kept, unneeded): (Vec<_>, Vec<_>) = guards.added.iter().cloned().partition(needed);
     guards.added = kept;
     guards.take(&unneeded, owner);
+    if unneeded.contains(&Guard::RespectIgnores) {
+        unprotect_operation(owner);
+    }
     // A parent that synced meanwhile copied the guards into last-applied.
     object::edit_last_applied(owner, |applied| {
         if object::annotation(applied, GUARDS).is_some() {
@@ -261,10 +265,21 @@ fn strip_blank_templates(spec: &mut Value) -> bool {
 /// An operation keeps the options that it started with, and without this one it would strip the guards below.
 pub fn protect_operation(parent: &mut Value) {
     if super::operation::is_busy(parent) {
-        for sync in ["/operation/sync", "/status/operationState/operation/sync"] {
+        for sync in RUNNING_SYNC {
             let options = format!("{sync}/syncOptions");
             if parent.pointer(sync).is_some() && !json::items(parent, &options).contains(&RESPECT_IGNORES.into()) {
                 json::append(parent, &options, RESPECT_IGNORES.into());
+            }
+        }
+    }
+}
+
+/// A sync that outlasts the release would copy the children's status when nobody is left to take it out again.
+fn unprotect_operation(parent: &mut Value) {
+    if super::operation::is_busy(parent) {
+        for sync in RUNNING_SYNC {
+            if let Some(Value::Array(options)) = parent.pointer_mut(&format!("{sync}/syncOptions")) {
+                options.retain(|option| option != RESPECT_IGNORES);
             }
         }
     }

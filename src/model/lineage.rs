@@ -155,7 +155,10 @@ impl Lineage {
         let own = pause::breach(policy, pause::skips_reconcile(object), hold).map(str::to_owned);
         let guards = self.owners().into_iter().filter_map(|owner| {
             let above = &self.objects[&owner];
-            let guards = Guards::of(above).ok().flatten();
+            let guards = match Guards::of(above) {
+                Ok(guards) => guards,
+                Err(error) => return Some(format!("{GUARD_BREACH} {owner} is unusable: {}", error.cause)),
+            };
             let entry = guards.as_ref().and_then(|guards| guards.entry(&hold.id));
             let intact = entry.is_some_and(|entry| entry.needs.iter().all(|need| need.is_on(above)));
             (!intact).then(|| format!("{GUARD_BREACH} {owner} is missing"))
