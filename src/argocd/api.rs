@@ -2,25 +2,29 @@
 
 use std::time::{Duration, Instant};
 
+use reqwest::{Certificate, Identity, Method, RequestBuilder, Response};
 use serde_json::Value;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::Login;
 use crate::model::app::App;
 use crate::model::error::{Context, Error, Kind, Result};
-use crate::model::{json, object};
+use crate::model::json;
+use crate::model::object::{self, Key};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// Argo CD gives its own renderers 90 s.
 const TIMEOUT: Duration = Duration::from_secs(100);
-
 const RETRY_AFTER: Duration = Duration::from_secs(30);
+
+type Query<'a> = &'a [(&'a str, String)];
 
 pub struct Api {
     login: Login,
+    token: Mutex<String>,
     http: reqwest::Client,
     confirmed: OnceCell<()>,
-    /// So that one command does not wait for a dead server at each of its steps.
+    /// So that one command does not wait for a dead server or a dead login at each of its steps.
     down: Mutex<Option<(Instant, Error)>>,
 }
 
@@ -30,31 +34,49 @@ pub fn client_for(url: &str) -> reqwest::ClientBuilder {
     if url.starts_with("http:") { builder.tls_certs_only([]) } else { builder }
 }
 
+fn naming(key: &Key, version: &str) -> Vec<(&'static str, String)> {
+    let Key { group, kind, namespace, name } = key.clone();
+    vec![
+        ("group", group),
+        ("version", version.into()),
+        ("kind", kind),
+        ("namespace", namespace),
+        ("resourceName", name),
+    ]
+}
+
 impl Api {
     pub fn new(login: Login) -> Result<Self> {
-        let mut http = client_for(&login.url).connect_timeout(CONNECT_TIMEOUT).timeout(TIMEOUT);
-        if login.insecure {
-            http = http.tls_certs_only([]).tls_danger_accept_invalid_certs(true);
+        let doing = "cannot set up the connection to Argo CD";
+        // A redirect leads to a login page, which must not get the headers.
+        let mut http =
+            client_for(&login.url).connect_timeout(CONNECT_TIMEOUT).redirect(reqwest::redirect::Policy::none());
+        if login.insecure || !login.authority.is_empty() {
+            http = http
+                .tls_certs_only(Certificate::from_pem_bundle(&login.authority).context(doing)?)
+                .tls_danger_accept_invalid_certs(login.insecure);
         }
-        Ok(Self {
-            http: http.build().context("cannot set up the connection to Argo CD")?,
-            login,
-            confirmed: OnceCell::new(),
-            down: Mutex::new(None),
-        })
+        if !login.identity.is_empty() {
+            http = http.identity(Identity::from_pem(&login.identity).context(doing)?);
+        }
+        let (http, token) = (http.build().context(doing)?, Mutex::new(login.token.clone()));
+        Ok(Self { http, token, login, confirmed: OnceCell::new(), down: Mutex::new(None) })
     }
 
     /// The login and the kube context are chosen apart, and may be of different installations.
     pub async fn confirm(&self, app: &App) -> Result<()> {
-        match object::uid(&self.send(app, "", &[]).await?) == app.metadata.uid {
+        let check = async || match object::uid(&self.json(self.request(Method::GET, app, "", &[])).await?)
+            == app.metadata.uid
+        {
             true => Ok(()),
             false => Err(Error::failed(format!("the login is to another Argo CD ({})", self.login.url))),
-        }
+        };
+        // Not found would pass for a resource that is missing.
+        self.confirmed.get_or_try_init(check).await.map(drop).map_err(|error| Error { kind: Kind::Failed, ..error })
     }
 
     pub async fn version(&self) -> Result<String> {
-        Ok(json::text(&self.exchange(self.http.get(format!("{}/api/version", self.login.url))).await?, "/Version")
-            .into())
+        Ok(json::text(&self.json(self.http.get(format!("{}/api/version", self.login.url))).await?, "/Version").into())
     }
 
     pub async fn manifests(&self, app: &App, revisions: &[String]) -> Result<Vec<Value>> {
@@ -71,36 +93,78 @@ impl Api {
         texts.map(|text| serde_json::from_str(text).context("cannot read a manifest from Argo CD")).collect()
     }
 
-    async fn get(&self, app: &App, path: &str, query: &[(&str, String)]) -> Result<Value> {
-        let confirmed = self.confirmed.get_or_try_init(|| self.confirm(app));
-        Ok(tokio::try_join!(confirmed, self.send(app, path, query))?.1)
+    /// A live object, if Argo CD has it among the Application's.
+    pub async fn resource(&self, app: &App, key: &Key, version: &str) -> Result<Option<Value>> {
+        match self.get(app, "/resource", &naming(key, version)).await {
+            Err(error) if error.cause.contains("not found as part of application") || error.kind == Kind::NotFound => {
+                Ok(None)
+            }
+            answer => {
+                serde_json::from_str(json::text(&answer?, "/manifest")).context("cannot read a resource from Argo CD")
+            }
+        }
     }
 
-    async fn send(&self, app: &App, path: &str, query: &[(&str, String)]) -> Result<Value> {
+    pub async fn patch_resource(&self, app: &App, key: &Key, version: &str, patch: &Value) -> Result<()> {
+        self.confirm(app).await?;
+        let query = [naming(key, version), vec![("patchType", "application/merge-patch+json".into())]].concat();
+        self.json(self.request(Method::POST, app, "/resource", &query).json(&patch.to_string())).await.map(drop)
+    }
+
+    /// Reads `path` under the Application.
+    pub async fn get(&self, app: &App, path: &str, query: Query<'_>) -> Result<Value> {
+        let (confirmed, answer) =
+            tokio::join!(self.confirm(app), self.json(self.request(Method::GET, app, path, query)));
+        confirmed.and(answer)
+    }
+
+    fn request(&self, method: Method, app: &App, path: &str, query: Query) -> RequestBuilder {
         let url = format!("{}/api/v1/applications/{}{path}", self.login.url, app.metadata.name);
         // With the project named, Argo CD answers 404 for what is missing, and not 403.
-        let request = (self.http.get(url))
+        self.http
+            .request(method, url)
             .query(&[("appNamespace", &app.metadata.namespace), ("project", &app.spec.project)])
-            .query(query);
-        self.exchange(request).await
+            .query(query)
     }
 
-    async fn exchange(&self, request: reqwest::RequestBuilder) -> Result<Value> {
+    async fn json(&self, request: RequestBuilder) -> Result<Value> {
+        let answer = self.send(request.timeout(TIMEOUT)).await?.json().await;
+        answer.map_err(reqwest::Error::without_url).context("cannot read Argo CD's answer")
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<Response> {
         if let Some((_, error)) = self.down.lock().await.as_ref().filter(|(since, _)| since.elapsed() < RETRY_AFTER) {
             return Err(error.clone());
         }
-        let response = request.bearer_auth(&self.login.token).send().await.map_err(reqwest::Error::without_url);
-        let response = response.context(format_args!("cannot reach Argo CD at {}", self.login.url));
-        *self.down.lock().await = response.as_ref().err().map(|error| (Instant::now(), error.clone()));
-        let response = response?;
+        let sent = self.send_logged_in(request).await;
+        *self.down.lock().await = sent.as_ref().err().map(|error| (Instant::now(), error.clone()));
+        let response = sent?;
         let status = response.status();
-        let answer = response.json::<Value>().await.map_err(reqwest::Error::without_url);
-        let message = answer.as_ref().map_or("", |answer| json::text(answer, "/message")).to_owned();
-        match status.as_u16() {
-            200 => answer.context("cannot read Argo CD's answer"),
-            401 => Err(Error::failed("the Argo CD login has expired").hint("run `argocd relogin`")),
-            404 => Err(Error::new(Kind::NotFound, format!("Argo CD at {} says: {message}", self.login.url))),
-            _ => Err(Error::failed(format!("Argo CD answered {status}: {message}"))),
+        if status.is_success() {
+            return Ok(response);
         }
+        let message = json::text(&response.json().await.unwrap_or_default(), "/message").to_owned();
+        let kind = if status == 404 && !message.is_empty() { Kind::NotFound } else { Kind::Failed };
+        Err(Error::new(kind, format!("Argo CD at {} answered {status}: {message}", self.login.url)))
+    }
+
+    async fn send_logged_in(&self, request: RequestBuilder) -> Result<Response> {
+        let headers = self.login.headers.iter().filter_map(|header| header.split_once(':'));
+        let request = headers.fold(request, |request, (name, value)| request.header(name.trim(), value.trim()));
+        let mut token = self.token.lock().await.clone();
+        for may_renew in [true, false] {
+            let request = request.try_clone().ok_or_else(|| Error::failed("a header in ARGOCD_OPTS is not valid"))?;
+            let response = request.bearer_auth(&token).send().await.map_err(reqwest::Error::without_url);
+            let response = response.context(format_args!("cannot reach Argo CD at {}", self.login.url))?;
+            if response.status() != 401 {
+                return Ok(response);
+            }
+            let mut current = self.token.lock().await;
+            if may_renew && *current == token {
+                *current = self.login.renewed_token().await.unwrap_or(token);
+            }
+            token = current.clone();
+        }
+        Err(Error::failed("the Argo CD login has expired; `argocd relogin` renews it"))
     }
 }

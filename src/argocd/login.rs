@@ -1,11 +1,13 @@
-//! Finding the user's Argo CD login.
+//! Finding the user's Argo CD login, as the `argocd` command does.
 
 use std::env;
 use std::path::PathBuf;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
-use crate::model::error::{Error, Result};
+use crate::model::error::{Context, Error, Result};
 use crate::model::json;
 
 /// It has no `Debug` or `Display`, since it holds a token.
@@ -15,6 +17,10 @@ pub struct Login {
     pub url: String,
     pub(super) token: String,
     pub(super) insecure: bool,
+    /// In PEM: whom to trust, and a client certificate with its key.
+    pub(super) authority: Vec<u8>,
+    pub(super) identity: Vec<u8>,
+    pub(super) headers: Vec<String>,
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -28,31 +34,95 @@ fn config_path() -> Option<PathBuf> {
     Some(variable("ARGOCD_CONFIG_DIR").map(PathBuf::from).or(legacy).unwrap_or_else(xdg).join("config"))
 }
 
+/// The flags in `ARGOCD_OPTS`.
+struct Options(Vec<String>);
+
+impl Options {
+    fn all(&self, flag: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().enumerate().filter_map(move |(n, word)| match word.strip_prefix(flag)? {
+            "" => Some(self.0.get(n + 1).map_or("", String::as_str)),
+            rest => rest.strip_prefix('='),
+        })
+    }
+
+    fn value(&self, flag: &str) -> Option<String> {
+        self.all(flag).last().map(str::to_owned)
+    }
+
+    fn is_on(&self, flag: &str) -> bool {
+        self.value(flag).is_some_and(|value| value != "false")
+    }
+}
+
 impl Login {
-    /// `None` when the user has not logged in, or uses `--core`.
+    /// `None` when the user has not logged in, or reaches Argo CD through Kubernetes.
     pub fn find() -> Result<Option<Self>> {
-        let text = config_path().and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
-        let file: Option<Value> =
-            serde_saphyr::from_str(&text).map_err(|_| Error::failed("argocd's config file is not valid YAML"))?;
+        let options = Options(shlex::split(&variable("ARGOCD_OPTS").unwrap_or_default()).unwrap_or_default());
+        let text = options
+            .value("--config")
+            .map(PathBuf::from)
+            .or_else(config_path)
+            .and_then(|path| std::fs::read_to_string(path).ok());
+        let file: Option<Value> = serde_saphyr::from_str(&text.unwrap_or_default())
+            .map_err(|_| Error::failed("argocd's config file is not valid YAML"))?;
         let file = file.unwrap_or_default();
         let entry = |list: &str, by: &str, is: &str| {
             json::items(&file, list).iter().find(|entry| entry[by] == is).unwrap_or(&Value::Null)
         };
-        let context = entry("/contexts", "name", json::text(&file, "/current-context"));
-        let host = variable("ARGOCD_SERVER").unwrap_or_else(|| json::text(context, "/server").to_owned());
+        let context = entry(
+            "/contexts",
+            "name",
+            &options.value("--argocd-context").unwrap_or(json::text(&file, "/current-context").into()),
+        );
+        let host = options
+            .value("--server")
+            .or(variable("ARGOCD_SERVER"))
+            .unwrap_or_else(|| json::text(context, "/server").to_owned());
         let server = entry("/servers", "server", &host);
         // The file's token goes only to the server that it was issued by.
         let stored = entry("/users", "name", json::text(context, "/user"))["auth-token"]
             .as_str()
             .filter(|_| context["server"] == host);
-        let Some(token) = variable("ARGOCD_AUTH_TOKEN").or(stored.map(str::to_owned)) else { return Ok(None) };
-        if host.is_empty() || server["core"] == true {
+        let token = options.value("--auth-token").or(variable("ARGOCD_AUTH_TOKEN")).or(stored.map(str::to_owned));
+        let is_on = |key: &str, flag: &str| server[key] == true || options.is_on(flag);
+        let Some(token) =
+            token.filter(|_| !host.is_empty() && !is_on("core", "--core") && !options.is_on("--port-forward"))
+        else {
             return Ok(None);
-        }
-        let options = shlex::split(&variable("ARGOCD_OPTS").unwrap_or_default()).unwrap_or_default();
-        let flag = |key: &str, option: &str| server[key] == true || options.iter().any(|word| word == option);
-        let scheme = if flag("plain-text", "--plaintext") { "http" } else { "https" };
-        let url = format!("{scheme}://{host}/{}", json::text(server, "/grpc-web-root-path").trim_matches('/'));
-        Ok(Some(Self { url: url.trim_end_matches('/').into(), token, insecure: flag("insecure", "--insecure") }))
+        };
+        let pem = |key: &str, flag: &str| match options.value(flag) {
+            Some(path) => std::fs::read(&path).context(format_args!("cannot read {path}")),
+            None => BASE64_STANDARD
+                .decode(server[key].as_str().unwrap_or_default())
+                .context(format_args!("cannot read argocd's {key}")),
+        };
+        let scheme = if is_on("plain-text", "--plaintext") { "http" } else { "https" };
+        let root = options.value("--grpc-web-root-path").unwrap_or(json::text(server, "/grpc-web-root-path").into());
+        Ok(Some(Self {
+            url: format!("{scheme}://{host}/{}", root.trim_matches('/')).trim_end_matches('/').into(),
+            token,
+            insecure: is_on("insecure", "--insecure"),
+            authority: pem("certificate-authority-data", "--server-crt")?,
+            identity: [
+                pem("client-certificate-data", "--client-crt")?,
+                pem("client-certificate-key-data", "--client-crt-key")?,
+            ]
+            .concat(),
+            headers: options
+                .all("--header")
+                .chain(options.all("-H"))
+                .flat_map(|list| list.split(','))
+                .map(str::to_owned)
+                .collect(),
+        }))
+    }
+
+    /// `argocd` renews an SSO token whenever it runs, and stores the new one.
+    pub(super) async fn renewed_token(&self) -> Option<String> {
+        let mut command = tokio::process::Command::new("argocd");
+        let running =
+            command.args(["account", "get-user-info"]).stdin(std::process::Stdio::null()).kill_on_drop(true).output();
+        tokio::time::timeout(std::time::Duration::from_secs(10), running).await.ok()?.ok()?;
+        Self::find().ok()?.filter(|fresh| fresh.url == self.url).map(|fresh| fresh.token)
     }
 }

@@ -4,6 +4,7 @@ use clap::{Args, ValueEnum};
 use jiff::SignedDuration;
 
 use crate::model::duration;
+use crate::ops::commit;
 use crate::ops::locate::Selection;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -89,6 +90,25 @@ pub struct Write {
     pub yes: bool,
     #[command(flatten)]
     pub output: Output,
+}
+
+#[derive(Args, Default)]
+pub struct Committing {
+    /// The commit message [default: written from the reason and the changes]
+    #[arg(short, long)]
+    message: Option<String>,
+    /// Push a branch and open a pull request
+    #[arg(long)]
+    pub pr: bool,
+    /// Allow the commit to change these other Applications. --yes does not
+    #[arg(long, value_name = "APP,...", value_delimiter = ',')]
+    pub also_change: Vec<String>,
+}
+
+impl Committing {
+    pub fn request(&self) -> commit::Request {
+        commit::Request { message: self.message.clone(), pr: self.pr }
+    }
 }
 
 pub fn length(text: &str) -> Result<SignedDuration, String> {

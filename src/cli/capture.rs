@@ -1,6 +1,5 @@
 //! `synchold capture`
 
-use super::args::{One, Write};
 use super::confirm;
 use crate::model::error::Result;
 use crate::ops::session::Session;
@@ -9,23 +8,18 @@ use crate::ops::{capture, locate};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    pub one: One,
-    /// The commit message [default: the hold's reason and the edits]
-    #[arg(short, long)]
-    message: Option<String>,
-    #[command(flatten)]
-    pub write: Write,
+    all: super::finish::Args,
+    /// Only the edits whose resource or field has this in its name. May be repeated
+    #[arg(long, value_name = "FIELD")]
+    only: Vec<String>,
+    /// Leave out such edits. May be repeated
+    #[arg(long, value_name = "FIELD")]
+    skip: Vec<String>,
 }
 
-impl Args {
-    pub fn request(&self) -> capture::Request {
-        capture::Request { message: self.message.clone() }
-    }
-}
-
-pub async fn run(session: &Session, args: Args) -> Result<u8> {
-    let plan = async |session: &Session| {
-        capture::plan(session, &locate::app(session, &args.one.app).await?, &args.request()).await
-    };
-    confirm::carry_out(session, &args.write, plan).await.map(|_| 0)
+pub async fn run(session: &Session, Args { all, only, skip }: Args) -> Result<u8> {
+    let request = capture::Request { only, skip, ..all.request() };
+    let plan =
+        async |session: &Session| capture::plan(session, &locate::app(session, &all.one.app).await?, &request).await;
+    confirm::carry_out_commit(session, &all.write, &all.committing, plan).await.map(|_| 0)
 }

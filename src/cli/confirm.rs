@@ -4,9 +4,9 @@ use std::io::IsTerminal;
 
 use serde_json::json;
 
-use super::args::Write;
+use super::args::{Committing, Write};
 use super::output;
-use crate::model::error::{Context, Error, Result};
+use crate::model::error::{Context, Error, Kind, Result};
 use crate::model::plan::Plan;
 use crate::model::verify::Check;
 use crate::ops::apply::{self, Outcome, Progress};
@@ -18,13 +18,22 @@ pub async fn carry_out(
     write: &Write,
     plan: impl AsyncFnOnce(&Session) -> Result<Plan>,
 ) -> Result<Option<Outcome>> {
+    carry_out_commit(session, write, &Committing::default(), plan).await
+}
+
+pub async fn carry_out_commit(
+    session: &Session,
+    write: &Write,
+    committing: &Committing,
+    plan: impl AsyncFnOnce(&Session) -> Result<Plan>,
+) -> Result<Option<Outcome>> {
     if !write.dry_run {
         session.may_write()?;
     }
     // Planning may ask Argo CD for a refresh. A dry run does not even do that.
     let mut planner = session.clone();
     planner.options.read_only |= write.dry_run;
-    let plan = plan(&planner).await?;
+    let mut plan = plan(&planner).await?;
     let shown = || [plan.title()].into_iter().chain(plan.lines().into_iter().map(|(_, line)| format!("  {line}")));
     if write.dry_run || plan.steps.is_empty() {
         match (write.output.json(), plan.steps.is_empty()) {
@@ -35,30 +44,49 @@ pub async fn carry_out(
         return Ok(None);
     }
     shown().for_each(output::tell);
-    if !write.yes
-        && !ask("Go ahead? [y/N] ")?.is_some_and(|answer| matches!(answer.to_lowercase().as_str(), "y" | "yes"))
-    {
+    if !write.yes && !agrees("Go ahead? [y/N] ")? {
         return Err(
             Error::refused("not confirmed, so nothing was changed").hint("answer y in a terminal, or pass --yes")
         );
     }
-    let report = |progress| match progress {
-        Progress::Step(step) => output::tell(format!("> {step}")),
-        Progress::Waiting(what) => output::tell(format!("    {what}")),
-        Progress::Warning(warning) => output::tell(format!("warning: {warning}")),
-    };
-    let outcome = tokio::select! {
-        outcome = apply::apply(session, &plan, &report) => outcome?,
-        _ = tokio::signal::ctrl_c() => {
-            return Err(Error::failed("interrupted part of the way through")
-                .hint(format!("`synchold status {}` shows where it stands", plan.apps.first().map_or("APP", String::as_str))));
+    plan.consent = committing.also_change.clone();
+    for other in plan.lacks_consent().into_iter().filter(|_| !write.yes) {
+        plan.consent.extend(ask(&format!("This also changes {other}. Type its name to allow that: "))?);
+    }
+    let outcome = match run(session, &plan).await {
+        Err(error) if error.kind == Kind::Protected && !write.yes && !committing.pr && offers_review(&error)? => {
+            plan.by_pull_request();
+            run(session, &plan).await?
         }
+        outcome => outcome?,
     };
     match write.output.json() {
         true => output::json(&json!({"plan": plan, "outcome": outcome})),
         false => output::lines(outcome.checks.iter().map(Check::line).chain(outcome.results.iter().cloned())),
     }
     Ok(Some(outcome))
+}
+
+fn offers_review(error: &Error) -> Result<bool> {
+    error.details.iter().for_each(|line| output::tell(format!("    {line}")));
+    agrees("The branch does not take your push. Open a pull request instead? [y/N] ")
+}
+
+async fn run(session: &Session, plan: &Plan) -> Result<Outcome> {
+    let report = |progress| match progress {
+        Progress::Step(step) => output::tell(format!("> {step}")),
+        Progress::Waiting(what) => output::tell(format!("    {what}")),
+        Progress::Warning(warning) => output::tell(format!("warning: {warning}")),
+    };
+    tokio::select! {
+        outcome = apply::apply(session, plan, &report) => outcome,
+        _ = tokio::signal::ctrl_c() => Err(Error::failed("interrupted part of the way through")
+            .hint(format!("`synchold status {}` shows where it stands", plan.apps.first().map_or("APP", String::as_str)))),
+    }
+}
+
+fn agrees(question: &str) -> Result<bool> {
+    Ok(ask(question)?.is_some_and(|answer| matches!(answer.to_lowercase().as_str(), "y" | "yes")))
 }
 
 /// `None` without a terminal.

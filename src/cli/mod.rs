@@ -5,6 +5,7 @@ mod capture;
 mod confirm;
 mod diff;
 mod doctor;
+mod edit;
 mod extend;
 mod finish;
 mod gate;
@@ -14,6 +15,7 @@ mod manifests;
 mod output;
 mod release;
 mod report;
+mod revert;
 mod status;
 mod sync;
 mod terminate;
@@ -74,6 +76,10 @@ enum Command {
     Extend(extend::Args),
     /// Commit and push the hand edits
     Capture(capture::Args),
+    /// Change the source in Git, then sync and verify, with no hold
+    Edit(edit::Args),
+    /// Commit and push a revert
+    Revert(revert::Args),
     /// Sync to the newest commit, or to a given one
     Sync(sync::Args),
     /// Stop the running operation
@@ -83,7 +89,7 @@ enum Command {
     /// End a hold, and put everything back as it was
     Release(release::Args),
     /// Capture, sync, verify and release; stops at the first failure
-    Finish(capture::Args),
+    Finish(finish::Args),
     /// Exit 0 only if nothing is paused, guarded or left uncommitted
     Gate(gate::Args),
     /// Write a Markdown timeline for the postmortem
@@ -161,6 +167,8 @@ async fn dispatch(session: &Session, command: Command) -> Result<u8> {
         Command::Verify(args) => verify::run(session, args).await,
         Command::Release(args) => release::run(session, args).await,
         Command::Finish(args) => finish::run(session, args).await,
+        Command::Edit(args) => edit::run(session, args).await,
+        Command::Revert(args) => revert::run(session, args).await,
         Command::Gate(args) => gate::run(session, args).await,
         Command::Report(args) => report::run(session, args).await,
         Command::Doctor(args) => doctor::run(session, args).await,

@@ -47,6 +47,17 @@ impl Contexts {
         found.map(|named| named.name.clone())
     }
 
+    /// For contexts that are opened while the TUI has the terminal: their exec plugins may not ask questions.
+    pub fn unattended(&self) -> Self {
+        let mut config = self.0.clone();
+        let users = config
+            .iter_mut()
+            .flat_map(|config| &mut config.auth_infos)
+            .filter_map(|user| user.auth_info.as_mut()?.exec.as_mut());
+        users.for_each(|exec| exec.interactive_mode = Some(kube::config::ExecInteractiveMode::Never));
+        Self(config)
+    }
+
     /// An exec plugin runs here, and may ask questions on the terminal.
     pub async fn open(&self, context: Option<&str>) -> Result<Cluster> {
         let (mut config, name, login) = match &self.0 {

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::request::{Call, JSON};
 use super::{Cluster, Target};
 use crate::model::error::{Error, Kind, Result};
 use crate::model::json;
@@ -10,6 +11,8 @@ use crate::model::object::{ARGO_GROUP, Key};
 /// Built-in groups, whose plurals follow the rules of English. Knowing them saves a round trip.
 const REGULAR_GROUPS: [&str; 8] =
     ["", "apps", "batch", "autoscaling", "policy", "networking.k8s.io", "rbac.authorization.k8s.io", ARGO_GROUP];
+
+const DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
 
 fn regular_plural(kind: &str) -> String {
     let kind = kind.to_lowercase();
@@ -35,6 +38,36 @@ impl Cluster {
             json::text(found.ok_or_else(missing)?, "/name").to_owned()
         };
         Ok(Target::new(&api_version, &plural, &key.namespace).named(&key.name))
+    }
+
+    /// The cluster's version, and each API as `group/version` and `group/version/Kind`, as far as it will say.
+    pub async fn capabilities(&self) -> &(Option<String>, Vec<String>) {
+        let target = Target::default();
+        let ask = async |uri: &str, accept| {
+            self.call::<Value>(Call { uri: uri.into(), accept, ..Call::new("get", &target) }).await.unwrap_or_default()
+        };
+        let read = async || {
+            let (version, groups) = tokio::join!(ask("/version", JSON), ask("/apis", DISCOVERY));
+            let mut apis = Vec::new();
+            for (group, served) in json::items(&groups, "/items")
+                .iter()
+                .flat_map(|group| json::items(group, "/versions").iter().map(move |served| (group, served)))
+            {
+                let api = format!("{}/{}", json::text(group, "/metadata/name"), json::text(served, "/version"));
+                apis.extend(
+                    json::items(served, "/resources")
+                        .iter()
+                        .map(|resource| format!("{api}/{}", json::text(resource, "/responseKind/kind"))),
+                );
+                apis.push(api);
+            }
+            // A vendor's suffix, as in v1.31.2-eks-1, would fail a chart's `kubeVersion` as a pre-release.
+            (
+                version["gitVersion"].as_str().and_then(|version| version.split(['-', '+']).next()).map(str::to_owned),
+                apis,
+            )
+        };
+        self.shared.capabilities.get_or_init(read).await
     }
 
     async fn discover(&self, api_version: &str) -> Result<Value> {

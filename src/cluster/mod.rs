@@ -35,6 +35,7 @@ pub struct Cluster {
 struct Shared {
     clock: clock::Clock,
     user: OnceCell<String>,
+    capabilities: OnceCell<(Option<String>, Vec<String>)>,
     discovered: Mutex<HashMap<String, Arc<OnceCell<serde_json::Value>>>>,
 }
 

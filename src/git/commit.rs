@@ -66,6 +66,14 @@ impl Repo {
             Err(error) if error.details.iter().any(|line| line.contains("[rejected]")) => {
                 Err(Error { kind: Kind::Conflict, ..error })
             }
+            Err(error) if error.details.iter().any(|line| line.contains("[remote rejected]")) => {
+                // A server that could not lock the ref lost a race; any other refusal is its policy.
+                let raced = error
+                    .details
+                    .iter()
+                    .any(|line| line.contains("cannot lock ref") || line.contains("failed to update ref"));
+                Err(Error { kind: if raced { Kind::Conflict } else { Kind::Protected }, ..error })
+            }
             done => done.map(drop),
         }
     }

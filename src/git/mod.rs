@@ -1,10 +1,13 @@
 //! synchold's own cached clones. git2 reads them; the user's `git` does whatever needs the network or a signature.
 
 mod commit;
+pub mod forge;
+mod history;
 mod repo;
 mod run;
 mod tree;
 
-pub use repo::{Head, Logged, Repo, digest};
+pub use history::Logged;
+pub use repo::{Head, Repo, digest};
 pub use run::Git;
 pub use tree::{Tree, folder_of, normalize};

@@ -1,4 +1,4 @@
-//! One cached bare clone: bringing commits into it, and asking about history.
+//! One cached bare clone: asking the server, and bringing commits into it.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -25,13 +25,6 @@ pub struct Head {
     pub commit: String,
     /// `None` for a tag or a SHA, which no push can move.
     pub branch: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Logged {
-    pub commit: String,
-    pub author: String,
-    pub subject: String,
 }
 
 /// Forty hex digits that stand for `text` in a file's name.
@@ -141,41 +134,6 @@ impl Repo {
         let repo = self.open()?;
         let root = find(&repo, commit)?.tree_id();
         Ok(Tree::new(repo, root))
-    }
-
-    /// Whether `commit` is `tip` or one of its ancestors.
-    pub fn contains(&self, tip: &str, commit: &str) -> Result<bool> {
-        let repo = self.open()?;
-        let (tip, commit) = (find(&repo, tip)?.id(), find(&repo, commit)?.id());
-        Ok(tip == commit || repo.graph_descendant_of(tip, commit).context("cannot read the history")?)
-    }
-
-    /// The newest commits up to `tip`, and after `since`, that change something under `folder`.
-    pub fn log(&self, tip: &str, since: Option<&str>, folder: &str, most: usize) -> Result<Vec<Logged>> {
-        const SEARCHED: usize = 5000;
-        let repo = self.open()?;
-        let folder = super::tree::normalize("", folder)?;
-        let under = |commit: &git2::Commit| match folder.as_str() {
-            "" => Some(commit.tree_id()),
-            folder => Some(commit.tree().ok()?.get_path(folder.as_ref()).ok()?.id()),
-        };
-        let (tip, since) = (find(&repo, tip)?.id(), since.map(|since| find(&repo, since)).transpose()?);
-        let read = || -> Result<Vec<Logged>, git2::Error> {
-            let mut walk = repo.revwalk()?;
-            walk.simplify_first_parent()?;
-            walk.push(tip)?;
-            since.iter().try_for_each(|since| walk.hide(since.id()))?;
-            let commits = walk.take(SEARCHED).filter_map(|id| repo.find_commit(id.ok()?).ok());
-            let touching = commits.filter(|commit| under(commit) != commit.parent(0).ok().as_ref().and_then(under));
-            let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-            let logged = touching.take(most).map(|commit| Logged {
-                commit: commit.id().to_string(),
-                author: text(commit.author().name_bytes()),
-                subject: text(commit.summary_bytes().unwrap_or_default()),
-            });
-            Ok(logged.collect())
-        };
-        read().context("cannot read the history")
     }
 }
 

@@ -32,7 +32,8 @@ impl Git {
         }
         command.arg("--git-dir").arg(dir).args(args).env("GIT_PROTOCOL_FROM_USER", "0").env("LC_ALL", "C");
         if !self.prompts {
-            command.env("GIT_TERMINAL_PROMPT", "0").env("SSH_ASKPASS_REQUIRE", "force");
+            // Without its terminal, a pinentry fails instead of drawing over the screen.
+            command.env_remove("GPG_TTY").env("GIT_TERMINAL_PROMPT", "0").env("SSH_ASKPASS_REQUIRE", "force");
             command.env("SSH_ASKPASS", std::env::var_os("SSH_ASKPASS").unwrap_or("false".into()));
         }
         let limit = if self.prompts && args.first() != Some(&"ls-remote") { limit.max(PROMPT_TIMEOUT) } else { limit };

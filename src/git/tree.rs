@@ -130,6 +130,28 @@ impl Tree {
         Ok(files.into_iter().collect())
     }
 
+    /// The real paths that reading `path` may reach: itself, and what the symlinks in it lead to.
+    pub fn reach(&self, path: &str) -> Vec<String> {
+        let Ok(real) = self.real(path) else { return Vec::new() };
+        let mut links = Vec::new();
+        if let Some(folder) = self.entry(&real).and_then(|entry| self.repo.find_tree(entry.0).ok()) {
+            let visit = |parent: &str, entry: &git2::TreeEntry| {
+                links.extend(
+                    (entry.filemode() == SYMLINK)
+                        .then(|| format!("{real}/{parent}{}", String::from_utf8_lossy(entry.name_bytes()))),
+                );
+                TreeWalkResult::Ok
+            };
+            folder.walk(git2::TreeWalkMode::PreOrder, visit).ok();
+        }
+        links.iter().filter_map(|link| self.real(link).ok()).chain([real.clone()]).collect()
+    }
+
+    /// What is at each path, to tell whether two commits differ there.
+    pub fn ids(&self, paths: &[String]) -> Vec<Option<String>> {
+        paths.iter().map(|path| self.entry(path).map(|entry| entry.0.to_string())).collect()
+    }
+
     /// The same commit with no edits.
     pub fn pristine(&self) -> Self {
         Self { edits: BTreeMap::new(), ..self.clone() }

@@ -46,7 +46,9 @@ pub struct Spec {
     pub project: String,
     pub source: Option<Source>,
     pub sources: Vec<Source>,
-    pub source_hydrator: Option<Value>,
+    /// The hydrated branch, which is what Argo CD syncs.
+    #[serde(deserialize_with = "hydrated")]
+    pub source_hydrator: Option<Source>,
     pub destination: Destination,
     pub sync_policy: SyncPolicy,
     pub ignore_differences: Vec<IgnoreRule>,
@@ -69,7 +71,40 @@ pub struct Source {
     pub plugin: Option<Value>,
 }
 
+fn hydrated<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Source>, D::Error> {
+    Ok(Option::<Value>::deserialize(deserializer)?.map(|hydrator| {
+        let text = |pointer| super::json::text(&hydrator, pointer).to_owned();
+        let (repo_url, path, target_revision) =
+            (text("/drySource/repoURL"), text("/syncSource/path"), text("/syncSource/targetBranch"));
+        Source { repo_url, path, target_revision, ..Source::default() }
+    }))
+}
+
 impl Source {
+    /// The host and path of its repository, whichever protocol reaches it.
+    pub fn repo_name(&self) -> String {
+        let (scheme, rest) = self.repo_url.split_once("://").unwrap_or(("scp", &self.repo_url));
+        let (authority, path) = rest.split_once(if scheme == "scp" { ':' } else { '/' }).unwrap_or((rest, ""));
+        let host = authority.rsplit('@').next().unwrap_or(authority);
+        // An SSH port says nothing of where the web pages are.
+        let host = if scheme.starts_with("http") { host } else { host.split(':').next().unwrap_or(host) };
+        format!("{host}/{}", path.trim_matches('/').trim_end_matches(".git"))
+    }
+
+    pub fn same_repo(&self, other: &Self) -> bool {
+        self.repo_url == other.repo_url || self.repo_name().eq_ignore_ascii_case(&other.repo_name())
+    }
+
+    /// `HEAD` is taken to be any branch: to overlook a reader is the worse mistake.
+    pub fn same_branch(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|source| source.target_revision.trim_start_matches("refs/heads/"));
+        let is_fixed = |name: &str| {
+            super::text::is_sha(name) || name.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit())
+        };
+        let is_head = |name: &str, other: &str| matches!(name, "" | "HEAD") && !is_fixed(other);
+        self.same_repo(other) && (ours == theirs || is_head(ours, theirs) || is_head(theirs, ours))
+    }
+
     pub fn is_git(&self) -> bool {
         self.chart.is_empty() && !self.repo_url.starts_with("oci://")
     }
@@ -180,6 +215,8 @@ pub struct Status {
     pub operation_state: Option<OperationState>,
     pub reconciled_at: Option<Timestamp>,
     pub controller_namespace: String,
+    pub source_type: String,
+    pub source_types: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -291,7 +328,16 @@ impl App {
     }
 
     pub fn sources(&self) -> &[Source] {
-        if self.spec.sources.is_empty() { self.spec.source.as_slice() } else { &self.spec.sources }
+        match &self.spec {
+            Spec { source_hydrator: Some(hydrated), .. } => std::slice::from_ref(hydrated),
+            Spec { sources, source, .. } if sources.is_empty() => source.as_slice(),
+            Spec { sources, .. } => sources,
+        }
+    }
+
+    /// The tool that Argo CD last rendered a source with.
+    pub fn source_type(&self, index: usize) -> &str {
+        self.status.source_types.get(index).unwrap_or(&self.status.source_type)
     }
 
     pub fn policy(&self) -> Policy {

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::diff::{Change, Class, HIDDEN};
+use super::diff::{Change, Class};
 use super::fields::{self, Actor, Writer};
 use super::normal;
-use super::object::Key;
+use super::object::{Key, Objects};
 use super::path::{Path, Segment};
 
 /// The fields that tell a list's items apart, most specific first.
@@ -44,6 +44,19 @@ pub fn renderings(before: &Value, after: &Value) -> Vec<Change> {
     // With live equal to the base, every difference is Git's.
     walk.field(Sides { base: Some(&before), git: Some(&after), live: Some(&before) }, &[], None);
     walk.changes
+}
+
+/// The same for all resources, with those that come or go.
+pub fn all_renderings(before: &Objects, after: &Objects) -> Vec<Change> {
+    let keys: std::collections::BTreeSet<&Key> = before.keys().chain(after.keys()).collect();
+    let changes = keys.into_iter().flat_map(|key| match (before.get(key), after.get(key)) {
+        (Some(before), Some(after)) if before == after => Vec::new(),
+        (Some(before), Some(after)) => {
+            renderings(before, after).into_iter().map(|change| Change { resource: key.clone(), ..change }).collect()
+        }
+        (before, after) => vec![Change::whole(key, Class::GitAhead, after.is_some(), before.is_some())],
+    });
+    changes.collect()
 }
 
 impl Walk<'_> {
@@ -112,18 +125,18 @@ impl Walk<'_> {
             None => Class::Unattributed,
         };
         let author = author.filter(|_| class != Class::GitAhead);
-        let show = |value: Value| if self.key.is_secret() { HIDDEN.into() } else { value };
-        self.changes.push(Change {
+        let change = Change {
             resource: self.key.clone(),
             path: self.path.clone(),
             class,
-            git: git.cloned().map(show),
-            live: live.map(normal::without_defaults).map(show),
+            git: git.cloned(),
+            live: live.map(normal::without_defaults),
             manager: author.map(|writer| writer.name.to_owned()),
             at: author.and_then(|writer| writer.at),
             hidden: git.is_none() && base.is_none(),
             position,
-        });
+        };
+        self.changes.push(change.without_secrets());
     }
 
     fn inside_default(&mut self, live: Option<&Value>, writers: &[Writer]) {

@@ -1,5 +1,7 @@
 //! The user's settings.
 
+use std::collections::BTreeMap;
+
 use jiff::SignedDuration;
 use serde::{Deserialize, Deserializer};
 
@@ -20,6 +22,8 @@ pub struct Config {
     #[serde(deserialize_with = "length")]
     pub drift_after: SignedDuration,
     pub desktop: bool,
+    /// From a destination's name or server URL to the kube context that reaches it.
+    pub clusters: BTreeMap<String, String>,
     pub webhook: Option<String>,
     pub slack_webhook: Option<String>,
 }
@@ -32,6 +36,7 @@ impl Default for Config {
             remind_every: SignedDuration::from_mins(15),
             drift_after: SignedDuration::from_hours(1),
             desktop: true,
+            clusters: BTreeMap::new(),
             webhook: None,
             slack_webhook: None,
         }

@@ -59,6 +59,22 @@ fn as_text<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error>
 }
 
 impl Change {
+    /// A resource that only one side has, or that differs in a way that cannot be seen.
+    pub fn whole(key: &Key, class: Class, in_git: bool, live: bool) -> Self {
+        let (git, live) = (in_git.then(|| json!({})), live.then(|| json!({})));
+        Self {
+            resource: key.clone(),
+            path: Path::default(),
+            class,
+            git,
+            live,
+            manager: None,
+            at: None,
+            hidden: false,
+            position: None,
+        }
+    }
+
     pub fn is_hand_edit(&self) -> bool {
         matches!(self.class, Class::HandEdit | Class::Conflict | Class::Unattributed)
     }
@@ -94,6 +110,12 @@ impl Change {
             _ => Value::Null,
         };
         self.path.set(patch, Some(self.live.as_ref().unwrap_or(&removal)), None);
+    }
+
+    pub fn without_secrets(self) -> Self {
+        let hide =
+            |value: Option<Value>| value.map(|value| if self.resource.is_secret() { HIDDEN.into() } else { value });
+        Self { git: hide(self.git.clone()), live: hide(self.live.clone()), ..self }
     }
 
     /// The edit that takes this one back.

@@ -15,6 +15,8 @@ pub enum Kind {
     Conflict,
     /// No answer, or a server fault: a write may or may not have happened.
     Unavailable,
+    /// The Git server does not take pushes to that branch.
+    Protected,
     Failed,
 }
 

@@ -79,6 +79,9 @@ pub struct Pushed {
     pub commit: String,
     /// Which of the Application's sources it belongs to.
     pub source: usize,
+    /// The pull request's branch, if it was not pushed directly.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
 }
 
 impl Hold {

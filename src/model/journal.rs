@@ -167,6 +167,6 @@ impl Entry {
 impl Kept {
     pub fn change(&self) -> Change {
         let Self { resource, path, git, live, position } = self.clone();
-        Change { resource, path, class: Class::HandEdit, git, live, manager: None, at: None, hidden: false, position }
+        Change { path, git, live, position, ..Change::whole(&resource, Class::HandEdit, false, false) }
     }
 }

@@ -19,6 +19,7 @@ pub mod object;
 pub mod operation;
 pub mod path;
 pub mod pause;
+pub mod pick;
 pub mod plan;
 pub mod preview;
 pub mod replicasets;

@@ -20,6 +20,8 @@ pub enum Verb {
     Hold,
     Extend,
     Capture,
+    Edit,
+    Revert,
     Sync,
     Terminate,
     Release,
@@ -37,6 +39,9 @@ pub struct Plan {
     pub steps: Vec<Step>,
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
+    /// The other Applications that the user has agreed to change.
+    #[serde(skip)]
+    pub consent: Vec<String>,
     /// Argo CD's own namespace, where the journal is.
     #[serde(skip)]
     pub home: String,
@@ -85,6 +90,16 @@ pub enum Step {
     Push {
         app: AppId,
         commit: Box<Commit>,
+    },
+    /// Of the pull request with this commit, or else of the one that this Plan opens.
+    AwaitMerge {
+        app: AppId,
+        source: usize,
+        commit: Option<String>,
+    },
+    Refresh {
+        app: AppId,
+        hard: bool,
     },
     Sync(Sync),
     Verify {
@@ -135,9 +150,21 @@ pub struct Commit {
     pub repo: String,
     pub branch: String,
     pub parent: String,
+    /// Where it is pushed instead, for a pull request into `branch`.
+    pub review_branch: Option<String>,
     pub message: String,
     pub files: Vec<FileEdit>,
+    /// The field changes that it is proved to make. There are none for a file that a person edited.
     pub edits: Vec<Change>,
+    pub prunes: Vec<Key>,
+    pub others: Vec<Affected>,
+}
+
+/// Another Application that a commit changes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Affected {
+    pub app: String,
+    pub changes: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -148,6 +175,9 @@ pub struct FileEdit {
     pub content: Option<String>,
     /// The changed lines, each after `+` or `-`.
     pub patch: Vec<String>,
+    /// The same for `git apply`, unless it touches a Secret.
+    #[serde(skip)]
+    pub unified: Option<String>,
 }
 
 /// How a line of a Plan is to be shown.
@@ -174,6 +204,7 @@ impl Plan {
             steps: Vec::new(),
             notes: Vec::new(),
             warnings: Vec::new(),
+            consent: Vec::new(),
             home,
             subjects,
         }
@@ -190,6 +221,32 @@ impl Plan {
     pub fn warn(&mut self, warning: String) {
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);
+        }
+    }
+
+    pub fn commit(&self) -> Option<&Commit> {
+        self.steps.iter().find_map(|step| if let Step::Push { commit, .. } = step { Some(&**commit) } else { None })
+    }
+
+    pub fn sync(&self) -> Option<&Sync> {
+        self.steps.iter().find_map(|step| if let Step::Sync(sync) = step { Some(sync) } else { None })
+    }
+
+    /// A change to another Application needs consent of its own, by name.
+    pub fn lacks_consent(&self) -> Vec<String> {
+        let others = self.commit().into_iter().flat_map(|commit| &commit.others);
+        others.map(|other| other.app.clone()).filter(|app| !self.consent.contains(app)).collect()
+    }
+
+    /// Sends the commit through a pull request. What depends on it then waits for the merge.
+    pub fn by_pull_request(&mut self) {
+        let Some(at) = self.steps.iter().position(|step| matches!(step, Step::Push { .. })) else { return };
+        let Step::Push { app, commit } = &mut self.steps[at] else { return };
+        commit.review_branch.get_or_insert_with(|| format!("synchold/{}-{:06x}", app.name, fastrand::u32(..1 << 24)));
+        let wait = Step::AwaitMerge { app: app.clone(), source: commit.source, commit: None };
+        self.steps.retain(|step| !matches!(step, Step::Refresh { .. }) && *step != wait);
+        if self.sync().is_some() {
+            self.steps.insert(at + 1, wait);
         }
     }
 
@@ -246,7 +303,18 @@ impl Step {
             Self::Discard { app, edits } => {
                 format!("save, then UNDO {} of {}", count(edits.len(), "hand edit"), app.name)
             }
-            Self::Push { commit, .. } => format!("commit and push to {} of {}", commit.branch, commit.repo),
+            Self::Push { commit, .. } => match &commit.review_branch {
+                Some(review) => {
+                    format!("commit, push {review} to {}, and open a pull request into {}", commit.repo, commit.branch)
+                }
+                None => format!("commit and push to {} of {}", commit.branch, commit.repo),
+            },
+            Self::AwaitMerge { .. } => "wait until the pull request is merged".into(),
+            Self::Refresh { app, hard } => format!(
+                "{}refresh {}, so that Argo CD sees Git as it is now",
+                if *hard { "hard " } else { "" },
+                app.name
+            ),
             Self::Sync(sync) => {
                 let what = if sync.resources.is_empty() {
                     String::new()

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::app::{App, Policy};
 use super::diff::{Diff, Verdict};
-use super::hold::Hold;
+use super::hold::{Hold, Pushed};
 use super::text::count;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -47,6 +47,9 @@ pub fn next(app: &App, hold: Option<&Hold>, diff: &Diff) -> Next {
     let (stage, why) = match (hold, diff.verdict()) {
         (None, Verdict::Dirty) if app.policy().self_heal && diff.hand_edits().any(|edit| !edit.hidden) => {
             (Stage::Hold, format!("Self-heal is about to revert {edits}."))
+        }
+        (Some(Hold { pushed: Some(Pushed { branch: Some(branch), .. }), .. }), Verdict::Dirty) => {
+            (Stage::Capture, format!("Git lacks {edits} until the pull request from {branch} is merged."))
         }
         (_, Verdict::Dirty) => (Stage::Capture, format!("Git lacks {edits}.")),
         (_, Verdict::GitAhead) => (Stage::Sync, "Git has changes that are not deployed.".into()),

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::app::{App, ResourceStatus};
 use super::diff::{Change, Class, Diff, Doubt, Origin};
 use super::error::Result;
 use super::fields::{self, Actor};
 use super::object::{self, Key, Objects};
-use super::path::Path;
 use super::{compare, json, normal};
 
 /// What Git declares. Hooks are among the objects.
@@ -29,6 +28,8 @@ pub struct Manifests {
 pub struct Live {
     pub objects: BTreeMap<Key, Arc<Value>>,
     pub unreadable: BTreeMap<Key, String>,
+    /// Some were read through Argo CD's API, so no watch can follow them.
+    pub second_hand: bool,
 }
 
 impl Live {
@@ -101,19 +102,7 @@ impl Survey<'_> {
     }
 
     fn whole(&mut self, key: &Key, class: Class, in_git: bool, live: bool) {
-        let (git, live) = (in_git.then(|| json!({})), live.then(|| json!({})));
-        let (resource, path) = (key.clone(), Path::default());
-        self.changes.push(Change {
-            resource,
-            path,
-            class,
-            git,
-            live,
-            manager: None,
-            at: None,
-            hidden: false,
-            position: None,
-        });
+        self.changes.push(Change::whole(key, class, in_git, live));
     }
 
     fn resource(&mut self, key: &Key, verdict: Option<&ResourceStatus>, live: &Live) {

@@ -8,7 +8,7 @@ use futures::future::BoxFuture;
 use serde::Serialize;
 
 use super::session::Session;
-use super::{capture, discard, each, journal, keeper, lost, pause, release, sync, verify};
+use super::{commit, discard, each, journal, keeper, lost, pause, refresh, release, sync, verify};
 use crate::model::error::{Error, Result};
 use crate::model::journal::{Entry, Event};
 use crate::model::object::AppId;
@@ -54,6 +54,13 @@ pub(super) struct Run<'a> {
 /// Stops at the first failure. A hold that fails is taken back whole.
 pub async fn apply(session: &Session, plan: &Plan, report: &(dyn Fn(Progress) + Sync)) -> Result<Outcome> {
     session.may_write()?;
+    let others = plan.lacks_consent().join(",");
+    if !others.is_empty() {
+        return Err(Error::refused(format!("the commit also changes {others}, and that needs consent of its own"))
+            .hint(format!(
+                "nothing was changed. Allow it with --also-change {others}, or choose another place with --file"
+            )));
+    }
     let run = Run { session, plan, report, outcome: Mutex::default() };
     let mut done = run.steps(&plan.steps).await;
     let stands = run.outcome().confirmed;
@@ -162,7 +169,13 @@ impl Run<'_> {
             Step::LeaveSkip { app } => pause::leave_skip(self, app).await,
             Step::Terminate { app } => sync::terminate(self, app).await,
             Step::Discard { app, edits } => discard::discard(self, app, edits).await,
-            Step::Push { app, commit } => capture::push(self, app, commit).await,
+            Step::Push { app, commit } => commit::push(self, app, commit).await,
+            Step::AwaitMerge { app, source, commit } => {
+                commit::await_merge(self, app, *source, commit.as_deref()).await
+            }
+            Step::Refresh { app, hard } => refresh::refresh(&self.session.cluster, app, *hard)
+                .await
+                .map(|_| self.result(format!("{} is refreshed", app.name))),
             Step::Sync(step) => sync::sync(self, step).await,
             Step::Verify { app } => verify::step(self, app).await,
             Step::Restore { app, id, condition, .. } => release::restore(self, app, id, condition).await,

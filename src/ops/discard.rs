@@ -45,7 +45,7 @@ pub async fn discard(run: &Run<'_>, app: &AppId, edits: &[Change]) -> Result<()>
     // An edit made since the Plan was shown has not been given up.
     let unshown = seen.diff.hand_edits().filter(|edit| !edits.iter().any(|shown| shown.same_edit(edit)));
     seen.refuse_loss_of(session, unshown.collect(), "release")?;
-    let folder = save(session, app, edits)?;
+    let folder = save(session, "discarded", app, edits)?;
     lost::write(
         session,
         &seen.app,
@@ -58,9 +58,9 @@ pub async fn discard(run: &Run<'_>, app: &AppId, edits: &[Change]) -> Result<()>
 }
 
 /// One patch file for each resource, for `kubectl patch --patch-file`. A Secret's edits are named and not kept.
-fn save(session: &Session, app: &AppId, edits: &[Change]) -> Result<PathBuf> {
+pub fn save(session: &Session, under: &str, app: &AppId, edits: &[Change]) -> Result<PathBuf> {
     let name = format!("{}_{}_{}", app.namespace, app.name, session.now().strftime("%Y%m%dT%H%M%S%.3fZ"));
-    let folder = session.folders.state.join("discarded").join(name);
+    let folder = session.folders.state.join(under).join(name);
     let doing = format!("cannot save the edits in {}", folder.display());
     std::fs::create_dir_all(&folder).context(&doing)?;
     for edits in edits.chunk_by(|a, b| a.resource == b.resource) {

@@ -2,11 +2,13 @@
 
 use serde_json::Value;
 
+use super::inspect::Inspection;
 use super::session::Session;
 use super::{capture, inspect, release, sync};
 use crate::model::error::Result;
+use crate::model::hold::Pushed;
 use crate::model::pause;
-use crate::model::plan::{Condition, Plan, Step, Verb};
+use crate::model::plan::{Commit, Condition, Plan, Step, Verb};
 use crate::model::runbook::{self, Stage};
 
 /// It leaves out what is already done, so it can be run again after any failure.
@@ -17,18 +19,28 @@ pub async fn plan(session: &Session, object: &Value, request: &capture::Request)
     let mut plan = Plan::new(Verb::Finish, &session.cluster.context, std::slice::from_ref(app));
     // A commit that could not then be synced would leave the incident half done.
     seen.refuse_loss(session, Vec::new(), "release").map_err(|error| match &seen.heads {
-        Err(git) => error.details([git.summary()]),
+        Err(git) => capture::keep_edits(session, &seen, error.details([git.summary()])),
         Ok(_) => error,
     })?;
     capture::add_steps(session, &mut plan, &seen, request).await?;
+    let under_review = hold.as_ref().and_then(|hold| hold.pushed.as_ref()).filter(|pushed| pushed.branch.is_some());
+    let mut prunes = Vec::new();
+    if let (Some(commit), Some(pushed)) = (plan.commit().cloned(), under_review)
+        && is_same(session, &commit, pushed).await
+    {
+        prunes = commit.prunes;
+        plan.steps =
+            vec![Step::AwaitMerge { app: app.id(), source: pushed.source, commit: Some(pushed.commit.clone()) }];
+        plan.notes.push(format!(
+            "The hand edits are in the pull request from {}.",
+            pushed.branch.as_deref().unwrap_or_default()
+        ));
+    }
 
     let failed = app.status.operation_state.as_ref().is_some_and(|last| !last.succeeded());
     // A sync runs the hooks even when it changes nothing, so there is none without a reason.
     if !plan.steps.is_empty() || failed || runbook::next(app, hold.as_ref(), &seen.diff).stage == Stage::Sync {
-        let policy =
-            hold.as_ref().map_or(app.policy(), |hold| pause::restored_policy(app.spec.sync_policy.automated, hold));
-        sync::add_steps(session, &mut plan, &seen, &sync::Request { prune: policy.prune, ..Default::default() })
-            .await?;
+        add_sync(session, &mut plan, &seen, prunes).await?;
     } else if hold.is_some() {
         plan.steps.extend(release::leave_skip(app));
     }
@@ -38,4 +50,43 @@ pub async fn plan(session: &Session, object: &Value, request: &capture::Request)
         release::add_unguards(session, &mut plan, std::slice::from_ref(object)).await?;
     }
     Ok(plan)
+}
+
+/// Whether the pull request's branch already has what `commit` would change.
+async fn is_same(session: &Session, commit: &Commit, pushed: &Pushed) -> bool {
+    let compare = async {
+        let repo = session.git.repo(&commit.repo)?;
+        let head = repo.head(pushed.branch.as_deref().unwrap_or_default()).await?;
+        repo.fetch(&pushed.commit).await?;
+        let files: Vec<_> = commit.files.iter().map(|file| (file.path.clone(), file.content.clone())).collect();
+        Ok::<_, crate::model::error::Error>(head.is_some() && repo.gives(&commit.parent, &pushed.commit, &files)?)
+    };
+    compare.await.unwrap_or(false)
+}
+
+/// What follows a Plan's commit: the wait for its merge if it needs one, the sync and the checks.
+pub(super) async fn add_delivery(session: &Session, plan: &mut Plan, seen: &Inspection) -> Result<()> {
+    add_sync(session, plan, seen, Vec::new()).await?;
+    plan.steps.push(Step::Verify { app: seen.app.id() });
+    Ok(())
+}
+
+async fn add_sync(
+    session: &Session,
+    plan: &mut Plan,
+    seen: &Inspection,
+    mut prunes: Vec<crate::model::object::Key>,
+) -> Result<()> {
+    let app = &seen.app;
+    let policy =
+        app.metadata.hold()?.map_or(app.policy(), |hold| pause::restored_policy(app.spec.sync_policy.automated, &hold));
+    prunes.extend(plan.commit().iter().flat_map(|commit| commit.prunes.clone()));
+    // The commit's own prunes are wanted whatever the policy is, but they must not take others along.
+    let prune = policy.prune || !prunes.is_empty() && !seen.diff.changes.iter().any(|change| change.is_prune());
+    prunes.iter().filter(|_| prune).for_each(|key| plan.warn(format!("PRUNES {key}")));
+    sync::add_steps(session, plan, seen, &sync::Request { prune, ..Default::default() }).await?;
+    if plan.commit().is_some_and(|commit| commit.review_branch.is_some()) {
+        plan.by_pull_request();
+    }
+    Ok(())
 }

@@ -72,7 +72,7 @@ async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &imp
         lineage.as_ref().map_or_else(|_| [(id.node(), object.clone())].into(), |lineage| lineage.objects.clone());
     updates.extend(nodes.into_iter().map(|(node, object)| node_updates(cluster, node, &object)));
     let mut watched = false;
-    if let Ok(Destination::Kube(there)) = Destination::of(session, &seen.app).await {
+    if let (Ok(Destination::Kube(there)), false) = (Destination::of(session, &seen.app).await, seen.live.second_hand) {
         let resources = survey::resources(&seen.app, &seen.manifests.target);
         updates.extend(
             live::groups(&there, &resources, &mut Live::default())

@@ -72,6 +72,17 @@ pub async fn of_app(session: &Session, app: App, at: At) -> Inspection {
     let more = read(untracked).await;
     live.objects.extend(more.objects);
     live.unreadable.extend(more.unreadable);
+    // What the kube context may not read, Argo CD may.
+    if let (Ok(Destination::Kube(_)), Some(argo)) =
+        (&destination, Destination::through_argo(session, &app).filter(|_| !live.unreadable.is_empty()))
+    {
+        let mut unread = survey::resources(&app, &manifests.target);
+        unread.retain(|key, _| live.unreadable.contains_key(key));
+        let second = argo.read(&unread).await;
+        live.unreadable.retain(|key, _| second.unreadable.contains_key(key));
+        live.objects.extend(second.objects);
+        live.second_hand = true;
+    }
 
     // Last-applied is the manifest as it was last synced. Only where that is lacking is the old revision rendered.
     let synced = app.synced_revisions();
@@ -157,6 +168,22 @@ impl Inspection {
                     "put that right and run it again, or accept the risk with `synchold {command} {name} --discard`"
                 ))),
         }
+    }
+
+    /// With no hold, a push is followed by an auto-sync, which checks for no hand edit.
+    pub(super) fn refuse_auto_sync_over<'a>(
+        &self,
+        session: &Session,
+        edits: impl Iterator<Item = &'a Change>,
+    ) -> Result<()> {
+        let lost = edits.filter(|edit| {
+            self.app.policy().auto_sync && crate::model::preview::overwrites(&self.app, &self.manifests.target, edit)
+        });
+        let hint = format!(
+            "auto-sync would overwrite that after the push; first run `synchold hold {} --for 30m --reason TEXT`",
+            self.app.name()
+        );
+        self.refuse_loss_of(session, lost.collect(), "sync").map_err(|error| error.hint(hint))
     }
 
     pub(super) fn refuse_loss_of(&self, session: &Session, edits: Vec<&Change>, command: &str) -> Result<()> {

@@ -1,12 +1,14 @@
 //! An Application's live objects, in the cluster that it deploys to.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::each;
 use super::session::Session;
-use crate::cluster::{Cluster, Target, absent_is_none};
+use crate::argocd::Api;
+use crate::cluster::{Cluster, Target, absent_is_none, guarded_patch};
 use crate::model::app::App;
 use crate::model::error::{Error, Kind, Result};
 use crate::model::object::Key;
@@ -18,6 +20,7 @@ const LIST_FROM: usize = 6;
 #[derive(Clone)]
 pub enum Destination {
     Kube(Cluster),
+    Argo(Arc<Api>, Box<App>),
 }
 
 /// Resources that one request can read, or one watch can follow.
@@ -27,38 +30,78 @@ pub struct Group {
 }
 
 impl Destination {
+    /// The kube context that the config names for it, else the one with its server's URL, else Argo CD's API.
     pub async fn of(session: &Session, app: &App) -> Result<Self> {
         let to = &app.spec.destination;
-        if to.is_in_cluster() {
-            return Ok(Self::Kube(session.cluster.clone()));
-        }
-        let context = session
-            .contexts
-            .serving(&to.server)
-            .ok_or_else(|| Error::failed(format!("no kube context leads to {}", to.cluster())))?;
-        Ok(Self::Kube(session.contexts.open(Some(&context)).await?))
+        let named = [&to.name, &to.server].into_iter().find_map(|name| session.config.clusters.get(name)).cloned();
+        let context = match named {
+            None if to.is_in_cluster() => return Ok(Self::Kube(session.cluster.clone())),
+            named => named.or_else(|| session.contexts.serving(&to.server)),
+        };
+        let opened = match context {
+            Some(context) => open(session, &context).await,
+            None => {
+                Err(Error::failed(format!("no kube context leads to {}, and there is no Argo CD login", to.cluster())))
+            }
+        };
+        opened.map(Self::Kube).or_else(|error| Self::through_argo(session, app).ok_or(error))
+    }
+
+    pub fn through_argo(session: &Session, app: &App) -> Option<Self> {
+        Some(Self::Argo(session.argo.clone().ok()??, Box::new(app.clone())))
     }
 
     pub async fn read(&self, resources: &BTreeMap<Key, String>) -> Live {
-        let Self::Kube(cluster) = self;
         let mut live = Live::default();
-        let groups = groups(cluster, resources, &mut live).await;
-        for (key, read) in
-            each(groups.iter().map(|group| read_group(cluster, group)).collect()).await.into_iter().flatten()
-        {
-            live.note(key, read);
-        }
+        let reads = match self {
+            Self::Kube(cluster) => {
+                let groups = groups(cluster, resources, &mut live).await;
+                each(groups.iter().map(|group| read_group(cluster, group)).collect())
+                    .await
+                    .into_iter()
+                    .flatten()
+                    .collect()
+            }
+            Self::Argo(api, app) => {
+                let one = async |(key, version): (&Key, &String)| match key.is_secret() {
+                    true => (key.clone(), Err(Error::failed("Argo CD's API hides a Secret's values"))),
+                    false => (key.clone(), api.resource(app, key, version).await),
+                };
+                each(resources.iter().map(one).collect()).await
+            }
+        };
+        reads.into_iter().for_each(|(key, read)| live.note(key, read));
         live
     }
 
     pub async fn update(&self, key: &Key, version: &str, edit: impl Fn(&mut Value)) -> Result<()> {
-        let Self::Kube(cluster) = self;
         let edit = |object: &mut Value| {
             edit(object);
             Ok(())
         };
-        cluster.update(&cluster.target(key, version).await?, edit).await.map(drop)
+        match self {
+            Self::Kube(cluster) => cluster.update(&cluster.target(key, version).await?, edit).await.map(drop),
+            Self::Argo(api, app) => {
+                let before = api
+                    .resource(app, key, version)
+                    .await?
+                    .ok_or_else(|| Error::failed(format!("{key} no longer exists")))?;
+                let mut after = before.clone();
+                edit(&mut after)?;
+                api.patch_resource(app, key, version, &guarded_patch(&before, &after)).await
+            }
+        }
     }
+}
+
+async fn open(session: &Session, context: &str) -> Result<Cluster> {
+    let mut known = session.destinations.lock().await;
+    if !known.contains_key(context) {
+        let contexts =
+            if session.options.prompts { (*session.contexts).clone() } else { session.contexts.unattended() };
+        known.insert(context.into(), contexts.open(Some(context)).await?);
+    }
+    Ok(known[context].clone())
 }
 
 /// Resources whose kind cannot be looked up are noted in `live` instead.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
+use super::live::Destination;
 use super::session::Session;
 use super::{blocking, each};
 use crate::git::Head;
@@ -12,7 +13,7 @@ use crate::model::app::{App, Source};
 use crate::model::diff::Origin;
 use crate::model::error::{Error, Result};
 use crate::model::object::Objects;
-use crate::source::render::{self, Checkout};
+use crate::source::render::{self, Checkout, Surroundings};
 
 const REMEMBERED: usize = 4;
 
@@ -49,15 +50,37 @@ pub async fn checkout(session: &Session, app: &App, revisions: &[String], fetch:
     if revisions.len() != app.sources().len() || revisions.is_empty() {
         return Err(Error::failed("Argo CD has not resolved a revision for each source"));
     }
-    let mut commits = Vec::new();
+    let mut repos = Vec::new();
     for (source, revision) in app.sources().iter().zip(revisions) {
         let repo = source.is_git().then(|| session.git.repo(&source.repo_url)).transpose()?;
         if let Some(repo) = repo.as_ref().filter(|_| fetch) {
             repo.fetch(revision).await?;
         }
-        commits.push(repo.map(|repo| (repo, revision.clone())));
+        repos.push(repo);
     }
-    Ok(Checkout { app: app.clone(), commits })
+    let mut surroundings = Surroundings { charts: session.folders.cache.join("charts"), ..Surroundings::default() };
+    if (0..repos.len()).any(|index| app.source_type(index) == "Helm")
+        && let Ok(Destination::Kube(there)) = Destination::of(session, app).await
+    {
+        (surroundings.kube_version, surroundings.api_versions) = there.capabilities().await.clone();
+    }
+    Ok(Checkout { app: app.clone(), revisions: revisions.to_vec(), repos, surroundings })
+}
+
+/// The paths in one source's repository that the Application is rendered from.
+pub async fn inputs(session: &Session, app: &App, revisions: &[String], source: usize) -> Result<Vec<String>> {
+    let checkout = checkout(session, app, revisions, true).await?;
+    let read = move || {
+        let workspace = checkout.open()?;
+        let (sources, tree) = (checkout.app.sources(), workspace.tree(source)?);
+        let inputs = (0..sources.len())
+            .flat_map(|index| workspace.inputs(index).unwrap_or_else(|_| vec![(index, sources[index].path.clone())]));
+        Ok(inputs
+            .filter(|(index, _)| sources[*index].same_repo(&sources[source]))
+            .flat_map(|(_, path)| tree.reach(&path))
+            .collect())
+    };
+    blocking(read).await
 }
 
 /// Without `fetch`, only what is in the clone already is used.

@@ -2,8 +2,11 @@
 
 pub mod apply;
 pub mod capture;
+pub mod commit;
 mod discard;
 pub mod doctor;
+pub mod edit;
+pub mod editor;
 pub mod finish;
 pub mod fleet;
 pub mod follow;
@@ -23,6 +26,7 @@ mod pause;
 mod refresh;
 pub mod release;
 pub mod reminders;
+pub mod revert;
 pub mod sentry;
 pub mod session;
 pub mod situation;

@@ -1,11 +1,13 @@
 //! Everything that an operation needs: one kube context, Git, and the Argo CD login if there is one.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use etcetera::BaseStrategy;
 use etcetera::base_strategy::Xdg;
 use jiff::Timestamp;
+use tokio::sync::Mutex;
 
 use super::manifests::Rendered;
 use crate::argocd::{Api, Login};
@@ -47,6 +49,8 @@ pub struct Session {
     /// An error here is reported when the API is wanted: nothing depends on it.
     pub(super) argo: Result<Option<Arc<Api>>>,
     pub(super) rendered: Arc<Rendered>,
+    /// The destinations' kube contexts, opened once each.
+    pub(super) destinations: Arc<Mutex<HashMap<String, Cluster>>>,
 }
 
 impl Folders {
@@ -98,6 +102,7 @@ impl Session {
             contexts: Arc::default(),
             argo: Ok(None),
             rendered: Arc::default(),
+            destinations: Arc::default(),
         }
     }
 

@@ -8,10 +8,10 @@ use serde_json::Value;
 use super::apply::Run;
 use super::inspect::{self, At, Inspection};
 use super::session::Session;
-use super::{discard, hold, pause, refresh, release};
+use super::{discard, hold, manifests, pause, refresh, release};
 use crate::cluster::Target;
 use crate::model::app::App;
-use crate::model::diff::Origin;
+use crate::model::diff::{Change, Origin};
 use crate::model::error::{Error, Result};
 use crate::model::journal::Event;
 use crate::model::object::{AppId, Key};
@@ -76,13 +76,14 @@ async fn resolve(session: &Session, seen: &Inspection, wanted: &str) -> Result<V
     }
 }
 
-pub(super) fn refuse_overwriting(session: &Session, seen: &Inspection, only: &[Key]) -> Result<()> {
+/// The hand edits that a sync of `only` these resources, or of all, would lose.
+pub(super) fn overwritten<'a>(seen: &'a Inspection, only: &[Key]) -> Vec<&'a Change> {
     let chosen = seen.diff.hand_edits().filter(|edit| only.is_empty() || only.contains(&edit.resource));
-    seen.refuse_loss(
-        session,
-        chosen.filter(|edit| preview::overwrites(&seen.app, &seen.manifests.target, edit)).collect(),
-        "sync",
-    )
+    chosen.filter(|edit| preview::overwrites(&seen.app, &seen.manifests.target, edit)).collect()
+}
+
+fn refuse_overwriting(session: &Session, seen: &Inspection, only: &[Key]) -> Result<()> {
+    seen.refuse_loss(session, overwritten(seen, only), "sync")
 }
 
 pub(super) async fn add_steps(session: &Session, plan: &mut Plan, seen: &Inspection, request: &Request) -> Result<()> {
@@ -96,7 +97,7 @@ pub(super) async fn add_steps(session: &Session, plan: &mut Plan, seen: &Inspect
         return Err(busy(app));
     }
     refuse_forbidden(session, app).await?;
-    let after_push = plan.commit_mut().is_some();
+    let after_push = plan.steps.iter().any(|step| matches!(step, Step::Push { .. } | Step::AwaitMerge { .. }));
     plan.steps.extend(release::leave_skip(app));
     plan.steps.push(Step::Sync(Sync {
         app: app.id(),
@@ -142,17 +143,17 @@ pub async fn windows(session: &Session, app: &App) -> Result<Vec<Timed>> {
 /// The commits that ride along, the changes, the hooks and the prunes.
 pub(super) async fn add_preview(session: &Session, plan: &mut Plan, seen: &Inspection, prune: bool, only: &[Key]) {
     let synced = seen.app.synced_revisions();
-    for ((source, tip), since) in seen.app.sources().iter().zip(&seen.diff.revisions).zip(&synced) {
-        let Some(repo) = session.git.repo(&source.repo_url).ok().filter(|_| tip != since && source.is_git()) else {
-            continue;
+    for (index, ((source, tip), since)) in seen.app.sources().iter().zip(&seen.diff.revisions).zip(&synced).enumerate()
+    {
+        let commits = async {
+            let inputs = manifests::inputs(session, &seen.app, &seen.diff.revisions, index).await?;
+            session.git.repo(&source.repo_url)?.log(tip, Some(since), &inputs, SHOWN_COMMITS)
         };
-        if seen.heads.is_ok() {
-            repo.fetch(tip).await.ok();
-        }
-        // A base or a values file outside the folder can change it too.
-        let own = repo.log(tip, Some(since), &source.path, SHOWN_COMMITS).unwrap_or_default();
-        let elsewhere = own.is_empty() && seen.diff.git_ahead().next().is_some();
-        for commit in if elsewhere { repo.log(tip, Some(since), "", SHOWN_COMMITS).unwrap_or_default() } else { own } {
+        for commit in if tip != since && source.is_git() && seen.heads.is_ok() {
+            commits.await.unwrap_or_default()
+        } else {
+            Vec::new()
+        } {
             plan.notes.push(format!("commit {} by {}: {}", short_sha(&commit.commit), commit.author, commit.subject));
         }
     }

@@ -68,8 +68,9 @@ pub async fn verify(session: &Session, object: &Value) -> Result<Vec<Check>> {
 /// Whether the last sync was of the pushed commit or a descendant.
 async fn is_deployed(session: &Session, seen: &Inspection, pushed: &Pushed) -> Option<bool> {
     let Some(synced) = seen.app.synced_revisions().get(pushed.source).cloned() else { return Some(false) };
-    if synced == pushed.commit {
-        return Some(true);
+    // A squash or a rebase makes another commit of a pull request, so there it is the values that count.
+    if synced == pushed.commit || pushed.branch.is_some() {
+        return Some(synced == pushed.commit || seen.diff.hand_edits().chain(seen.diff.git_ahead()).next().is_none());
     }
     let repo = session.git.repo(&seen.app.sources().get(pushed.source)?.repo_url).ok()?;
     repo.fetch(&synced).await.ok()?;

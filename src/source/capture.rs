@@ -1,78 +1,56 @@
 //! From hand edits to file edits that are proved to produce them.
 
-use similar::{ChangeTag, TextDiff};
-
-use super::render::{Checkout, Tool, Workspace};
-use super::{plain, proof};
-use crate::git::Tree;
+use super::proposal::Proposal;
+use super::render::{Checkout, Tool};
+use super::search::Search;
+use super::{helm, impact, kustomize, plain};
+use crate::model::app::App;
 use crate::model::diff::Change;
 use crate::model::error::{Error, Result};
-use crate::model::plan::FileEdit;
 use crate::model::text::has_password;
 
-pub struct Proposal {
-    /// Which of the Application's sources the files belong to.
-    pub source: usize,
-    pub files: Vec<FileEdit>,
-}
-
-pub fn propose(checkout: &Checkout, edits: &[Change]) -> Result<Proposal> {
+/// `others` are the Applications that may read the same files. `file` is the user's choice of where to write.
+pub fn propose(checkout: &Checkout, edits: &[Change], file: Option<&str>, others: &[App]) -> Result<Proposal> {
     edits.iter().try_for_each(refuse_secrets)?;
-    let mut workspace = checkout.open()?;
-    let before = workspace.render()?;
-    for edits in edits.iter().collect::<Vec<_>>().chunk_by(|a, b| a.resource == b.resource) {
-        write(&mut workspace, edits)?;
+    let workspace = checkout.open()?;
+    let readers = impact::Readers::of(&workspace, others);
+    let is_shared = |path: &str| readers.reading(path).next().is_some();
+    let mut search = Search::new(workspace, edits, file, &is_shared)?;
+    for edit in edits {
+        let declares = |index: &usize| search.renderings[*index].contains_key(&edit.resource);
+        let index = (0..search.renderings.len()).rfind(declares);
+        // An earlier edit may have renamed a generated resource.
+        let index = index.or_else(|| {
+            (0..search.renderings.len()).rfind(|&index| search.workspace.tool(index) == Ok(Tool::Kustomize))
+        });
+        match index.filter(|_| !search.has(edit)).map(|index| Ok((index, search.workspace.tool(index)?))).transpose()? {
+            Some((index, Tool::Kustomize)) => kustomize::capture(&mut search, index, edit)?,
+            Some((index, Tool::Helm)) => helm::capture(&mut search, index, edit)?,
+            Some((index, _)) => plain::capture(&mut search, index, edit)?,
+            None => {}
+        }
+        if !search.has(edit) {
+            let why = file.map_or("no file edit renders to that value".into(), |file| {
+                format!("no edit of {file} renders to that value")
+            });
+            return Err(search.refusal(edit, why));
+        }
     }
-    let faults = proof::faults(&before, &workspace.render()?, edits);
-    if !faults.is_empty() {
-        return Err(Error::refused("the edited source does not render to the live values").details(faults));
-    }
-    let mut edited = workspace
-        .trees
-        .iter()
-        .enumerate()
-        .filter_map(|(n, tree)| Some((n, tree.as_ref()?)))
-        .filter(|(_, tree)| !tree.edits.is_empty());
-    match (edited.next(), edited.next()) {
-        (Some((source, tree)), None) => Ok(Proposal { source, files: file_edits(tree)? }),
-        _ => Err(Error::refused("the edits do not fit one commit to one repository")),
-    }
+    let Search { workspace, judgement, origins, .. } = search;
+    let follows = judgement.follows.iter().map(|line| format!("follows from it: {line}"));
+    let notes = origins
+        .into_iter()
+        .chain(["Rendered: it gives the live values, and changes nothing else.".into()])
+        .chain(follows)
+        .collect();
+    Ok(Proposal { notes, prunes: judgement.prunes, ..Proposal::of(&workspace, &readers, false)? })
 }
 
 fn refuse_secrets(edit: &Change) -> Result<()> {
     if edit.resource.is_secret() || edit.live.as_ref().is_some_and(|value| has_password(&value.to_string())) {
-        return Err(Error::refused("a Secret's value or a URL's password is never committed").details([edit.summary()]));
+        return Err(Error::refused(format!("cannot capture {}", edit.summary())).details([
+            "a Secret's value, or a password in a URL, is never committed: change it where your secrets are kept",
+        ]));
     }
     Ok(())
-}
-
-fn write(workspace: &mut Workspace, edits: &[&Change]) -> Result<()> {
-    let (app, key) = (workspace.app, &edits[0].resource);
-    for (index, source) in app.sources().iter().enumerate().rev() {
-        if let (Tool::Plain, Some(tree)) = (workspace.tool(index), &mut workspace.trees[index])
-            && let Some(found) = plain::locate(app, &plain::manifests(tree, source)?, key)
-        {
-            return plain::write(tree, found, edits);
-        }
-    }
-    Err(Error::refused(format!("no manifest in Git declares {key}")))
-}
-
-fn file_edits(tree: &Tree) -> Result<Vec<FileEdit>> {
-    let edit = |(path, content): (&String, &Option<String>)| {
-        let before = tree.pristine().text(path)?.unwrap_or_default();
-        Ok(FileEdit {
-            path: path.clone(),
-            patch: patch(&before, content.as_deref().unwrap_or_default()),
-            content: content.clone(),
-        })
-    };
-    tree.edits.iter().map(edit).collect()
-}
-
-/// The changed lines alone: their neighbours may belong to a Secret.
-fn patch(before: &str, after: &str) -> Vec<String> {
-    let diff = TextDiff::from_lines(before, after);
-    let changed = diff.iter_all_changes().filter(|line| line.tag() != ChangeTag::Equal);
-    changed.map(|line| format!("{}{}", line.tag(), line.value().trim_end())).collect()
 }

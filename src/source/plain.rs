@@ -2,14 +2,15 @@
 
 use serde_json::Value;
 
-use super::render::key_in;
+use super::render::{Workspace, key_in};
+use super::search::Search;
 use super::yaml;
 use crate::git::{Tree, normalize};
-use crate::model::app::{App, Source};
 use crate::model::diff::Change;
 use crate::model::error::{Error, Result};
+use crate::model::json;
+use crate::model::object::Key;
 use crate::model::window::glob;
-use crate::model::{json, object};
 
 const SKIP_MARK: &str = "+argocd:skip-file-rendering";
 
@@ -22,11 +23,8 @@ pub struct Found {
     pub object: Value,
 }
 
-pub fn in_file(file: &str) -> impl Fn(Error) -> Error {
-    move |error| error.about(file)
-}
-
-pub fn manifests(tree: &Tree, source: &Source) -> Result<Vec<Found>> {
+pub fn manifests(workspace: &Workspace, index: usize) -> Result<Vec<Found>> {
+    let (tree, source) = (workspace.tree(index)?, workspace.effective(index)?.source);
     let options = source.directory.clone().unwrap_or_default();
     let (include, exclude) = (json::text(&options, "/include"), json::text(&options, "/exclude"));
     let mut found = Vec::new();
@@ -38,7 +36,7 @@ pub fn manifests(tree: &Tree, source: &Source) -> Result<Vec<Found>> {
         }
         let file = normalize(&source.path, &name)?;
         if extension == "jsonnet" {
-            return Err(Error::failed(format!("{file} is Jsonnet, which is not rendered locally")));
+            return Err(Error::refused(format!("{file} is Jsonnet, a program that synchold neither runs nor edits")));
         }
         found.extend(read(tree, &file)?);
     }
@@ -50,7 +48,7 @@ pub fn read(tree: &Tree, file: &str) -> Result<Vec<Found>> {
     let text = tree.text(file)?.filter(|text| !text.contains(SKIP_MARK)).unwrap_or_default();
     let documents = match yaml::documents(&text) {
         Err(_) if !["apiVersion", "kind", "metadata"].iter().all(|word| text.contains(word)) => Vec::new(),
-        read => read.map_err(in_file(file))?,
+        read => read.map_err(|error| error.about(file))?,
     };
     let mut found = Vec::new();
     for (document, mut value) in documents.into_iter().enumerate() {
@@ -65,28 +63,41 @@ pub fn read(tree: &Tree, file: &str) -> Result<Vec<Found>> {
     Ok(found)
 }
 
-/// Where `key` is declared among `manifests`.
-pub fn locate<'a>(app: &App, manifests: &'a [Found], key: &object::Key) -> Option<&'a Found> {
-    manifests.iter().rfind(|found| key_in(app, &found.object) == *key)
+pub fn locate(workspace: &Workspace, index: usize, key: &Key) -> Result<Found> {
+    let found = manifests(workspace, index)?.into_iter().rfind(|found| key_in(workspace.app, &found.object) == *key);
+    found.ok_or_else(|| Error::refused(format!("no manifest in Git declares {key}")))
 }
 
-/// Writes one resource's edits into its manifest.
-pub fn write(tree: &mut Tree, found: &Found, edits: &[&Change]) -> Result<()> {
-    let text = tree.text(&found.file)?.unwrap_or_default();
-    let documents = yaml::documents(&text).map_err(in_file(&found.file))?;
-    let deleted = edits.iter().any(|edit| edit.path.is_whole());
-    let mut wanted = documents.get(found.document).cloned().unwrap_or_default();
-    let edited = match found.pointer.strip_prefix("/items/").and_then(|n| n.parse::<usize>().ok()) {
-        None if deleted && documents.len() == 1 => return tree.write(&found.file, None),
-        None if deleted => yaml::remove_document(&text, found.document),
-        Some(item) if deleted => {
-            wanted["items"].as_array_mut().map(|items| items.remove(item));
-            yaml::rewrite(&text, found.document, &wanted)
+impl Found {
+    /// `file:line`, of the field or of the nearest thing around it that is written.
+    pub fn cite(&self, tree: &Tree, edit: &Change) -> String {
+        super::origin::cite(tree, &self.file, self.document, &(self.pointer.clone() + &edit.path.pointer(&self.object)))
+    }
+
+    /// Writes an edit into this manifest.
+    pub fn write(&self, workspace: &mut Workspace, index: usize, edit: &Change) -> Result<()> {
+        let item = self.pointer.strip_prefix("/items/").and_then(|n| n.parse::<usize>().ok());
+        if edit.path.is_whole() && item.is_none() {
+            let text = workspace.tree(index)?.text(&self.file)?.unwrap_or_default();
+            let rest = yaml::remove_document(&text, self.document).map_err(|error| error.about(&self.file))?;
+            return workspace.write(
+                index,
+                &self.file,
+                Some(rest).filter(|rest| yaml::documents(rest).is_ok_and(|left| !left.is_empty())),
+            );
         }
-        _ => {
-            edits.iter().for_each(|edit| edit.apply_to(json::slot(&mut wanted, &found.pointer)));
-            yaml::rewrite(&text, found.document, &wanted)
-        }
-    };
-    tree.write(&found.file, Some(edited.map_err(in_file(&found.file))?))
+        workspace.rewrite(index, &self.file, self.document, |document| {
+            match (edit.path.is_whole(), item, document.get_mut("items")) {
+                (true, Some(item), Some(Value::Array(items))) => drop(items.remove(item)),
+                _ => edit.apply_to(json::slot(document, &self.pointer)),
+            }
+        })
+    }
+}
+
+pub fn capture(search: &mut Search, index: usize, edit: &Change) -> Result<()> {
+    let found = locate(&search.workspace, index, &edit.resource)?;
+    let from = found.cite(search.workspace.tree(index)?, edit);
+    search.attempt(edit, &from, |workspace| found.write(workspace, index, edit))?;
+    Ok(())
 }

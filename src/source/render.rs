@@ -1,8 +1,10 @@
 //! An Application's manifests, rendered from Git as Argo CD would.
 
-use serde_json::Value;
+use std::path::PathBuf;
 
-use super::plain;
+use serde_json::{Value, json};
+
+use super::{helm, kustomize, plain, yaml};
 use crate::git::{Repo, Tree, normalize};
 use crate::model::app::{App, Source};
 use crate::model::error::{Error, Result};
@@ -25,17 +27,31 @@ const CLUSTER_KINDS: [&str; 12] = [
     "CSIDriver",
 ];
 
-/// An Application and the commit of each of its sources. Sources that are not in Git have none.
+/// What rendering needs besides the files.
+#[derive(Clone, Debug, Default)]
+pub struct Surroundings {
+    /// Where downloaded charts are kept.
+    pub charts: PathBuf,
+    /// The destination's, where they are known: a chart may ask.
+    pub kube_version: Option<String>,
+    pub api_versions: Vec<String>,
+}
+
+/// An Application and the revision of each of its sources. Sources that are not in Git have no repository.
 #[derive(Clone)]
 pub struct Checkout {
     pub app: App,
-    pub commits: Vec<Option<(Repo, String)>>,
+    pub revisions: Vec<String>,
+    pub repos: Vec<Option<Repo>>,
+    pub surroundings: Surroundings,
 }
 
 /// A checkout, opened. It stays on one thread, and may carry proposed edits.
 #[derive(Clone)]
 pub struct Workspace<'a> {
     pub app: &'a App,
+    pub revisions: Vec<String>,
+    pub surroundings: &'a Surroundings,
     pub trees: Vec<Option<Tree>>,
 }
 
@@ -49,57 +65,155 @@ pub enum Tool {
     Reference,
 }
 
+/// A source with the overrides that Git lays over it.
+pub struct Effective {
+    pub source: Source,
+    /// The last `.argocd-source` file, if there is one.
+    pub overridden_in: Option<String>,
+}
+
+impl Effective {
+    /// Where a person would change one of its options.
+    pub fn place(&self, option: &str) -> String {
+        match &self.overridden_in {
+            Some(file) => format!("{option} in {file} or the Application"),
+            None => format!("{option} in the Application's source"),
+        }
+    }
+}
+
 impl Checkout {
     pub fn open(&self) -> Result<Workspace<'_>> {
-        let trees =
-            self.commits.iter().map(|commit| commit.as_ref().map(|(repo, commit)| repo.tree(commit)).transpose());
-        Ok(Workspace { app: &self.app, trees: trees.collect::<Result<_>>()? })
+        let trees = self
+            .repos
+            .iter()
+            .zip(&self.revisions)
+            .map(|(repo, commit)| repo.as_ref().map(|repo| repo.tree(commit)).transpose());
+        Ok(Workspace {
+            app: &self.app,
+            revisions: self.revisions.clone(),
+            surroundings: &self.surroundings,
+            trees: trees.collect::<Result<_>>()?,
+        })
     }
 }
 
 impl Workspace<'_> {
-    pub fn tool(&self, index: usize) -> Tool {
-        let source = &self.app.sources()[index];
+    pub fn tree(&self, index: usize) -> Result<&Tree> {
+        self.trees[index]
+            .as_ref()
+            .ok_or_else(|| Error::refused(format!("{} is not a Git repository", self.app.sources()[index].repo_url)))
+    }
+
+    /// Sources at one commit of one repository see the same edit.
+    pub fn write(&mut self, index: usize, path: &str, content: Option<String>) -> Result<()> {
+        let (sources, revisions) = (self.app.sources(), &self.revisions);
+        let alike = |other: &usize| sources[*other].same_repo(&sources[index]) && revisions[*other] == revisions[index];
+        (0..sources.len())
+            .filter(alike)
+            .try_for_each(|other| self.trees[other].as_mut().map_or(Ok(()), |tree| tree.write(path, content.clone())))
+    }
+
+    /// Changes one document of a file by the fewest bytes. A file that is missing is made.
+    pub fn rewrite(&mut self, index: usize, file: &str, document: usize, edit: impl FnOnce(&mut Value)) -> Result<()> {
+        let text = self.tree(index)?.text(file)?.unwrap_or_default();
+        let mut wanted =
+            yaml::documents(&text).map_err(|error| error.about(file))?.get(document).cloned().unwrap_or(json!({}));
+        edit(&mut wanted);
+        self.write(index, file, Some(yaml::rewrite(&text, document, &wanted).map_err(|error| error.about(file))?))
+    }
+
+    pub fn effective(&self, index: usize) -> Result<Effective> {
+        let mut source = self.app.sources()[index].clone();
+        let mut overridden_in = None;
+        let instance = self.app.name().replace('/', "_");
+        for name in [".argocd-source.yaml".to_owned(), format!(".argocd-source-{instance}.yaml")] {
+            let file = normalize(&source.path, &name)?;
+            let Some(overrides) = self.trees[index].as_ref().map(|tree| document(tree, &file)).transpose()?.flatten()
+            else {
+                continue;
+            };
+            for (key, options) in [
+                ("directory", &mut source.directory),
+                ("kustomize", &mut source.kustomize),
+                ("helm", &mut source.helm),
+                ("plugin", &mut source.plugin),
+            ] {
+                overrides.get(key).into_iter().for_each(|patch| json::merge(options.get_or_insert_default(), patch));
+            }
+            overridden_in = Some(file);
+        }
+        Ok(Effective { source, overridden_in })
+    }
+
+    pub fn tool(&self, index: usize) -> Result<Tool> {
+        let source = self.effective(index)?.source;
         let has = |file: &str| {
-            let path = normalize(&source.path, file).unwrap_or_default();
-            self.trees[index].as_ref().is_some_and(|tree| tree.is_file(&path))
+            self.trees[index]
+                .as_ref()
+                .is_some_and(|tree| normalize(&source.path, file).is_ok_and(|path| tree.is_file(&path)))
         };
-        match source {
-            Source { plugin: Some(_), .. } => Tool::Plugin,
+        Ok(match &source {
+            // A plugin may claim a source by its files alone.
+            _ if source.plugin.is_some() || self.app.source_type(index) == "Plugin" => Tool::Plugin,
             _ if source.path.is_empty() && source.chart.is_empty() && !source.reference.is_empty() => Tool::Reference,
             Source { directory: Some(_), .. } => Tool::Plain,
+            Source { kustomize: Some(_), .. } => Tool::Kustomize,
             _ if source.helm.is_some() || !source.chart.is_empty() || has("Chart.yaml") => Tool::Helm,
-            _ if source.kustomize.is_some()
-                || ["kustomization.yaml", "kustomization.yml", "Kustomization"].into_iter().any(has) =>
-            {
-                Tool::Kustomize
-            }
+            _ if kustomize::NAMES.into_iter().any(has) => Tool::Kustomize,
             _ => Tool::Plain,
-        }
+        })
+    }
+
+    pub fn render_source(&self, index: usize) -> Result<Objects> {
+        let manifests = match self.tool(index)? {
+            Tool::Reference => Vec::new(),
+            Tool::Plain => plain::manifests(self, index)?.into_iter().map(|found| found.object).collect(),
+            Tool::Kustomize => kustomize::render(self, index)?,
+            Tool::Helm => helm::render(self, index, None)?,
+            Tool::Plugin => {
+                let path = &self.app.sources()[index].path;
+                return Err(Error::refused(format!("{path} is rendered by a plugin, which only Argo CD can run")));
+            }
+        };
+        Ok(place(self.app, manifests))
     }
 
     pub fn render(&self) -> Result<Objects> {
-        let mut manifests = Vec::new();
-        for (index, source) in self.app.sources().iter().enumerate() {
-            match (self.tool(index), &self.trees[index]) {
-                (Tool::Reference, _) => {}
-                (Tool::Plain, Some(tree)) => {
-                    manifests.extend(plain::manifests(tree, source)?.into_iter().map(|found| found.object))
-                }
-                (tool, _) => return Err(Error::failed(format!("a {tool:?} source is not rendered locally"))),
-            }
-        }
-        Ok(place(self.app, manifests))
+        Ok((0..self.trees.len())
+            .map(|index| self.render_source(index))
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .flatten()
+            .collect())
     }
+
+    /// The files and folders that a source's rendering reads, each with the source whose repository has it.
+    pub fn inputs(&self, index: usize) -> Result<Vec<(usize, String)>> {
+        match self.tool(index)? {
+            Tool::Reference => Ok(Vec::new()),
+            Tool::Kustomize => Ok(kustomize::inputs(self, index)?.into_iter().map(|path| (index, path)).collect()),
+            Tool::Helm => helm::inputs(self, index),
+            Tool::Plain | Tool::Plugin => Ok(vec![(index, normalize("", &self.app.sources()[index].path)?)]),
+        }
+    }
+}
+
+/// A file's first document. `None` if there is no such file.
+pub fn document(tree: &Tree, file: &str) -> Result<Option<Value>> {
+    let documents =
+        tree.text(file)?.map(|text| yaml::documents(&text).map_err(|error| error.about(file))).transpose()?;
+    Ok(documents.map(|documents| documents.into_iter().next().unwrap_or(json!({}))))
 }
 
 /// Keys the manifests, with namespaces as Argo CD fills them in. Of two alike, the later wins.
 pub fn place(app: &App, manifests: Vec<Value>) -> Objects {
-    manifests
-        .into_iter()
-        .filter(|manifest| !manifest.is_null())
-        .map(|manifest| (key_in(app, &manifest), manifest))
-        .collect()
+    let flat =
+        manifests.into_iter().flat_map(|mut manifest| match manifest.get_mut("items").and_then(Value::as_array_mut) {
+            Some(items) => std::mem::take(items),
+            None => vec![manifest],
+        });
+    flat.filter(|manifest| manifest["kind"].is_string()).map(|manifest| (key_in(app, &manifest), manifest)).collect()
 }
 
 pub fn key_in(app: &App, manifest: &Value) -> Key {

@@ -61,12 +61,23 @@ fn picture() -> Box<Picture> {
 }
 
 fn plan(step: Step) -> Plan {
-    Plan { steps: vec![step], ..Plan { apps: vec!["shop".into()], ..Plan::new(Verb::Finish, "prod-eu", &[]) } }
+    Plan { steps: vec![step], apps: vec!["shop".into()], ..Plan::new(Verb::Finish, "prod-eu", &[]) }
 }
 
 fn push(message: &str) -> Plan {
     let (repo, branch, parent) = ("https://me:hunter2@git/shop".into(), "main".into(), String::new());
-    let commit = Commit { source: 0, repo, branch, parent, message: message.into(), files: vec![], edits: vec![] };
+    let commit = Commit {
+        review_branch: None,
+        prunes: Vec::new(),
+        others: Vec::new(),
+        source: 0,
+        repo,
+        branch,
+        parent,
+        message: message.into(),
+        files: vec![],
+        edits: vec![],
+    };
     plan(Step::Push { app: id("shop"), commit: Box::new(commit) })
 }
 

@@ -1,0 +1,51 @@
+//! `synchold revert`
+
+use super::args::{Committing, One, Write};
+use super::{confirm, output};
+use crate::model::duration::ago;
+use crate::model::error::{Error, Result};
+use crate::model::text::short_sha;
+use crate::ops::session::Session;
+use crate::ops::{locate, revert};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    one: One,
+    /// The commit to take back [default: choose from those that touch the Application]
+    revision: Option<String>,
+    #[command(flatten)]
+    committing: Committing,
+    #[command(flatten)]
+    write: Write,
+}
+
+pub async fn run(session: &Session, args: Args) -> Result<u8> {
+    let plan = async |session: &Session| {
+        let app = locate::app(session, &args.one.app).await?;
+        let revision = match args.revision.clone() {
+            Some(revision) => revision,
+            None => choose(session, &args.one.app, revert::choices(session, &app).await?)?,
+        };
+        revert::plan(session, &app, &revision, &args.committing.request()).await
+    };
+    confirm::carry_out_commit(session, &args.write, &args.committing, plan).await.map(|_| 0)
+}
+
+fn choose(session: &Session, app: &str, choices: Vec<revert::Choice>) -> Result<String> {
+    for (choice, n) in choices.iter().zip(1..) {
+        let (commit, deployed) = (&choice.logged, if choice.deployed { ", deployed" } else { "" });
+        output::tell(format!(
+            "{n:>3}  {}  {}  ({}, {}{deployed})",
+            short_sha(&commit.commit),
+            commit.subject,
+            commit.author,
+            ago(commit.at, session.now())
+        ));
+    }
+    let chosen = confirm::ask("Revert which number? ")?
+        .and_then(|answer| choices.get(answer.parse::<usize>().ok()?.checked_sub(1)?));
+    chosen
+        .map(|choice| choice.logged.commit.clone())
+        .ok_or_else(|| Error::refused("no commit was chosen").hint(format!("name one: `synchold revert {app} SHA`")))
+}

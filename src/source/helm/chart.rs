@@ -1,0 +1,112 @@
+//! Getting a chart onto the disk, with its dependencies: from Git, or from a registry by way of a cache.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::git::{Tree, digest, normalize};
+use crate::model::error::{Context, Result};
+use crate::model::json;
+use crate::source::program::{self, Scratch};
+use crate::source::render::{Workspace, document};
+
+fn dependencies(tree: &Tree, folder: &str) -> Result<Vec<Value>> {
+    Ok(json::items(&document(tree, &normalize(folder, "Chart.yaml")?)?.unwrap_or_default(), "/dependencies").to_vec())
+}
+
+fn local(dependency: &Value) -> Option<&str> {
+    json::text(dependency, "/repository").strip_prefix("file://")
+}
+
+pub fn local_dependencies(tree: &Tree, folder: &str) -> Result<Vec<String>> {
+    dependencies(tree, folder)?.iter().filter_map(local).map(|path| normalize(folder, path)).collect()
+}
+
+pub fn has_schema(chart: &Path) -> bool {
+    chart.join("values.schema.json").exists()
+}
+
+/// The chart's folder.
+pub fn lay_out(workspace: &Workspace, index: usize, scratch: &Scratch) -> Result<PathBuf> {
+    let source = &workspace.app.sources()[index];
+    match &workspace.trees[index] {
+        Some(tree) => copy(workspace, tree, &normalize("", &source.path)?, scratch, "chart", 8)
+            .map(|()| scratch.path().join("chart")),
+        None => pull(workspace, &source.repo_url, &source.chart, &workspace.revisions[index]),
+    }
+}
+
+/// Dependencies are put under `charts/` one by one: `helm dependency build` would want their repositories added to
+/// the user's own Helm config.
+fn copy(workspace: &Workspace, tree: &Tree, folder: &str, scratch: &Scratch, to: &str, depth: usize) -> Result<()> {
+    let files = tree.files(folder, true)?;
+    scratch.copy_as(tree, folder, to)?;
+    let locked = document(tree, &normalize(folder, "Chart.lock")?)?.unwrap_or_default();
+    for dependency in dependencies(tree, folder)?.iter().filter(|_| depth > 0) {
+        let name = json::text(dependency, "/name");
+        let is_vendored = |file: &String| {
+            file.strip_prefix(&format!("charts/{name}"))
+                .is_some_and(|rest| rest.starts_with('/') || rest.starts_with('-') && rest.ends_with(".tgz"))
+        };
+        let inside = normalize(to, &format!("charts/{}", name.replace('/', "-")))?;
+        if files.iter().any(is_vendored) || scratch.path().join(&inside).exists() {
+            continue;
+        }
+        if let Some(path) = local(dependency) {
+            copy(workspace, tree, &normalize(folder, path)?, scratch, &inside, depth - 1)?;
+            continue;
+        }
+        let version =
+            json::items(&locked, "/dependencies").iter().find(|entry| entry["name"] == name).unwrap_or(dependency);
+        let pulled = pull(workspace, json::text(dependency, "/repository"), name, json::text(version, "/version"))?;
+        for (file, content) in files_of(&pulled) {
+            scratch.write(&format!("{inside}/{file}"), &content)?;
+        }
+    }
+    Ok(())
+}
+
+fn pull(workspace: &Workspace, repository: &str, name: &str, version: &str) -> Result<PathBuf> {
+    let cache = &workspace.surroundings.charts;
+    let folder = cache.join(digest(&format!("{repository} {name} {version}")));
+    if !folder.exists() {
+        let doing = format!("cannot keep the chart {name}");
+        std::fs::create_dir_all(cache).context(&doing)?;
+        let fresh = tempfile::tempdir_in(cache).context(&doing)?;
+        let mut args = vec!["pull".to_owned(), "--untar".into(), format!("--version={version}")];
+        match repository.starts_with("https://") || repository.starts_with("http://") {
+            true => args.extend([format!("--repo={repository}"), "--".into(), name.into()]),
+            false => args.extend([
+                "--".into(),
+                format!("oci://{}/{name}", repository.trim_start_matches("oci://")).trim_end_matches('/').into(),
+            ]),
+        }
+        program::run("helm", &args, fresh.path())?;
+        let unpacked = std::fs::read_dir(fresh.path())
+            .context(&doing)?
+            .flatten()
+            .map(|entry| entry.path())
+            .find(|path| path.join("Chart.yaml").exists());
+        std::fs::rename(unpacked.unwrap_or_default(), &folder)
+            .or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })
+            .context(&doing)?;
+    }
+    Ok(folder)
+}
+
+/// Every file of a chart on the disk, by its path in the chart.
+pub fn files_of(chart: &Path) -> Vec<(String, Vec<u8>)> {
+    let (mut files, mut folders) = (Vec::new(), vec![chart.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for path in std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+            match std::fs::read(&path) {
+                Ok(content) => {
+                    files.push((path.strip_prefix(chart).unwrap_or(&path).to_string_lossy().into_owned(), content))
+                }
+                Err(_) => folders.push(path),
+            }
+        }
+    }
+    files.sort();
+    files
+}

@@ -1,0 +1,92 @@
+//! Which other Applications a commit would change.
+
+use super::proposal::stable_changes;
+use super::render::Workspace;
+use crate::git::Tree;
+use crate::model::app::App;
+use crate::model::error::Result;
+use crate::model::plan::Affected;
+
+/// Past this many, an Application that reads an edited file is taken to change.
+const MOST_RENDERED: usize = 12;
+
+/// The Applications on the same branch of the same repository, and the paths that each reads.
+pub struct Readers<'a>(Vec<Reader<'a>>);
+
+struct Reader<'a> {
+    workspace: Workspace<'a>,
+    /// For each of its sources, the one of ours that it follows too.
+    shared: Vec<Option<usize>>,
+    paths: Vec<String>,
+}
+
+impl<'a> Readers<'a> {
+    pub fn of(ours: &Workspace<'a>, others: &'a [App]) -> Self {
+        let reader = |app: &'a App| {
+            let shared: Vec<_> = app
+                .sources()
+                .iter()
+                .map(|theirs| ours.app.sources().iter().position(|own| own.is_git() && own.same_branch(theirs)))
+                .collect();
+            shared.iter().flatten().next()?;
+            let trees =
+                shared.iter().map(|own| own.and_then(|own| ours.trees[own].as_ref().map(Tree::pristine))).collect();
+            let seen = app.revisions();
+            let revisions = shared
+                .iter()
+                .enumerate()
+                .map(|(n, own)| own.map(|own| &ours.revisions[own]).or(seen.get(n)).cloned().unwrap_or_default())
+                .collect();
+            let workspace = Workspace { app, revisions, surroundings: ours.surroundings, trees };
+            // One whose files cannot be read is taken to read its whole folder.
+            let inputs = |index: usize| {
+                workspace.inputs(index).unwrap_or_else(|_| vec![(index, app.sources()[index].path.clone())])
+            };
+            let paths =
+                (0..shared.len()).flat_map(inputs).filter(|(index, _)| shared[*index].is_some()).map(|(_, path)| path);
+            // A symlink reads what it leads to.
+            let tree = workspace.trees.iter().flatten().next()?;
+            let paths = paths.flat_map(|path| tree.reach(&path)).collect();
+            Some(Reader { paths, shared, workspace })
+        };
+        Self(others.iter().filter(|app| app.metadata.uid != ours.app.metadata.uid).filter_map(reader).collect())
+    }
+
+    pub(super) fn reading(&self, file: &str) -> impl Iterator<Item = usize> {
+        let within = move |path: &String| {
+            path.is_empty()
+                || file.strip_prefix(path.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        self.0.iter().enumerate().filter(move |(_, reader)| reader.paths.iter().any(within)).map(|(n, _)| n)
+    }
+
+    pub fn affected(&self, ours: &Workspace, source: usize) -> Vec<Affected> {
+        let Some(edited) = &ours.trees[source] else { return Vec::new() };
+        let readers: std::collections::BTreeSet<usize> =
+            edited.edits.keys().flat_map(|file| self.reading(file)).collect();
+        let effect = |(nth, reader): (usize, &Reader)| {
+            let changes = match (nth < MOST_RENDERED).then(|| reader.changes(ours)) {
+                Some(Ok(changes)) => changes,
+                Some(Err(error)) => {
+                    vec![format!("it reads an edited file, and cannot be rendered here: {}", error.summary())]
+                }
+                None => vec!["it reads an edited file".into()],
+            };
+            (!changes.is_empty()).then(|| Affected { app: reader.workspace.app.name(), changes })
+        };
+        readers.into_iter().map(|n| &self.0[n]).enumerate().filter_map(effect).collect()
+    }
+}
+
+impl Reader<'_> {
+    fn changes(&self, ours: &Workspace) -> Result<Vec<String>> {
+        let mut edited = self.workspace.clone();
+        for (tree, own) in edited.trees.iter_mut().zip(&self.shared) {
+            *tree = own.and_then(|own| ours.trees[own].clone());
+        }
+        Ok(stable_changes(&edited, &self.workspace.render()?, &edited.render()?)
+            .iter()
+            .map(|change| change.summary())
+            .collect())
+    }
+}

@@ -1,0 +1,80 @@
+//! Running `kustomize` and `helm` on a copy of the files that they need.
+
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use crate::git::{Tree, normalize};
+use crate::model::error::{Context, Error, Result};
+
+/// Argo CD gives its own renderers as long.
+pub const LONGEST_RUN: Duration = Duration::from_secs(90);
+
+/// Its standard output. Call it from a blocking thread.
+pub fn run(program: &str, args: &[String], folder: &Path) -> Result<String> {
+    let mut command = tokio::process::Command::new(program);
+    // Kustomize runs `git` for a remote base.
+    command.args(args).current_dir(folder).env("GIT_PROTOCOL_FROM_USER", "0").env("GIT_TERMINAL_PROMPT", "0");
+    command.stdin(Stdio::null()).kill_on_drop(true);
+    let output = (tokio::runtime::Handle::current()
+        .block_on(async { tokio::time::timeout(LONGEST_RUN, command.output()).await }))
+    .map_err(|_| Error::failed(format!("{program} did not finish in {} s", LONGEST_RUN.as_secs())))?
+    .map_err(|error| match error.kind() {
+        std::io::ErrorKind::NotFound => Error::failed(format!("{program} is not installed"))
+            .hint(format!("put {program} on your PATH, and run it again")),
+        _ => Error::failed(format!("cannot run {program}: {error}")),
+    })?;
+    if output.status.success() {
+        return String::from_utf8(output.stdout).context(format_args!("cannot read what {program} printed"));
+    }
+    // Only its verdict: the lines after that quote the files, which may hold Secrets.
+    let said = String::from_utf8_lossy(&output.stderr).replace(&*folder.to_string_lossy(), "");
+    let verdict = said.lines().find(|line| line.starts_with("Error")).or(said.lines().next()).unwrap_or_default();
+    Err(Error::failed(format!("{program} failed")).details([verdict.split(['{', '[']).next().unwrap_or_default()]))
+}
+
+/// A private folder that goes when it is dropped. It gets regular files only, so nothing in it leads outside.
+pub struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    pub fn new() -> Result<Self> {
+        let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+        tempfile::Builder::new()
+            .prefix("synchold-")
+            .permissions(private)
+            .tempdir()
+            .map(Self)
+            .context("cannot make a temporary folder")
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn write(&self, path: &str, content: &[u8]) -> Result<()> {
+        let file = self.path().join(normalize("", path)?);
+        let written =
+            file.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(&file, content));
+        written.context(format_args!("cannot copy {path}"))
+    }
+
+    pub fn copy(&self, tree: &Tree, path: &str) -> Result<()> {
+        self.copy_as(tree, path, path)
+    }
+
+    pub fn copy_as(&self, tree: &Tree, path: &str, to: &str) -> Result<()> {
+        self.copy_within(tree, path, to, 8)
+    }
+
+    /// A symlink to a folder is copied as that folder, and may lead back into itself.
+    fn copy_within(&self, tree: &Tree, path: &str, to: &str, links: usize) -> Result<()> {
+        match tree.bytes(path)? {
+            Some(content) => self.write(to, &content),
+            None if tree.is_folder(path) && links > 0 => tree
+                .files(path, true)?
+                .iter()
+                .try_for_each(|file| self.copy_within(tree, &normalize(path, file)?, &normalize(to, file)?, links - 1)),
+            None => Ok(()),
+        }
+    }
+}
