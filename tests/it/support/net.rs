@@ -42,6 +42,11 @@ impl Server {
     }
 }
 
+/// A port that was free a moment ago, for a program that cannot choose its own.
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
 fn tunnel(mut client: TcpStream) -> std::io::Result<()> {
     let mut from_client = BufReader::new(client.try_clone()?);
     (&mut from_client).lines().map_while(Result::ok).find(String::is_empty);

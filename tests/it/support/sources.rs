@@ -1,0 +1,64 @@
+//! The Applications of `tests/lab/sources`, one for each kind of source.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+use super::{App, Object, Repo, Run, World};
+
+impl World {
+    /// Also gives the repository that most of them come from.
+    pub fn sources<const N: usize>(&self, names: [&str; N]) -> ([App; N], Repo) {
+        let apps = names.map(|name| {
+            let object =
+                Object::new("Application", if name == "tenant" { "team-a" } else { "argocd" }, &self.name(name));
+            self.adopt(&object);
+            self.adopt(&Object::new("Namespace", "", &object.name));
+            App { object, dir: name.into(), owners: Vec::new() }
+        });
+        Run::of(Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab/sources")).arg(self.name("")).args(names))
+            .ok();
+        (apps, Repo::new(&self.name("sources")))
+    }
+
+    /// An Application of `files` that has been asked to sync. It need not get healthy.
+    pub fn raw_app(&self, short: &str, files: &[(&str, &str)], spec: impl FnOnce(&str) -> Value) -> App {
+        let app = App {
+            object: Object::new("Application", "argocd", &self.name(short)),
+            dir: short.into(),
+            owners: Vec::new(),
+        };
+        self.repo.commit(&files.iter().map(|(name, text)| (app.file(name), text)).collect::<Vec<_>>());
+        let mut all = serde_json::json!({
+            "project": "default",
+            "destination": {"server": "https://kubernetes.default.svc", "namespace": app.name()},
+            "syncPolicy": {"automated": {"prune": true, "selfHeal": true}, "syncOptions": ["CreateNamespace=true"]},
+        });
+        synchold::model::json::merge(&mut all, &spec(&self.repo.url));
+        self.adopt(&Object::new("Namespace", "", app.name()));
+        self.create(&app.object, serde_json::json!({"spec": all}));
+        super::until_eq("the first sync", || app.object.at("/status/operationState/phase"), "Succeeded");
+        super::until_eq("the sync status", || app.object.at("/status/sync/status"), "Synced");
+        app
+    }
+}
+
+impl App {
+    /// What `argocd app manifests` prints for Git's newest commit.
+    pub fn manifests(&self) -> String {
+        self.refresh();
+        Run::of(Command::new("argocd").args([
+            "app",
+            "manifests",
+            &format!("{}/{}", self.object.namespace, self.name()),
+        ]))
+        .ok()
+        .stdout
+    }
+
+    /// The live ConfigMap that the Deployment reads, whatever its generated name.
+    pub fn settings(&self) -> Object {
+        let name = self.container()["envFrom"][0]["configMapRef"]["name"].clone();
+        self.resource("ConfigMap", name.as_str().unwrap_or("settings"))
+    }
+}
