@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::inspect::{self, At, Inspection};
 use super::session::Session;
 use super::{capture, commit, finish, sync};
-use crate::model::diff::{Change, Class};
+use crate::model::diff::{Change, Class, Origin};
 use crate::model::error::{Error, Result};
 use crate::model::object::Key;
 use crate::model::path::Path;
@@ -81,6 +81,11 @@ pub async fn plan_settings(
     request: &commit::Request,
 ) -> Result<Plan> {
     let (seen, mut plan) = start(session, object).await?;
+    if seen.manifests.origin == Origin::LastApplied {
+        return Err(Error::failed(format!("the source of {} cannot be rendered", seen.app.name()))
+            .details(&seen.diff.notes)
+            .hint(format!("edit the file itself with `synchold edit {} --file PATH`", seen.app.name())));
+    }
     let edit = |setting: &String| {
         let (field, value) = setting.split_once('=').ok_or_else(|| {
             Error::failed(format!("`{setting}` is not FIELD=VALUE")).hint("such as limits.memory=512Mi")
