@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use futures::StreamExt;
+use futures::stream::BoxStream;
 use reqwest::{Certificate, Identity, Method, RequestBuilder, Response};
 use serde_json::Value;
 use tokio::sync::{Mutex, OnceCell};
@@ -116,6 +118,17 @@ impl Api {
         let (confirmed, answer) =
             tokio::join!(self.confirm(app), self.json(self.request(Method::GET, app, path, query)));
         confirmed.and(answer)
+    }
+
+    /// Reads `path` for as long as Argo CD writes to it.
+    pub async fn stream(&self, app: &App, path: &str, query: Query<'_>) -> Result<BoxStream<'static, Result<Vec<u8>>>> {
+        self.confirm(app).await?;
+        let response = self.send(self.request(Method::GET, app, path, query)).await?;
+        let next = |mut response: Response| async move {
+            let chunk = response.chunk().await.map_err(reqwest::Error::without_url);
+            Ok(chunk.context("the connection to Argo CD broke")?.map(|chunk| (chunk.into(), response)))
+        };
+        Ok(futures::stream::try_unfold(response, next).boxed())
     }
 
     fn request(&self, method: Method, app: &App, path: &str, query: Query) -> RequestBuilder {

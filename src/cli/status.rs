@@ -5,12 +5,13 @@ use serde_json::json;
 
 use super::args::{One, Output};
 use super::{list, output};
+use crate::model::app::App;
 use crate::model::error::Result;
 use crate::model::text::short_revisions;
-use crate::model::{duration, operation};
-use crate::ops::locate;
+use crate::model::{duration, explain, operation};
 use crate::ops::session::Session;
 use crate::ops::situation::{self, Situation};
+use crate::ops::{locate, sync};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,8 +22,14 @@ pub struct Args {
 }
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
-    let situation = situation::read(session, &locate::app(session, &args.one.app).await?).await?;
-    let (app, now) = (&situation.seen.app, session.now());
+    let object = locate::app(session, &args.one.app).await?;
+    let app = &App::read(&object)?;
+    let (situation, windows) = tokio::join!(situation::read(session, &object), sync::windows(session, app));
+    let (situation, now) = (situation?, session.now());
+    let windows = match windows.map(|windows| explain::windows(&windows)) {
+        Ok(windows) => windows.map(|windows| [vec![windows.sentence], windows.each].concat()).unwrap_or_default(),
+        Err(error) => vec![format!("unknown: {}", error.cause)],
+    };
     if args.output.json() {
         let mut all = list::as_json(&situation.row, &app.name(), now);
         all["owners"] = json!(situation.owners.as_ref().ok().map(|owners| owners.iter().rev().collect::<Vec<_>>()));
@@ -30,25 +37,29 @@ pub async fn run(session: &Session, args: Args) -> Result<u8> {
         all["lastOperation"] = json!(app.status.operation_state.as_ref().map(|last| last.summary()));
         all["verdict"] = json!(situation.seen.diff.verdict());
         all["next"] = json!(situation.next.stage);
+        all["state"] = json!(explain::state(app, &situation.seen.diff));
+        all["windows"] = json!(windows);
         output::json(&all);
     } else {
-        let facts = facts(&situation, &session.cluster.context, now);
+        let facts = facts(&situation, windows, &session.cluster.context, now);
         output::table(&facts.into_iter().map(|(name, fact)| vec![name.to_owned(), fact]).collect::<Vec<_>>());
     }
     Ok(0)
 }
 
-fn facts(situation: &Situation, context: &str, now: Timestamp) -> Vec<(&'static str, String)> {
+fn facts(situation: &Situation, windows: Vec<String>, context: &str, now: Timestamp) -> Vec<(&'static str, String)> {
     let Situation { seen, row, owners, next } = situation;
     let app = &seen.app;
     let stale = if row.stale { " (stale: skip-reconcile is set)" } else { "" };
     let policy = row.detail.as_ref().map_or("", |detail| detail.policy.label());
     let mut facts = vec![
         ("Application", format!("{} in context {context}", app.name())),
+        ("State", explain::state(app, &seen.diff)),
         ("Sync", format!("{} at {}{stale}", row.sync, short_revisions(&app.revisions()))),
         ("Health", format!("{}{stale}", row.health)),
         ("Policy", if row.hold.is_some() { format!("paused; release restores {policy}") } else { policy.into() }),
     ];
+    facts.extend(windows.into_iter().enumerate().map(|(n, line)| (if n == 0 { "Windows" } else { "" }, line)));
     let chain = owners.as_ref().map(|owners| owners.iter().map(ToString::to_string).collect::<Vec<_>>().join(" > "));
     facts.push((
         "Owners",

@@ -13,6 +13,9 @@ pub struct Args {
     /// Sync this commit instead of the newest
     #[arg(long, value_name = "SHA")]
     revision: Option<String>,
+    /// Sync only this resource, and run no hooks; may be repeated
+    #[arg(long, value_name = "KIND/NAME")]
+    resource: Vec<String>,
     /// Delete resources that are no longer in Git
     #[arg(long)]
     prune: bool,
@@ -26,7 +29,8 @@ pub struct Args {
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let request =
         sync::Request { revision: args.revision, prune: args.prune, discard: args.discard, resources: Vec::new() };
-    let plan =
-        async |session: &Session| sync::plan(session, &locate::app(session, &args.one.app).await?, &request).await;
+    let plan = async |session: &Session| {
+        sync::plan_named(session, &locate::app(session, &args.one.app).await?, &request, &args.resource).await
+    };
     confirm::carry_out(session, &args.write, plan).await.map(|_| 0)
 }

@@ -3,6 +3,7 @@
 mod clock;
 pub mod connect;
 pub mod kinds;
+mod log;
 mod read;
 mod request;
 pub mod watch;

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::error::{Context, Result};
 use super::hold::Hold;
 use super::object::{self, AppId, Key};
-use super::operation::{Operation, OperationState};
+use super::operation::{Initiator, Operation, OperationState};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
@@ -253,6 +253,7 @@ pub struct ResourceStatus {
     pub status: String,
     pub hook: bool,
     pub requires_pruning: bool,
+    pub sync_wave: i64,
 }
 
 impl ResourceStatus {
@@ -265,6 +266,8 @@ impl ResourceStatus {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Deployed {
+    pub id: u64,
+    pub initiated_by: Initiator,
     pub revision: String,
     pub revisions: Vec<String>,
     pub deployed_at: Option<Timestamp>,

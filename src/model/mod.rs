@@ -2,17 +2,21 @@
 
 pub mod alert;
 pub mod app;
+pub mod commands;
 pub mod compare;
 pub mod config;
 pub mod diff;
 pub mod duration;
 pub mod error;
+pub mod explain;
 pub mod fields;
 pub mod foreign;
 pub mod guard;
+pub mod health;
 pub mod hold;
 pub mod journal;
 pub mod json;
+mod json_patch;
 pub mod lineage;
 pub mod normal;
 pub mod object;
@@ -26,10 +30,13 @@ pub mod replicasets;
 pub mod report;
 pub mod row;
 pub mod runbook;
+pub mod shown;
 pub mod survey;
 pub mod text;
+pub mod tree;
 pub mod verify;
 pub mod window;
+pub mod workload;
 
 #[cfg(test)]
 mod tests;

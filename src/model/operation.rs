@@ -43,6 +43,42 @@ pub struct OperationState {
     pub operation: Operation,
     pub started_at: Option<Timestamp>,
     pub finished_at: Option<Timestamp>,
+    pub retry_count: u64,
+    pub sync_result: SyncResult,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct SyncResult {
+    revision: String,
+    revisions: Vec<String>,
+    pub resources: Vec<ResourceResult>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ResourceResult {
+    group: String,
+    kind: String,
+    namespace: String,
+    name: String,
+    pub status: String,
+    pub message: String,
+    pub hook_type: String,
+    pub hook_phase: String,
+    pub sync_phase: String,
+}
+
+impl SyncResult {
+    pub fn revisions(&self) -> Vec<String> {
+        one_or_many(&self.revision, &self.revisions)
+    }
+}
+
+impl ResourceResult {
+    pub fn key(&self) -> Key {
+        Key::new(&self.group, &self.kind, &self.namespace, &self.name)
+    }
 }
 
 impl Operation {
@@ -98,7 +134,7 @@ pub fn is_busy(object: &Value) -> bool {
     !object["operation"].is_null()
 }
 
-fn is_under_way(phase: &str) -> bool {
+pub fn is_under_way(phase: &str) -> bool {
     matches!(phase, "Running" | "Terminating")
 }
 

@@ -21,7 +21,10 @@ pub enum Verb {
     Extend,
     Capture,
     Edit,
+    /// A change to the live objects alone.
+    Fix,
     Revert,
+    Refresh,
     Sync,
     Terminate,
     Release,

@@ -74,18 +74,34 @@ impl Destination {
         live
     }
 
-    pub async fn update(&self, key: &Key, version: &str, edit: impl Fn(&mut Value)) -> Result<()> {
-        let edit = |object: &mut Value| {
-            edit(object);
-            Ok(())
+    /// Does `work` there. What the kube context may not do, Argo CD may.
+    pub async fn either<T, F: Future<Output = Result<T>>>(
+        session: &Session,
+        app: &App,
+        work: impl Fn(Self) -> F,
+    ) -> Result<T> {
+        let refusal = match work(Self::of(session, app).await?).await {
+            Err(error) if error.kind == Kind::Forbidden => error,
+            done => return done,
         };
+        let Some(argo) = Self::through_argo(session, app) else { return Err(refusal) };
+        work(argo).await.map_err(|error| refusal.details([error.cause]))
+    }
+
+    pub async fn get(&self, key: &Key, version: &str) -> Result<Value> {
+        match self {
+            Self::Kube(cluster) => cluster.get(&cluster.target(key, version).await?).await,
+            Self::Argo(api, app) => {
+                api.resource(app, key, version).await?.ok_or_else(|| Error::failed(format!("{key} no longer exists")))
+            }
+        }
+    }
+
+    pub async fn update(&self, key: &Key, version: &str, edit: impl Fn(&mut Value) -> Result<()>) -> Result<()> {
         match self {
             Self::Kube(cluster) => cluster.update(&cluster.target(key, version).await?, edit).await.map(drop),
             Self::Argo(api, app) => {
-                let before = api
-                    .resource(app, key, version)
-                    .await?
-                    .ok_or_else(|| Error::failed(format!("{key} no longer exists")))?;
+                let before = self.get(key, version).await?;
                 let mut after = before.clone();
                 edit(&mut after)?;
                 api.patch_resource(app, key, version, &guarded_patch(&before, &after)).await

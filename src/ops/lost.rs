@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::apply::Run;
 use super::inspect::{self, At};
-use super::journal;
 use super::live::Destination;
 use super::session::Session;
+use super::{fix, journal};
 use crate::cluster::Target;
 use crate::model::app::App;
 use crate::model::diff::Change;
@@ -83,6 +83,10 @@ async fn find(session: &Session, object: &Value) -> Result<Vec<Change>> {
         !edit.resource.is_secret()
             && live.get(&edit.resource).is_some_and(|live| edit.path.get(live) != edit.live.as_ref())
     });
+    // The Plan shows, and the write expects, the value that is there now.
+    for edit in &mut edits {
+        edit.git = edit.path.get(&live[&edit.resource]).cloned();
+    }
     match edits.is_empty() {
         true => Err(Error::refused(format!("no lost hand edit of {} is known", app.name()))
             .hint("leave out --reapply, and make the fix again")),
@@ -91,7 +95,8 @@ async fn find(session: &Session, object: &Value) -> Result<Vec<Change>> {
 }
 
 pub(super) async fn apply_edits(run: &Run<'_>, app: &AppId, edits: &[Change]) -> Result<()> {
-    write(run.session, &App::read(&run.session.cluster.get(&app.into()).await?)?, edits).await?;
+    let current = App::read(&run.session.cluster.get(&app.into()).await?)?;
+    write_with(run.session, &current, edits, fix::apply_unless_changed).await?;
     run.note(
         Event::Applied,
         app,
@@ -103,13 +108,26 @@ pub(super) async fn apply_edits(run: &Run<'_>, app: &AppId, edits: &[Change]) ->
 
 /// Gives the live objects the edits' live values.
 pub(super) async fn write(session: &Session, app: &App, edits: &[Change]) -> Result<()> {
+    let regardless = |edits: &[Change], object: &mut Value| {
+        edits.iter().for_each(|edit| edit.apply_to(object));
+        Ok(())
+    };
+    write_with(session, app, edits, regardless).await
+}
+
+async fn write_with(
+    session: &Session,
+    app: &App,
+    edits: &[Change],
+    apply: fn(&[Change], &mut Value) -> Result<()>,
+) -> Result<()> {
     let (destination, versions) = (Destination::of(session, app).await?, survey::resources(app, &Default::default()));
     for edits in edits.chunk_by(|a, b| a.resource == b.resource) {
         let key = &edits[0].resource;
         let version = versions
             .get(key)
             .ok_or_else(|| Error::refused(format!("{key} is not one of the resources of {}", app.name())))?;
-        destination.update(key, version, |object| edits.iter().for_each(|edit| edit.apply_to(object))).await?;
+        destination.update(key, version, |object| apply(edits, object)).await?;
     }
     Ok(())
 }

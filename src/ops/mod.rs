@@ -2,15 +2,18 @@
 
 pub mod apply;
 pub mod capture;
+pub mod commands;
 pub mod commit;
 mod discard;
 pub mod doctor;
 pub mod edit;
 pub mod editor;
 pub mod finish;
+pub mod fix;
 pub mod fleet;
 pub mod follow;
 pub mod gate;
+pub mod history;
 pub mod hold;
 pub mod inspect;
 pub mod journal;
@@ -18,6 +21,7 @@ mod keeper;
 pub mod lease;
 mod live;
 pub mod locate;
+pub mod logs;
 pub mod lost;
 mod manifests;
 pub mod orphans;
@@ -26,13 +30,16 @@ mod pause;
 mod refresh;
 pub mod release;
 pub mod reminders;
+pub mod resources;
 pub mod revert;
 pub mod sentry;
 pub mod session;
 pub mod situation;
 pub mod store;
 pub mod sync;
+pub mod timeline;
 pub mod verify;
+mod windows;
 
 /// How many requests one command has in flight at once.
 const AT_ONCE: usize = 16;

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::apply::Run;
 use super::inspect::{self, At, Inspection};
 use super::session::Session;
+pub use super::windows::windows;
 use super::{discard, hold, manifests, pause, refresh, release};
 use crate::cluster::Target;
 use crate::model::app::App;
@@ -17,11 +17,11 @@ use crate::model::journal::Event;
 use crate::model::object::{AppId, Key};
 use crate::model::plan::{Plan, Step, Sync, Verb};
 use crate::model::text::{is_sha, short_revisions, short_sha};
-use crate::model::window::{self, Timed, Window};
-use crate::model::{json, operation, preview};
+use crate::model::{json, operation, preview, survey, window};
 
 const LONGEST_SYNC: Duration = Duration::from_secs(600);
 const SHOWN_COMMITS: usize = 20;
+const SHOWN_RESOURCES: usize = 12;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Request {
@@ -33,6 +33,11 @@ pub struct Request {
 }
 
 pub async fn plan(session: &Session, object: &Value, request: &Request) -> Result<Plan> {
+    plan_named(session, object, request, &[]).await
+}
+
+/// The same, with more resources chosen as `Kind/name` or `namespace/Kind/name`.
+pub async fn plan_named(session: &Session, object: &Value, request: &Request, names: &[String]) -> Result<Plan> {
     let mut seen = inspect::for_writing(session, object).await?;
     if let Some(revision) = &request.revision {
         let revisions = resolve(session, &seen, revision).await?;
@@ -46,12 +51,91 @@ pub async fn plan(session: &Session, object: &Value, request: &Request) -> Resul
         seen = inspect::inspect(session, object, At::Exactly(revisions)).await?;
     }
     let mut plan = Plan::new(Verb::Sync, &session.cluster.context, std::slice::from_ref(&seen.app));
+    let mut request = request.clone();
+    for name in names {
+        let key = named(&seen, name)?;
+        request.resources.extend((!request.resources.contains(&key)).then_some(key));
+    }
+    if !request.resources.is_empty() {
+        protect_the_rest(session, &mut plan, &seen, &request)?;
+    }
     if request.discard {
         discard::add_steps(&mut plan, &seen, false);
     } else {
         refuse_overwriting(session, &seen, &request.resources)?;
     }
-    add_steps(session, &mut plan, &seen, request).await?;
+    add_steps(session, &mut plan, &seen, &request).await?;
+    Ok(plan)
+}
+
+fn named(seen: &Inspection, typed: &str) -> Result<Key> {
+    let all = survey::resources(&seen.app, &seen.manifests.target);
+    let full = |key: &Key| format!("{}/{key}", key.namespace);
+    let is_it = |key: &&Key| [key.to_string(), full(key)].iter().any(|name| name.eq_ignore_ascii_case(typed));
+    match all.keys().filter(is_it).collect::<Vec<_>>()[..] {
+        [key] => Ok(key.clone()),
+        [] => Err(Error::failed(format!("{} has no resource {typed}", seen.app.name()))
+            .details(all.keys().take(SHOWN_RESOURCES))
+            .hint("name one as Kind/name")),
+        ref many => Err(Error::failed(format!("{} has more than one {typed}", seen.app.name()))
+            .details(many.iter().map(|key| full(key)))
+            .hint("name one as namespace/Kind/name")),
+    }
+}
+
+/// A sync of chosen resources must not cost the others their hand edits.
+fn protect_the_rest(session: &Session, plan: &mut Plan, seen: &Inspection, request: &Request) -> Result<()> {
+    let others: Vec<_> = seen.diff.hand_edits().filter(|edit| !request.resources.contains(&edit.resource)).collect();
+    if request.discard && !others.is_empty() {
+        return Err(Error::refused("--discard would also undo hand edits of resources that were not chosen")
+            .details(others.iter().map(|edit| edit.summary()))
+            .hint("choose those too, or capture them first"));
+    }
+    if wakes_auto_sync(seen) {
+        refuse_auto_sync(session, seen, others)?;
+        plan.warn("Auto-sync is on, so the other resources are synced too.".into());
+    }
+    Ok(())
+}
+
+/// Whether Argo CD would start a sync by itself once it had looked again.
+fn wakes_auto_sync(seen: &Inspection) -> bool {
+    let (policy, diff) = (seen.app.policy(), &seen.diff);
+    let drifted = diff.git_ahead().next().is_some() || diff.hand_edits().any(|edit| !edit.hidden);
+    policy.auto_sync && drifted && (policy.self_heal || diff.revisions != seen.app.synced_revisions())
+}
+
+fn refuse_auto_sync(session: &Session, seen: &Inspection, edits: Vec<&Change>) -> Result<()> {
+    let hint = format!(
+        "a refresh would start an auto-sync over that; first run `synchold hold {} --for 30m --reason TEXT`",
+        seen.app.name()
+    );
+    seen.refuse_auto_sync_over(session, edits.into_iter()).map_err(|error| error.hint(hint))
+}
+
+/// A hard refresh also renders again what Argo CD has cached.
+pub async fn plan_refresh(session: &Session, object: &Value, hard: bool) -> Result<Plan> {
+    let seen = inspect::inspect(session, object, At::Latest).await?;
+    let (app, name) = (&seen.app, seen.app.name());
+    if app.metadata.skips_reconcile() {
+        return Err(Error::refused(format!("{name} has skip-reconcile set, so Argo CD would not answer"))
+            .hint(format!("`synchold diff {name}` compares it with Git")));
+    }
+    let mut plan = Plan::new(Verb::Refresh, &session.cluster.context, std::slice::from_ref(app));
+    plan.steps.push(Step::Refresh { app: app.id(), hard });
+    let unforeseen = hard || seen.heads.is_err() || seen.manifests.origin == Origin::LastApplied;
+    if wakes_auto_sync(&seen) {
+        refuse_auto_sync(session, &seen, seen.diff.hand_edits().collect())?;
+        plan.warn("Auto-sync is on, so this starts a sync.".into());
+        add_preview(session, &mut plan, &seen, app.policy().prune, &[]).await;
+    } else if app.policy().auto_sync && unforeseen {
+        for edit in overwritten(&seen, &[]) {
+            plan.warn(format!("If Argo CD finds new manifests, auto-sync overwrites {}", edit.summary()));
+        }
+    }
+    for risk in seen.diff.risks().filter(|_| app.policy().auto_sync) {
+        plan.warn(format!("An auto-sync may follow, over hand edits that cannot be seen: {risk}"));
+    }
     Ok(plan)
 }
 
@@ -131,13 +215,6 @@ async fn refuse_forbidden(session: &Session, app: &App) -> Result<()> {
             ))),
         None => Ok(()),
     }
-}
-
-/// The windows of the Application's project that apply to it.
-pub async fn windows(session: &Session, app: &App) -> Result<Vec<Timed>> {
-    let project = session.cluster.get(&Target::argo("appprojects", app.home()).named(&app.spec.project)).await?;
-    let all = json::items(&project, "/spec/syncWindows").iter().filter_map(|window| Window::deserialize(window).ok());
-    all.filter(|window| window.applies_to(app)).map(|window| window.at(session.now())).collect()
 }
 
 /// The commits that ride along, the changes, the hooks and the prunes.

@@ -1,0 +1,24 @@
+//! A Pod's log, as it is written.
+
+use futures::StreamExt;
+use futures::stream::BoxStream;
+use http_body_util::BodyExt;
+
+use super::request::Call;
+use super::{Cluster, Target};
+use crate::model::error::Result;
+
+impl Cluster {
+    /// The query of `pod` has the log's options.
+    pub async fn log(&self, pod: &Target) -> Result<BoxStream<'static, Result<Vec<u8>>>> {
+        let uri = pod.uri().replacen('?', "/log?", 1);
+        // Its own name in RBAC, for a refusal to quote.
+        let log = Target { plural: "pods/log".into(), ..pod.clone() };
+        let body = self.open(&Call { uri, accept: "*/*", ..Call::new("get", &log) }).await?;
+        let cluster = self.clone();
+        let chunks = body.into_data_stream();
+        Ok(chunks
+            .map(move |chunk| chunk.map(Vec::from).map_err(|error| cluster.unreachable(&error.to_string())))
+            .boxed())
+    }
+}

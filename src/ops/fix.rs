@@ -1,0 +1,206 @@
+//! Fixing live: Plans that change one resource by hand, each tried on the API server first.
+
+use serde_json::Value;
+
+use super::live::Destination;
+use super::manifests;
+use super::session::Session;
+use crate::cluster::guarded_patch;
+use crate::model::app::App;
+use crate::model::diff::{Change, Class};
+use crate::model::error::{Error, Result};
+use crate::model::object::{Key, Objects};
+use crate::model::plan::{Plan, Step, Verb};
+pub use crate::model::workload::{Container, QUANTITIES, Setting, Workload};
+use crate::model::{compare, health, json, preview, shown, survey, text};
+use crate::source::yaml;
+
+/// A resource as it was put in the editor.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Draft {
+    pub key: Key,
+    pub text: String,
+    live: Value,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fix {
+    /// It has no steps if nothing would change.
+    pub plan: Plan,
+    /// For committing first, or for a hold's `Step::Edit`. Each one's `git` is the live value that it replaces.
+    pub edits: Vec<Change>,
+    pub fate: Fate,
+}
+
+/// What Argo CD does about a fix, in rising order of danger.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    Stays,
+    LostAtNextSync,
+    /// Self-heal is on, and it cannot be told whether it sees the change.
+    Unknown,
+    SelfHealed,
+}
+
+impl Fate {
+    pub fn sentence(self) -> &'static str {
+        match self {
+            Self::Stays => "No sync undoes this, but Git will lack it until it is captured.",
+            Self::LostAtNextSync => "The next sync undoes this, unless it is captured first.",
+            Self::Unknown => "Self-heal is on, and may revert this. Commit first, or hold first.",
+            Self::SelfHealed => "Self-heal will revert this, often within seconds. Commit first, or hold first.",
+        }
+    }
+}
+
+/// What has containers or replicas, with the present values.
+pub async fn workloads(session: &Session, app: &App) -> Result<Vec<Workload>> {
+    let mut wanted = survey::resources(app, &Objects::new());
+    wanted.retain(|key, _| health::check(key).is_some() && (!key.group.is_empty() || key.kind == "Pod"));
+    let live = Destination::of(session, app).await?.read(&wanted).await;
+    let found: Vec<Workload> = live.objects.iter().filter_map(|(key, object)| Workload::of(key, object)).collect();
+    match live.unreadable.into_iter().next().filter(|_| found.is_empty()) {
+        Some((key, why)) => Err(Error::failed(why).about(key).hint("`synchold doctor` shows what you may do")),
+        None => Ok(found),
+    }
+}
+
+/// The destination, the resource's API version, and the resource.
+async fn read(session: &Session, app: &App, key: &Key) -> Result<(Destination, String, Value)> {
+    if key.is_secret() {
+        return Err(Error::refused(format!("synchold shows no value of {key}")).hint("change it with kubectl"));
+    }
+    let version = survey::resources(app, &Objects::new()).remove(key).ok_or_else(|| {
+        Error::refused(format!("{key} is not one of the resources of {}", app.name())).hint("change what owns it")
+    })?;
+    let destination = Destination::of(session, app).await?;
+    let live = destination.get(key, &version).await?;
+    Ok((destination, version, live))
+}
+
+pub async fn open(session: &Session, app: &App, key: &Key) -> Result<Draft> {
+    let (.., live) = read(session, app, key).await?;
+    Ok(Draft { key: key.clone(), text: yaml::to_text(&shown::manifest(key, &live)), live })
+}
+
+/// For `draft` with its text changed to `text`.
+pub async fn plan(session: &Session, app: &App, draft: &Draft, text: &str) -> Result<Fix> {
+    let again = "edit it again; nothing was changed";
+    let documents = yaml::documents(text).map_err(|error| error.hint(again))?;
+    let [after] = &documents[..] else { return Err(Error::failed("the text must be one resource").hint(again)) };
+    let before = shown::manifest(&draft.key, &draft.live);
+    if Key::of(after) != Key::of(&before) || after["apiVersion"] != before["apiVersion"] {
+        return Err(Error::failed("the apiVersion, kind, name and namespace cannot be changed").hint(again));
+    }
+    let mut fix = plan_between(session, app, draft, &before, after).await?;
+    let mut result = before;
+    fix.edits.iter().for_each(|edit| edit.apply_to(&mut result));
+    let order = |object: &Value| crate::model::pick::paths(&sorted(object));
+    if !fix.edits.is_empty() && order(&result) != order(after) || fix.edits.is_empty() && result != *after {
+        fix.plan.notes.push("Left out: the order of named items, empty values, status and bookkeeping.".into());
+    }
+    Ok(fix)
+}
+
+fn sorted(object: &Value) -> Value {
+    let mut object = object.clone();
+    object.sort_all_objects();
+    object
+}
+
+pub async fn plan_settings(session: &Session, app: &App, key: &Key, settings: &[Setting]) -> Result<Fix> {
+    let draft = open(session, app, key).await?;
+    let before = shown::manifest(key, &draft.live);
+    let mut after = before.clone();
+    settings.iter().try_for_each(|setting| setting.apply_to(&mut after))?;
+    plan_between(session, app, &draft, &before, &after).await
+}
+
+async fn plan_between(session: &Session, app: &App, draft: &Draft, before: &Value, after: &Value) -> Result<Fix> {
+    let (key, mut edits) = (&draft.key, Vec::new());
+    for change in compare::renderings(after, before) {
+        let (was, live) = (change.path.get(&draft.live).cloned(), change.path.get(after).cloned());
+        let written = live.as_ref().map(Value::to_string).unwrap_or_default();
+        if was.as_ref() != change.path.get(before) && (written.contains("***@") || written.contains('\u{fffd}')) {
+            return Err(Error::refused(format!("{} has a part that was hidden from you", change.path.short()))
+                .hint("write its whole value, or change it with kubectl"));
+        }
+        let blank = Change::whole(key, Class::HandEdit, false, false);
+        edits.push(Change { git: was, live, path: change.path, position: change.position, ..blank });
+    }
+    let mut plan = Plan::new(Verb::Fix, &session.cluster.context, std::slice::from_ref(app));
+    if edits.is_empty() {
+        plan.notes.push(format!("{key} is unchanged."));
+        return Ok(Fix { plan, edits, fate: Fate::Stays });
+    }
+    let (destination, version, live) = read(session, app, key).await?;
+    let mut changed = live.clone();
+    apply_unless_changed(&edits, &mut changed)?;
+    match destination {
+        Destination::Kube(cluster) => {
+            // Otherwise a misspelt field is dropped without an error.
+            let target = cluster.target(key, &version).await?.with("fieldValidation", "Strict");
+            let mut patch = guarded_patch(&live, &changed);
+            json::remove(&mut patch, "/metadata/resourceVersion");
+            cluster.rehearse(&target, &patch).await.map_err(|error| Error {
+                details: error.details.iter().map(|detail| complaint(detail)).collect(),
+                hint: error.hint.or(Some("that was a dry run, so nothing was changed".into())),
+                ..error
+            })?;
+            plan.notes.push(format!("The API server of {} accepted this in a dry run.", cluster.context));
+        }
+        Destination::Argo(..) => plan.warn("Argo CD's API has no dry run, so this has not been tried.".into()),
+    }
+    let fate = fate(session, app, &live, &edits).await;
+    match fate {
+        Fate::Stays => plan.notes.push(fate.sentence().into()),
+        _ => plan.warn(fate.sentence().into()),
+    }
+    plan.steps.push(Step::Edit { app: app.id(), edits: edits.clone() });
+    Ok(Fix { plan, edits, fate })
+}
+
+/// The API server quotes the whole patched object before it says what is wrong with it.
+fn complaint(message: &str) -> String {
+    let end = message.rsplit_once("}\": ").map_or(message, |(_, end)| end);
+    text::shorten(&text::hide_passwords(end), 600)
+}
+
+/// Makes the edits, provided that each field still has the value that it was to replace.
+pub(super) fn apply_unless_changed(edits: &[Change], object: &mut Value) -> Result<()> {
+    for edit in edits {
+        let now = edit.path.get(object);
+        let is = |value: &Option<Value>| {
+            value.as_ref() == now || compare::matches(&mut edit.path.clone(), value.as_ref(), now, true)
+        };
+        if !is(&edit.git) && !is(&edit.live) {
+            return Err(Error::refused(format!("someone changed {} meanwhile", edit.resource))
+                .details([Change { live: now.cloned(), ..edit.clone() }.summary()])
+                .hint("their change stays; look at it, then make yours again"));
+        }
+    }
+    edits.iter().for_each(|edit| edit.apply_to(object));
+    Ok(())
+}
+
+async fn fate(session: &Session, app: &App, live: &Value, edits: &[Change]) -> Fate {
+    let key = &edits[0].resource;
+    let rendered = manifests::at(session, app, &app.revisions(), false).await.ok();
+    let declared = rendered.and_then(|rendered| rendered.objects.get(key).cloned());
+    let heals = app.policy().self_heal && !app.metadata.skips_reconcile();
+    let Some(declared) = declared.or_else(|| survey::applied_by_argo(live)) else {
+        return if heals { Fate::Unknown } else { Fate::LostAtNextSync };
+    };
+    let target = Objects::from([(key.clone(), declared)]);
+    let one = |edit: &Change| {
+        let edit = Change { git: edit.path.get(&target[key]).cloned(), ..edit.clone() };
+        let as_in_git = compare::matches(&mut edit.path.clone(), edit.git.as_ref(), edit.live.as_ref(), true);
+        match preview::ignored(app, &target, &edit) {
+            _ if as_in_git || !preview::overwrites(app, &target, &edit) => Fate::Stays,
+            Some(false) if heals && edit.git.is_some() => Fate::SelfHealed,
+            None | Some(false) if heals => Fate::Unknown,
+            _ => Fate::LostAtNextSync,
+        }
+    };
+    edits.iter().map(one).max().unwrap_or(Fate::Stays)
+}

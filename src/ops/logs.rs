@@ -1,0 +1,95 @@
+//! Following the log of a Pod's container.
+
+use futures::StreamExt;
+use futures::stream::BoxStream;
+use serde_json::Value;
+
+use super::live::Destination;
+use super::session::Session;
+use crate::cluster::Target;
+use crate::model::app::App;
+use crate::model::error::{Error, Result};
+use crate::model::object::{self, Key};
+use crate::model::{json, text};
+
+/// The longest tail that is asked for, and as many lines as a reader should keep.
+pub const MOST_LINES: usize = 10_000;
+/// In characters. The rest of a line is cut.
+pub const LONGEST_LINE: usize = 4000;
+/// The bytes of one line that are kept until its end comes.
+const BUFFER: usize = 1 << 20;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub pod: Key,
+    pub container: String,
+    /// The container's last run before this one, which is where a crash is explained.
+    pub previous: bool,
+    pub tail: usize,
+}
+
+/// A Pod's containers, with the one that kubectl would choose first and init containers last.
+pub async fn containers(session: &Session, app: &App, pod: &Key) -> Result<Vec<String>> {
+    let object = Destination::either(session, app, |there| async move { there.get(pod, "v1").await }).await?;
+    let all = json::items(&object, "/spec/containers").iter().chain(json::items(&object, "/spec/initContainers"));
+    let mut names: Vec<String> = all.map(|container| json::text(container, "/name").to_owned()).collect();
+    let default = object::annotation(&object, "kubectl.kubernetes.io/default-container");
+    names.sort_by_key(|name| Some(name.as_str()) != default);
+    Ok(names)
+}
+
+/// Gives `report` the lines as they come, safe to show. It returns when the container has ended.
+pub async fn follow(session: &Session, app: &App, request: &Request, report: impl Fn(Vec<String>)) -> Result<()> {
+    let (mut chunks, wrapped) = Destination::either(session, app, |there| open(there, request)).await?;
+    let mut line = Vec::new();
+    loop {
+        let chunk = chunks.next().await.transpose()?;
+        let mut lines = Vec::new();
+        // The last line may have no end.
+        let rest: &[u8] = if line.is_empty() { b"" } else { b"\n" };
+        for part in chunk.as_deref().unwrap_or(rest).split_inclusive(|byte| *byte == b'\n') {
+            line.extend(part.iter().take(BUFFER - line.len()));
+            if part.ends_with(b"\n") {
+                let whole = String::from_utf8_lossy(&std::mem::take(&mut line)).into_owned();
+                let content = if wrapped { unwrap(&whole)? } else { Some(whole) };
+                lines.extend(content.map(|content| text::shorten(&text::clean(content.trim_end()), LONGEST_LINE)));
+            }
+        }
+        if !lines.is_empty() {
+            report(lines);
+        }
+        if chunk.is_none() {
+            return Ok(());
+        }
+    }
+}
+
+/// The bytes, and whether each line of them is wrapped in JSON.
+async fn open(destination: Destination, request: &Request) -> Result<(BoxStream<'static, Result<Vec<u8>>>, bool)> {
+    let Request { pod, container, previous, tail } = request;
+    let mut query = vec![
+        ("container", container.clone()),
+        ("previous", previous.to_string()),
+        ("follow", (!previous).to_string()),
+        ("tailLines", (*tail).clamp(1, MOST_LINES).to_string()),
+    ];
+    match destination {
+        Destination::Kube(cluster) => {
+            let target = Target { query, ..Target::new("v1", "pods", &pod.namespace).named(&pod.name) };
+            Ok((cluster.log(&target).await?, false))
+        }
+        Destination::Argo(api, app) => {
+            query.extend([("namespace", pod.namespace.clone()), ("podName", pod.name.clone())]);
+            Ok((api.stream(&app, "/logs", &query).await?, true))
+        }
+    }
+}
+
+/// Argo CD ends a log with an empty entry that is marked as the last.
+fn unwrap(line: &str) -> Result<Option<String>> {
+    let Ok(entry) = serde_json::from_str::<Value>(line) else { return Ok(Some("(a line that cannot be read)".into())) };
+    match entry["error"]["message"].as_str() {
+        Some(message) => Err(Error::failed(format!("Argo CD cannot give the log: {message}"))),
+        None => Ok((entry["result"]["last"] != true).then(|| json::text(&entry, "/result/content").into())),
+    }
+}
