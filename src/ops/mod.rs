@@ -1,6 +1,7 @@
 //! What synchold does. Each write is first built as a Plan, then handed to [`apply::apply`].
 
 pub mod apply;
+mod autosync;
 pub mod capture;
 pub mod commands;
 pub mod commit;

@@ -27,7 +27,7 @@ impl World {
             [".config", ".cache", ".local/state"].map(|at| self.home.path(at).join("synchold"));
         let options = Options { kubeconfig: Some(kubeconfig), no_warden: true, ..Options::default() };
         let mut session = Session::on(cluster, options, Config::default(), Folders { config, cache, state });
-        session.git.env = vec![("GIT_CONFIG_GLOBAL".into(), self.home.path(".gitconfig").display().to_string().into())];
+        session.git.env = vec![("GIT_CONFIG_GLOBAL".into(), self.home.path(".gitconfig").display().to_string())];
         session
     }
 
