@@ -26,6 +26,19 @@ pub struct Config {
     pub clusters: BTreeMap<String, String>,
     pub webhook: Option<String>,
     pub slack_webhook: Option<String>,
+    pub keymap: String,
+    pub theme: String,
+    pub mouse: bool,
+    /// By the name of a kube context.
+    pub contexts: BTreeMap<String, Rules>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Rules {
+    pub read_only: bool,
+    /// A write is confirmed with the Application's name.
+    pub type_name: bool,
 }
 
 impl Default for Config {
@@ -39,11 +52,19 @@ impl Default for Config {
             clusters: BTreeMap::new(),
             webhook: None,
             slack_webhook: None,
+            keymap: "default".into(),
+            theme: "default".into(),
+            mouse: true,
+            contexts: BTreeMap::new(),
         }
     }
 }
 
 impl Config {
+    pub fn rules(&self, context: &str) -> Rules {
+        self.contexts.get(context).copied().unwrap_or_default()
+    }
+
     /// Lays the environment over the file: `remind-every` is `SYNCHOLD_REMIND_EVERY`.
     pub fn with_environment(mut self, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
         for (name, setting) in [

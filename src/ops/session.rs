@@ -111,7 +111,30 @@ impl Session {
         self.cluster.now()
     }
 
+    /// Those of the kubeconfig.
+    pub fn context_names(&self) -> Vec<String> {
+        self.contexts.names()
+    }
+
+    /// As for [`Self::open`], an exec plugin may need the terminal.
+    pub async fn in_context(&self, context: &str) -> Result<Self> {
+        Self::open(Options { context: Some(context.into()), ..self.options.clone() }).await
+    }
+
+    /// For while the terminal is free.
+    pub fn prompting(&self) -> Self {
+        let mut session = self.clone();
+        (session.git.prompts, session.options.prompts) = (true, true);
+        session
+    }
+
     pub fn may_write(&self) -> Result<()> {
+        let context = &self.cluster.context;
+        if self.config.rules(context).read_only {
+            let file = self.folders.config.join("config.toml");
+            return Err(Error::refused(format!("context {context} is read-only"))
+                .hint(format!("choose another with --context, or change its setting in {}", file.display())));
+        }
         match self.options.read_only {
             true => Err(Error::refused("this session is read-only").hint("run it again without --read-only")),
             false => Ok(()),

@@ -3,15 +3,50 @@
 /// Where an action is on offer. Several scopes are active at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
+    Write,
     App,
     Browse,
     Move,
+    Reader,
     Input,
     Choice,
     Editor,
-    Reader,
+    Plan,
     Question,
     Global,
+}
+
+/// What has the keyboard.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Browsing,
+    Typing,
+    Choosing,
+    Editing,
+    Reading,
+    Asked,
+}
+
+impl Mode {
+    pub const ALL: [Self; 6] =
+        [Self::Browsing, Self::Typing, Self::Choosing, Self::Editing, Self::Reading, Self::Asked];
+
+    pub fn scopes(self) -> &'static [Scope] {
+        use Scope::*;
+        match self {
+            Self::Browsing => &[Write, App, Browse, Move, Global],
+            Self::Typing => &[Input, Plan, Move, Global],
+            Self::Choosing => &[Choice, Input, Plan, Move, Global],
+            Self::Editing => &[Editor, Global],
+            Self::Reading => &[Reader, Plan, Move, Global],
+            Self::Asked => &[Question, Global],
+        }
+    }
+
+    /// Whether a character is text, and no key.
+    pub fn is_typing(self) -> bool {
+        matches!(self, Self::Typing | Self::Editing)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -34,22 +69,37 @@ macro_rules! actions {
 }
 
 actions! {
-    Hold "hold" App "hold: pause automatic syncs, so that a live fix stays",
-    Extend "extend" App "add time to the hold, and put it right if it is broken",
-    Reapply "reapply" App "hold, and apply again the hand edits that were lost",
-    Finish "finish" App "finish: capture, sync, verify and release in one go",
-    Capture "capture" App "capture: commit and push the hand edits",
-    Sync "sync" App "sync to the newest commit",
+    Hold "hold" Write "hold: pause automatic syncs, so that a live fix stays",
+    Extend "extend" Write "add time to the hold, and put it right if broken",
+    Reapply "reapply" Write "hold, and apply again the hand edits that were lost",
+    Finish "finish" Write "finish: capture, sync, verify and release in one go",
+    Capture "capture" Write "capture: choose hand edits, commit and push them",
+    Edit "edit" Write "commit first: edit the source, push, sync and verify",
+    Set "set" Write "commit first: set one field in Git, with no editor",
+    Revert "revert" Write "choose a commit, and push its revert",
+    Sync "sync" Write "sync to the newest commit",
+    SyncSome "sync-resources" Write "sync chosen resources",
+    SyncPrune "sync-prune" Write "sync, and DELETE what Git no longer has",
+    SyncTo "sync-revision" Write "sync to a given commit",
+    Release "release" Write "release the hold, and put everything back",
+    Terminate "terminate" Write "terminate the running operation",
+    SyncDiscard "sync-discard" Write "save the hand edits as patches, UNDO them, sync",
+    ReleaseDiscard "release-discard" Write "save the hand edits as patches, UNDO them, release",
     Verify "verify" App "verify that the fix is in Git, deployed and staying",
-    Release "release" App "release the hold, and put everything back",
-    Terminate "terminate" App "terminate the running operation",
-    SyncDiscard "sync-discard" App "save the hand edits as patches, UNDO them, and sync",
-    ReleaseDiscard "release-discard" App "save the hand edits as patches, UNDO them, and release",
+    Owners "owners" App "the tree of what manages it, and what it manages",
     Diff "diff" Browse "show the diff on the whole screen, or go back",
     DiffDown "diff-down" Browse "scroll the diff down",
     DiffUp "diff-up" Browse "scroll the diff up",
-    Find "find" Browse "filter the Applications by name",
-    Help "help" Browse "show this help",
+    Find "find" Browse "filter by name, state:, project:, cluster:, key=value",
+    Sort "sort" Browse "choose the order of the list",
+    Mark "mark" Browse "mark it, to hold, extend or release several at once",
+    MarkAll "mark-all" Browse "mark all that the filter shows",
+    Gate "gate" Browse "check that nothing is paused or left uncommitted",
+    Report "report" Browse "the journal of holds, as Markdown for a postmortem",
+    Doctor "doctor" Browse "check that the runbook will work from here",
+    Context "context" Browse "switch to another kube context",
+    Palette "palette" Browse "run any action by its name",
+    Help "help" Browse "show the keys",
     Quit "quit" Browse "quit; holds stay",
     Down "down" Move "down",
     Up "up" Move "up",
@@ -57,14 +107,25 @@ actions! {
     PageUp "page-up" Move "a page up",
     Top "top" Move "to the top",
     Bottom "bottom" Move "to the bottom",
-    Accept "accept" Input "accept what is typed",
+    Search "search" Reader "search the page",
+    NextMatch "next-match" Reader "to the next match",
+    PreviousMatch "previous-match" Reader "to the previous match",
+    Fold "fold" Reader "show or hide the unchanged lines of YAML",
+    SideBySide "side-by-side" Reader "YAML side by side, or unified",
+    Copy "copy" Reader "copy the page, also over SSH",
+    Retry "retry" Reader "after Git failed, try again and let it prompt",
+    Close "close" Reader "close the page",
+    Accept "accept" Input "accept what is typed or chosen",
     NextField "next-field" Input "next field",
     PreviousField "previous-field" Input "previous field",
-    Choose "choose" Choice "change a choice",
-    Review "review" Editor "leave the commit message for the plan",
-    Close "close" Reader "close a result",
+    Choose "choose" Choice "change a choice or a mark",
+    Review "review" Editor "leave the editor for the next step",
+    OwnEditor "own-editor" Editor "edit the file in $VISUAL or $EDITOR",
+    PullRequest "pull-request" Plan "go by pull request, or push directly",
+    File "file" Plan "use another file",
     Abandon "abandon" Question "quit although a write is running",
-    Back "back" Global "go back, cancel, or clear the filter",
+    Back "back" Global "go back, cancel, or clear the filter and the marks",
+    Suspend "suspend" Global "suspend to the shell",
     Interrupt "interrupt" Global "quit from anywhere; holds stay",
 }
 
@@ -72,19 +133,17 @@ impl Action {
     pub fn about(self) -> About {
         ACTIONS[self as usize]
     }
-
-    pub fn writes(self) -> bool {
-        self.about().scope == Scope::App && self != Self::Verify
-    }
 }
 
 impl Scope {
     pub fn heading(self) -> &'static str {
         match self {
-            Self::App => "On the selected Application. A write shows its plan and asks first.",
+            Self::Write => "Changing the selected Application. Each shows its plan and asks first",
+            Self::App => "Looking at the selected Application",
             Self::Browse => "Looking around",
             Self::Move => "Moving",
-            Self::Input | Self::Choice | Self::Editor | Self::Reader | Self::Question => "In forms and dialogs",
+            Self::Reader => "On a page",
+            Self::Input | Self::Choice | Self::Editor | Self::Plan | Self::Question => "In forms, editors and plans",
             Self::Global => "Everywhere",
         }
     }

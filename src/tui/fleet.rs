@@ -2,52 +2,120 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use jiff::Timestamp;
-use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
-use nucleo_matcher::{Matcher, Utf32Str};
+use nucleo_matcher::{Matcher, Utf32String};
 
+use super::filter::Filter;
 use crate::model::hold::Hold;
 use crate::model::object::AppId;
 use crate::model::row::{Control, Row};
 
-/// The best match first, then trouble first.
-type Rank = (Reverse<u32>, (Control, u8));
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    #[default]
+    Trouble,
+    Name,
+    Expiry,
+    Project,
+    Cluster,
+    Set,
+}
+
+impl Order {
+    pub const ALL: [Self; 6] = [Self::Trouble, Self::Name, Self::Expiry, Self::Project, Self::Cluster, Self::Set];
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Trouble => "trouble first",
+            Self::Name => "by name",
+            Self::Expiry => "by time left",
+            Self::Project => "by project",
+            Self::Cluster => "by cluster",
+            Self::Set => "by ApplicationSet",
+        }
+    }
+}
+
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    score: Reverse<u32>,
+    /// Those that lack what the list is sorted by come last.
+    lacks: bool,
+    group: Option<Box<str>>,
+    expires: Option<Timestamp>,
+    trouble: Option<(Control, u8)>,
+}
 
 struct Entry {
     row: Row,
+    id: Arc<AppId>,
+    name: Utf32String,
     /// `None` if the filter hides it.
     rank: Option<Rank>,
 }
 
 #[derive(Default)]
+struct Ranking {
+    filter: Filter,
+    order: Order,
+    matcher: Matcher,
+}
+
+impl Ranking {
+    fn of(&mut self, row: &Row, name: &Utf32String, now: Timestamp) -> Option<Rank> {
+        let score =
+            self.filter.name.score(name.slice(..), &mut self.matcher).filter(|_| self.filter.admits(row, now))?;
+        let group = match self.order {
+            Order::Project => Some(row.project.as_str()),
+            Order::Cluster => row.detail.as_ref().map(|detail| detail.cluster.as_str()),
+            Order::Set => row.set.as_deref(),
+            _ => None,
+        };
+        let expires = row.hold.as_ref().filter(|_| self.order == Order::Expiry).map(|hold| hold.expires);
+        let (lacks, trouble) =
+            (group.is_none() && expires.is_none(), (self.order != Order::Name).then(|| row.rank(now)));
+        Some(Rank { score: Reverse(score), lacks, group: group.map(Box::from), expires, trouble })
+    }
+}
+
+#[derive(Default)]
 pub struct Fleet {
     entries: HashMap<AppId, Entry>,
-    order: Vec<(Rank, AppId)>,
+    order: Vec<(Rank, Arc<AppId>)>,
     /// Those that are paused, fighting or drifting: the only ones that time can reorder or raise an alert for.
     paused: BTreeSet<AppId>,
     /// Argo CD's own namespace, once the first list has come.
     home: Option<String>,
-    pattern: Pattern,
-    matcher: Matcher,
+    ranking: Ranking,
 }
 
 impl Fleet {
     pub fn replace(&mut self, rows: Vec<Row>, home: String, now: Timestamp) {
         self.home = Some(home);
-        self.rebuild(rows, now);
+        self.paused.clear();
+        self.entries = rows.into_iter().map(|row| (row.id.clone(), self.admit(row, now))).collect();
+        self.relist();
     }
 
     pub fn filter(&mut self, text: &str, now: Timestamp) {
-        self.pattern = Pattern::parse(text, CaseMatching::Ignore, Normalization::Smart);
-        let rows = self.entries.drain().map(|(_, entry)| entry.row).collect();
-        self.rebuild(rows, now);
+        self.ranking.filter = Filter::parse(text);
+        self.sort(self.ranking.order, now);
     }
 
-    fn rebuild(&mut self, rows: Vec<Row>, now: Timestamp) {
-        self.paused.clear();
-        self.entries = rows.into_iter().map(|row| (row.id.clone(), self.admit(row, now))).collect();
-        self.order = self.entries.iter().filter_map(|(id, entry)| Some((entry.rank?, id.clone()))).collect();
+    pub fn sort(&mut self, order: Order, now: Timestamp) {
+        self.ranking.order = order;
+        self.entries.values_mut().for_each(|entry| entry.rank = self.ranking.of(&entry.row, &entry.name, now));
+        self.relist();
+    }
+
+    pub fn sorted(&self) -> Order {
+        self.ranking.order
+    }
+
+    fn relist(&mut self) {
+        self.order = self.entries.values().filter_map(|entry| Some((entry.rank.clone()?, entry.id.clone()))).collect();
         self.order.sort_unstable();
     }
 
@@ -56,17 +124,16 @@ impl Fleet {
             Control::Argo if row.drifting_since.is_none() => self.paused.remove(&row.id),
             _ => self.paused.insert(row.id.clone()),
         };
-        let name = self.name(&row.id);
-        let score = self.pattern.score(Utf32Str::new(&name, &mut Vec::new()), &mut self.matcher);
-        Entry { rank: score.map(|score| (Reverse(score), row.rank(now))), row }
+        let name = self.name(&row.id).into();
+        Entry { rank: self.ranking.of(&row, &name, now), id: Arc::new(row.id.clone()), name, row }
     }
 
     pub fn put(&mut self, row: Row, now: Timestamp) {
         let (id, entry) = (row.id.clone(), self.admit(row, now));
-        if self.entries.get(&id).and_then(|old| old.rank) != entry.rank {
+        if self.entries.get(&id).and_then(|old| old.rank.as_ref()) != entry.rank.as_ref() {
             self.unlist(&id);
-            if let Some(rank) = entry.rank {
-                self.order.insert(self.place(rank, &id), (rank, id.clone()));
+            if let Some(rank) = &entry.rank {
+                self.order.insert(self.place(rank, &id), (rank.clone(), entry.id.clone()));
             }
         }
         self.entries.insert(id, entry);
@@ -86,19 +153,19 @@ impl Fleet {
 
     /// Moves the holds that have become overdue.
     pub fn tick(&mut self, now: Timestamp) {
-        let moved = |entry: &&Entry| entry.rank.is_some_and(|(_, rank)| rank != entry.row.rank(now));
+        let moved = |entry: &&Entry| self.ranking.of(&entry.row, &entry.name, now) != entry.rank;
         let entries = self.paused.iter().map(|id| &self.entries[id]);
         for row in entries.filter(moved).map(|entry| entry.row.clone()).collect::<Vec<_>>() {
             self.put(row, now);
         }
     }
 
-    fn place(&self, rank: Rank, id: &AppId) -> usize {
-        self.order.partition_point(|(other_rank, other)| (*other_rank, other) < (rank, id))
+    fn place(&self, rank: &Rank, id: &AppId) -> usize {
+        self.order.partition_point(|(other_rank, other)| (other_rank, &**other) < (rank, id))
     }
 
     pub fn position(&self, id: &AppId) -> Option<usize> {
-        Some(self.place(self.entries.get(id)?.rank?, id))
+        Some(self.place(self.entries.get(id)?.rank.as_ref()?, id))
     }
 
     pub fn get(&self, id: &AppId) -> Option<&Row> {

@@ -3,7 +3,7 @@
 use crossterm::event::Event;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
-use super::message::Job;
+use super::job::Job;
 use crate::model::diff::Change;
 use crate::model::error::Error;
 use crate::model::hold::{LONGEST_REASON, LONGEST_TICKET, Mode, OnExpiry, checked_text};
@@ -33,6 +33,16 @@ impl TextBox {
         Self { area, many_lines: true }
     }
 
+    /// The lines as they are, with the cursor on line `at`.
+    pub fn source<'a>(lines: impl Iterator<Item = &'a str>, at: usize) -> Self {
+        let mut area = TextArea::from_iter(lines);
+        area.set_wrap_mode(WrapMode::Glyph);
+        area.set_tab_length(2);
+        area.set_line_number_style(ratatui::style::Style::new().dim());
+        area.move_cursor(CursorMove::Jump(at.saturating_sub(1).try_into().unwrap_or(u16::MAX), u16::MAX));
+        Self { area, many_lines: true }
+    }
+
     pub fn text(&self) -> String {
         self.area.lines().join("\n")
     }
@@ -40,7 +50,10 @@ impl TextBox {
     pub fn edit(&mut self, event: Event) {
         match event {
             Event::Paste(text) => {
-                let lines: Vec<String> = text.replace("\r\n", "\n").split(['\r', '\n']).map(clean).collect();
+                let plain = |line: &str| {
+                    line.chars().map(|c| if c == '\t' && self.many_lines { c } else { printable(c) }).collect()
+                };
+                let lines: Vec<String> = text.replace("\r\n", "\n").split(['\r', '\n']).map(plain).collect();
                 self.area.insert_str(lines.join(if self.many_lines { "\n" } else { " " }));
             }
             Event::Key(key) if key.code.as_char().is_none_or(|c| printable(c) == c) => {
@@ -67,7 +80,7 @@ pub enum Field {
 pub struct Form {
     /// Hold or Extend.
     pub verb: Verb,
-    pub app: AppId,
+    pub apps: Vec<AppId>,
     pub focus: Field,
     /// In the order of the fields.
     texts: [TextBox; 4],
@@ -82,11 +95,11 @@ pub struct Form {
 
 impl Form {
     /// The reason has the focus: it is the one field with no default.
-    pub fn new(verb: Verb, app: AppId) -> Self {
+    pub fn new(verb: Verb, apps: Vec<AppId>) -> Self {
         let (texts, mode, on_expiry) = (["30m", "", "", ""].map(TextBox::line), Mode::default(), OnExpiry::default());
         Self {
             verb,
-            app,
+            apps,
             focus: Field::Reason,
             texts,
             mode,

@@ -1,11 +1,11 @@
-//! Which key does what, read from a keymap file.
+//! Which keys do what, read from keymap files.
 
 use std::collections::BTreeMap;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use toml::Spanned;
 
-use super::action::{ACTIONS, Action, Scope};
+use super::action::{ACTIONS, Action, Mode, Scope};
 use crate::model::config::{at_offset, read_toml};
 use crate::model::error::Result;
 
@@ -25,50 +25,84 @@ const NAMED: [(&str, KeyCode); 13] = [
     ("pgdn", KeyCode::PageDown),
 ];
 
+#[derive(Clone)]
 struct Binding {
-    key: KeyEvent,
+    keys: Vec<KeyEvent>,
     spelling: String,
     action: Action,
 }
 
+#[derive(Clone)]
 pub struct Keymap(Vec<Binding>);
 
-impl Keymap {
-    pub fn embedded() -> Result<Self> {
-        Self::read("keymaps/default.toml", include_str!("../../keymaps/default.toml"))
-    }
+#[derive(Debug, PartialEq)]
+pub enum Found {
+    Action(Action),
+    /// A sequence has begun.
+    Prefix,
+    Nothing,
+}
 
-    fn read(file: &str, text: &str) -> Result<Self> {
-        let mut bindings = Vec::new();
-        for (name, keys) in read_toml::<BTreeMap<String, Spanned<Vec<String>>>>(file, text)? {
-            let fault = |problem: String| at_offset(file, text, keys.span().start, &problem);
-            let about = ACTIONS.iter().find(|about| about.name == name);
-            let action = about.ok_or_else(|| fault(format!("there is no action {name}")))?.action;
-            for spelling in keys.get_ref() {
-                let key = parse(spelling).ok_or_else(|| fault(format!("there is no key {spelling}")))?;
-                bindings.push(Binding { key, spelling: spelling.clone(), action });
+impl Keymap {
+    /// Each file, given by name and text, replaces the keys of the actions that it names.
+    pub fn read(files: &[(String, String)]) -> Result<Self> {
+        let mut bindings: Vec<Binding> = Vec::new();
+        for (file, text) in files {
+            let mut lines = Vec::from_iter(read_toml::<BTreeMap<String, Spanned<Vec<String>>>>(file, text)?);
+            lines.sort_by_key(|(_, keys)| keys.span().start);
+            bindings.retain(|old| lines.iter().all(|(name, _)| name != old.action.about().name));
+            for (name, spellings) in lines {
+                let fault = |problem: String| at_offset(file, text, spellings.span().start, &problem);
+                let about = ACTIONS.iter().find(|about| about.name == name);
+                let action = about.ok_or_else(|| fault(format!("there is no action {name}")))?.action;
+                for spelling in spellings.get_ref() {
+                    let keys = sequence(spelling).ok_or_else(|| fault(format!("there is no key {spelling}")))?;
+                    let new = Binding { keys, spelling: spelling.clone(), action };
+                    if let Some(old) = bindings.iter().find(|old| old.conflicts_with(&new)) {
+                        let other = old.action.about().name;
+                        return Err(fault(format!(
+                            "{spelling} for {name} conflicts with {} for {other}",
+                            old.spelling
+                        ))
+                        .hint(format!("give {other} other keys in the same file, or none: {other} = []")));
+                    }
+                    bindings.push(new);
+                }
             }
         }
         Ok(Self(bindings))
     }
 
-    /// The first of `scopes` that binds the key decides.
-    pub fn action(&self, scopes: &[Scope], key: KeyEvent) -> Option<Action> {
-        // Shift is already in the character, and terminals differ on whether they report it as well.
-        let pressed = (key.code, key.modifiers - KeyModifiers::SHIFT);
-        let bound = self.0.iter().filter(|binding| (binding.key.code, binding.key.modifiers) == pressed);
-        let actions = bound.map(|binding| binding.action);
-        scopes.iter().find_map(|scope| actions.clone().find(|action| action.about().scope == *scope))
+    pub fn find(&self, scopes: &[Scope], pressed: &[KeyEvent]) -> Found {
+        let fits =
+            |binding: &&Binding| binding.keys.starts_with(pressed) && scopes.contains(&binding.action.about().scope);
+        match self.0.iter().find(fits) {
+            Some(binding) if binding.keys.len() == pressed.len() => Found::Action(binding.action),
+            Some(_) => Found::Prefix,
+            None => Found::Nothing,
+        }
     }
 
     pub fn keys(&self, action: Action) -> impl Iterator<Item = &str> {
         self.0.iter().filter(move |binding| binding.action == action).map(|binding| binding.spelling.as_str())
     }
 
-    /// The key that hints show.
-    pub fn key(&self, action: Action) -> &str {
-        self.keys(action).next().unwrap_or("(no key)")
+    /// What hints show: the first key, or the way through the palette.
+    pub fn key(&self, action: Action) -> String {
+        self.keys(action).next().map_or_else(|| format!(":{}", action.about().name), str::to_owned)
     }
+}
+
+impl Binding {
+    fn conflicts_with(&self, other: &Self) -> bool {
+        let together = |mode: &Mode| [self, other].iter().all(|one| mode.scopes().contains(&one.action.about().scope));
+        (self.keys.starts_with(&other.keys) || other.keys.starts_with(&self.keys)) && Mode::ALL.iter().any(together)
+    }
+}
+
+/// Shift is already in the character, and terminals differ on whether they report it as well.
+pub fn normal(key: KeyEvent) -> KeyEvent {
+    KeyEvent::new(key.code, key.modifiers - KeyModifiers::SHIFT)
 }
 
 pub fn parse(spelling: &str) -> Option<KeyEvent> {
@@ -81,25 +115,8 @@ pub fn parse(spelling: &str) -> Option<KeyEvent> {
     Some(KeyEvent::new(named.or(name.parse().ok().map(KeyCode::Char))?, modifiers))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_action_has_keys_of_its_own() {
-        let keymap = Keymap::embedded().unwrap();
-        for about in ACTIONS {
-            assert!(keymap.keys(about.action).next().is_some(), "{}", about.name);
-            for key in keymap.keys(about.action) {
-                assert_eq!(keymap.action(&[about.scope], parse(key).unwrap()), Some(about.action));
-            }
-        }
-    }
-
-    #[test]
-    fn a_bad_keymap_is_refused_with_its_line() {
-        let cause = |text| Keymap::read("keys.toml", text).err().unwrap().cause;
-        assert_eq!(cause("up = ['k']\nfly = ['x']"), "keys.toml, line 2: there is no action fly");
-        assert_eq!(cause("up = ['hyper-k']"), "keys.toml, line 1: there is no key hyper-k");
-    }
+/// Keys with spaces between. Two characters, such as `gg`, need none.
+fn sequence(spelling: &str) -> Option<Vec<KeyEvent>> {
+    let pair = || (spelling.chars().count() == 2).then(|| spelling.chars().map(|c| KeyCode::Char(c).into()).collect());
+    spelling.split(' ').map(parse).collect::<Option<_>>().or_else(pair)
 }

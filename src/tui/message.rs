@@ -1,16 +1,18 @@
 //! What goes into `update`, and what comes out.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
-use crate::model::diff::{Change, Diff};
+use super::job::Question;
+use super::pages::Page;
+use super::picker::Picker;
+use super::source::Edited;
+use crate::model::diff::Diff;
 use crate::model::error::{Error, Result};
 use crate::model::object::AppId;
 use crate::model::plan::Plan;
 use crate::model::row::Row;
 use crate::model::runbook::Next;
-use crate::model::verify::Check;
 use crate::ops::apply::{Outcome, Progress};
-use crate::ops::hold;
 
 pub enum Message {
     Input(crossterm::event::Event),
@@ -25,6 +27,11 @@ pub enum Message {
     Answered(u64, Result<Answer>),
     Progress(Progress),
     Applied(Result<Outcome>),
+    /// The user's own editor has ended.
+    Edited(Result<Box<Edited>>),
+    NotSwitched(String, Error),
+    /// The companion's new lines.
+    Pane(Vec<String>),
 }
 
 pub enum News {
@@ -45,14 +52,30 @@ pub struct Picture {
 
 pub enum Answer {
     Plan(Plan),
-    Checks(Vec<Check>),
+    Page(Box<Page>),
+    Pick(Box<Picker>),
+    Source(Box<Edited>),
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Effect {
     Work(Work),
     Bell,
+    Copy(String),
+    /// One of the companion's keys.
+    Pressed(usize),
+    Lend(Errand),
     Quit(u8),
+}
+
+/// What needs the terminal for itself.
+#[derive(Debug, PartialEq)]
+pub enum Errand {
+    Work(Work),
+    Editor(Box<Edited>),
+    /// To this context. Its exec plugin may ask questions.
+    Switch(String),
+    Suspend,
 }
 
 #[derive(Debug, PartialEq)]
@@ -65,34 +88,32 @@ pub enum Work {
     /// Replaces any earlier question.
     Ask {
         number: u64,
-        app: AppId,
-        job: Job,
+        question: Question,
     },
     Cancel,
     /// The only effect that changes a policy, a workload or Git.
     Apply(Plan),
+    /// Gives up a Plan that is only waiting.
+    StopWaiting,
 }
 
-/// Something to plan, or to check.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Job {
-    Hold(hold::Request),
-    Extend {
-        length: SignedDuration,
-        reason: String,
-    },
-    /// A hold or an extension, and then the lost edits.
-    Reapply(Box<Job>, Vec<Change>),
-    Capture,
-    Finish,
-    Sync {
-        discard: bool,
-    },
-    Release {
-        discard: bool,
-    },
-    Terminate,
-    Verify,
+impl Work {
+    /// With `prompts`, it gets the terminal.
+    pub fn run(self, prompts: bool) -> Vec<Effect> {
+        if prompts { vec![Effect::Lend(Errand::Work(self))] } else { self.into() }
+    }
+}
+
+impl From<Page> for Answer {
+    fn from(page: Page) -> Self {
+        Self::Page(Box::new(page))
+    }
+}
+
+impl From<Picker> for Answer {
+    fn from(picker: Picker) -> Self {
+        Self::Pick(Box::new(picker))
+    }
 }
 
 impl From<Work> for Vec<Effect> {

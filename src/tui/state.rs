@@ -3,31 +3,37 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use crossterm::event::KeyEvent;
 use jiff::Timestamp;
 
-use super::action::{Action, Scope};
+use super::action::{Action, Mode, Scope};
+use super::companion::Pane;
 use super::fleet::Fleet;
 use super::form::{Form, TextBox};
+use super::job::{Job, Question};
 use super::keymap::Keymap;
 use super::message::Picture;
+use super::pages::Page;
+use super::picker::Picker;
+use super::review::Review;
+use super::source::Edited;
 use super::theme::Theme;
 use crate::model::config::Config;
-use crate::model::diff::Change;
 use crate::model::error::{Error, Result};
 use crate::model::object::AppId;
-use crate::model::plan::Plan;
+use crate::model::plan::{FileEdit, Plan, Step};
 use crate::model::row::Row;
-use crate::model::verify::Check;
+use crate::model::text::count;
 use crate::ops::apply::{Outcome, Progress};
-
-/// Typed in full to confirm a Plan, so that no one key does it, however long it is held down.
-pub const CONSENT: &str = "yes";
 
 pub struct State {
     pub keymap: Keymap,
     pub theme: Theme,
     pub config: Arc<Config>,
     pub context: String,
+    /// All that the kubeconfig has.
+    pub contexts: Vec<String>,
+    pub pane: Option<Pane>,
     pub user: Option<String>,
     pub read_only: bool,
     pub now: Timestamp,
@@ -36,15 +42,27 @@ pub struct State {
     pub fleet: Fleet,
     pub filter: TextBox,
     pub selected: Option<Selected>,
+    pub marked: BTreeSet<AppId>,
     pub view: View,
+    /// The start of a sequence of keys.
+    pub pending: Vec<KeyEvent>,
     /// It covers the view, and takes the keys.
     pub dialog: Option<Dialog>,
+    /// The dialogs under it, which going back returns to.
+    pub trail: Vec<Dialog>,
+    /// The Applications that the dialogs are about, however the selection moves meanwhile.
+    pub subjects: Vec<AppId>,
+    pub question: Option<Question>,
+    pub opened: Timestamp,
+    /// Why the dialog is no longer current.
+    pub stale: Option<Error>,
     /// The first line of the dialog that is shown.
     pub scroll: usize,
-    /// The form and the commit message outlive their dialogs, so that an error or a slip loses no typing.
+    /// The form, the commit message and edited files outlive their dialogs, so that an error or a slip loses no typing.
     pub form: Option<Form>,
-    pub draft: Option<(Vec<Change>, String)>,
-    /// Why the last key did nothing.
+    pub draft: Option<(Vec<FileEdit>, String)>,
+    pub edits: Vec<Edited>,
+    /// What the last key did, or why it did nothing.
     pub notice: Option<String>,
     /// The number of the newest question. An answer to any other is dropped.
     pub asked: u64,
@@ -73,35 +91,74 @@ pub enum View {
 }
 
 pub enum Dialog {
-    Help,
     Form,
-    Waiting { title: String, from_form: bool },
-    Message { plan: Plan, editor: Box<TextBox> },
-    Confirm { plan: Plan, typed: String },
-    Applying { plan: Plan, progress: Vec<Progress>, quitting: bool },
+    Pick(Box<Picker>),
+    Prompt { job: Job, text: Box<TextBox> },
+    Waiting,
+    Page(Box<Page>),
+    Source { edited: Box<Edited>, editor: Box<TextBox> },
+    Message { review: Box<Review>, editor: Box<TextBox> },
+    Confirm(Box<Review>),
+    Applying(Running),
     Needless(Plan),
-    Checks { title: String, checks: Vec<Check> },
-    Ended { title: String, outcome: Result<Outcome> },
+    Ended { title: String, outcome: Result<Outcome>, retry: Option<Retry> },
+}
+
+pub struct Running {
+    pub review: Box<Review>,
+    pub progress: Vec<Progress>,
+    pub quitting: bool,
+}
+
+impl Running {
+    pub fn step(&self) -> Option<&Step> {
+        let said = self.progress.iter().rfind(|progress| matches!(progress, Progress::Step(_)))?;
+        self.review.plan.steps.iter().find(|step| Progress::Step(step.describe()) == *said)
+    }
+
+    /// Whether it waits for someone else, so that leaving it cuts no write short.
+    pub fn only_waits(&self) -> bool {
+        matches!(self.progress.last(), Some(Progress::Waiting(_)))
+            && matches!(self.step(), Some(Step::AwaitMerge { .. } | Step::Sync(_) | Step::Verify { .. }))
+    }
+}
+
+/// What can be done again with Git's prompts on.
+pub enum Retry {
+    Question,
+    Plan(Box<Review>),
 }
 
 /// What the last frame measured, for paging and for stopping at the end.
 #[derive(Clone, Copy, Default)]
 pub struct Extent {
     pub list_page: usize,
+    /// The screen line of the first row that is shown, and that row's position.
+    pub list_top: (usize, usize),
     /// Of the dialog if there is one, else of the diff.
     pub page: usize,
     pub last_scroll: usize,
 }
 
 impl State {
-    pub fn new(keymap: Keymap, context: &str, read_only: bool, now: Timestamp) -> Self {
+    pub fn new((keymap, theme): (Keymap, Theme), context: &str, now: Timestamp) -> Self {
         Self {
             keymap,
-            theme: Theme::default(),
+            theme,
             config: Arc::default(),
             context: context.into(),
             user: None,
-            read_only,
+            read_only: false,
+            contexts: Vec::new(),
+            pane: None,
+            marked: BTreeSet::new(),
+            pending: Vec::new(),
+            trail: Vec::new(),
+            subjects: Vec::new(),
+            question: None,
+            opened: now,
+            stale: None,
+            edits: Vec::new(),
             now,
             lost: None,
             fleet: Fleet::default(),
@@ -121,7 +178,7 @@ impl State {
     }
 
     pub fn open(&mut self, dialog: Dialog) {
-        (self.dialog, self.scroll) = (Some(dialog), 0);
+        (self.dialog, self.scroll, self.stale, self.opened) = (Some(dialog), 0, None, self.now);
     }
 
     pub fn is_selected(&self, id: &AppId) -> bool {
@@ -142,23 +199,54 @@ impl State {
     }
 
     pub fn offers(&self, action: Action) -> bool {
-        !(self.read_only && action.writes())
+        match action {
+            Action::Context => self.contexts.len() > 1,
+            _ => !(self.read_only && action.about().scope == Scope::Write),
+        }
     }
 
-    /// The scopes whose keys work now, and whether a character is text instead.
-    pub fn scopes(&self) -> (&'static [Scope], bool) {
-        use Scope::*;
+    pub fn names(&self, apps: &[AppId]) -> String {
+        match apps.len() {
+            0 => "all Applications".into(),
+            1..=3 => apps.iter().map(|id| self.fleet.name(id)).collect::<Vec<_>>().join(", "),
+            many => count(many, "Application"),
+        }
+    }
+
+    pub fn title(&self, job: &Job) -> String {
+        format!("{} {} in context {}", job.verb(), self.names(&self.subjects), self.context)
+    }
+
+    pub fn job_in_another_file(&self) -> Option<Job> {
+        self.question.as_ref()?.job.in_another_file()
+    }
+
+    pub fn keep(&mut self, edited: &Edited) {
+        self.edits.retain(|kept| !kept.is_of(edited));
+        self.edits.extend((edited.text != edited.draft.text).then(|| edited.clone()));
+    }
+
+    /// The edits that have not got into Git, with the one that is being typed.
+    pub fn unsent(&mut self) -> Vec<Edited> {
+        if let Some(Dialog::Source { mut edited, editor }) = self.dialog.take() {
+            edited.set_lines(editor.area.lines());
+            self.keep(&edited);
+        }
+        std::mem::take(&mut self.edits)
+    }
+
+    pub fn mode(&self) -> Mode {
         let on_choice = self.form.as_ref().is_some_and(|form| form.text_box(form.focus).is_none());
-        match (&self.dialog, self.view) {
-            (Some(Dialog::Form), _) if on_choice => (&[Choice, Input, Move, Global], false),
-            (Some(Dialog::Form | Dialog::Confirm { .. }), _) | (None, View::Find) => (&[Input, Move, Global], true),
-            (Some(Dialog::Message { .. }), _) => (&[Editor, Global], true),
-            (Some(Dialog::Applying { quitting: true, .. }), _) => (&[Question, Global], false),
-            (Some(Dialog::Waiting { .. } | Dialog::Applying { .. }), _) => (&[Browse, Global], false),
-            (Some(Dialog::Help | Dialog::Needless(_) | Dialog::Checks { .. } | Dialog::Ended { .. }), _) => {
-                (&[Reader, Move, Global], false)
-            }
-            (None, View::List | View::Diff) => (&[App, Browse, Move, Global], false),
+        match &self.dialog {
+            Some(Dialog::Form) if on_choice => Mode::Choosing,
+            Some(Dialog::Pick(picker)) if picker.several.is_some() => Mode::Choosing,
+            Some(Dialog::Page(page)) if page.searching => Mode::Typing,
+            Some(Dialog::Form | Dialog::Confirm(_) | Dialog::Pick(_) | Dialog::Prompt { .. }) => Mode::Typing,
+            Some(Dialog::Message { .. } | Dialog::Source { .. }) => Mode::Editing,
+            Some(Dialog::Applying(running)) if running.quitting => Mode::Asked,
+            Some(Dialog::Page(_) | Dialog::Needless(_) | Dialog::Ended { .. }) => Mode::Reading,
+            None if self.view == View::Find => Mode::Typing,
+            None | Some(Dialog::Waiting | Dialog::Applying(_)) => Mode::Browsing,
         }
     }
 }

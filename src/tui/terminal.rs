@@ -1,17 +1,20 @@
 //! Taking the terminal, and giving it back however the program ends.
 
-use std::io::{self, BufWriter, IsTerminal, Stdout, stdout};
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write, stdout};
 use std::mem::ManuallyDrop;
+use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture};
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute, style};
 use ratatui::backend::CrosstermBackend;
 use ratatui::{Frame, Terminal};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::model::error::{Context, Error, Result};
+use crate::model::text;
 
 /// The panic hook, on any thread, and the guard may both give the terminal back. Only the first does.
 static TAKEN: AtomicBool = AtomicBool::new(false);
@@ -28,18 +31,24 @@ pub(super) fn require() -> Result<()> {
 }
 
 impl Screen {
-    pub fn take() -> Result<Self> {
-        let report = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| {
-            give_back();
-            report(panic);
-        }));
+    pub fn take(mouse: bool) -> Result<Self> {
+        static HOOK: Once = Once::new();
+        HOOK.call_once(|| {
+            let report = std::panic::take_hook();
+            std::panic::set_hook(Box::new(move |panic| {
+                give_back();
+                report(panic);
+            }));
+        });
         let take = || -> io::Result<Self> {
             let screen = Self(ManuallyDrop::new(Terminal::new(CrosstermBackend::new(BufWriter::new(stdout())))?));
             TAKEN.store(true, Ordering::SeqCst);
             terminal::enable_raw_mode()?;
             // With bracketed paste, pasted text cannot pass for keys.
             execute!(stdout(), EnterAlternateScreen, terminal::Clear(terminal::ClearType::All), EnableBracketedPaste)?;
+            if mouse {
+                execute!(stdout(), EnableMouseCapture)?;
+            }
             Ok(screen)
         };
         take().context("cannot take the terminal")
@@ -51,6 +60,11 @@ impl Screen {
             self.0.draw(view).context("cannot draw")?;
         }
         Ok(())
+    }
+
+    /// By OSC 52: the terminal does the copying, so it works over SSH.
+    pub(super) fn copy(&mut self, text: &str) -> Result<()> {
+        execute!(stdout(), CopyToClipboard::to_clipboard_from(text)).context("cannot copy")
     }
 
     pub(super) fn ring(&mut self) -> Result<()> {
@@ -66,22 +80,57 @@ impl Drop for Screen {
 
 fn give_back() {
     if TAKEN.swap(false, Ordering::SeqCst) {
-        execute!(stdout(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show).ok();
+        execute!(stdout(), DisableMouseCapture, DisableBracketedPaste, LeaveAlternateScreen, cursor::Show).ok();
         terminal::disable_raw_mode().ok();
     }
 }
 
-/// Catches the signals that end a program from now on. The future gives the exit code that a shell would.
-pub(super) fn signals() -> Result<impl Future<Output = u8>> {
-    let catch = |kind| signal(kind).context("cannot catch signals");
-    let mut hangup = catch(SignalKind::hangup())?;
-    let mut interrupt = catch(SignalKind::interrupt())?;
-    let mut terminate = catch(SignalKind::terminate())?;
-    Ok(async move {
+/// A line on the plain terminal.
+pub(super) fn tell(line: &str) {
+    writeln!(io::stderr(), "{}", text::clean(line)).ok();
+}
+
+/// Returns when the shell has continued the program.
+pub(super) fn suspend() {
+    signal_hook::low_level::raise(signal_hook::consts::SIGTSTP).ok();
+}
+
+/// For work on the plain terminal, where Ctrl-C is a signal.
+pub(super) async fn or_interrupt<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let mut signals = Signals::catch()?;
+    tokio::select! {
+        done = work => done,
+        _ = signals.next() => Err(Error::failed("interrupted part of the way through")),
+    }
+}
+
+/// The signals that end a program.
+pub(super) struct Signals {
+    hangup: Signal,
+    interrupt: Signal,
+    terminate: Signal,
+}
+
+fn catch(kind: SignalKind) -> Result<Signal> {
+    signal(kind).context("cannot catch signals")
+}
+
+impl Signals {
+    pub fn catch() -> Result<Self> {
+        let (hangup, terminate) = (catch(SignalKind::hangup())?, catch(SignalKind::terminate())?);
+        Ok(Self { hangup, interrupt: catch(SignalKind::interrupt())?, terminate })
+    }
+
+    pub fn forget_interrupts(&mut self) -> Result<()> {
+        catch(SignalKind::interrupt()).map(|fresh| self.interrupt = fresh)
+    }
+
+    /// The exit code that a shell would give.
+    pub async fn next(&mut self) -> u8 {
         tokio::select! {
-            _ = hangup.recv() => 129,
-            _ = interrupt.recv() => 130,
-            _ = terminate.recv() => 143,
+            _ = self.hangup.recv() => 129,
+            _ = self.interrupt.recv() => 130,
+            _ = self.terminate.recv() => 143,
         }
-    })
+    }
 }

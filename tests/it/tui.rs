@@ -98,7 +98,7 @@ fn signals_give_the_terminal_back() {
 #[test]
 fn a_panic_gives_the_terminal_back_with_its_message() {
     if std::env::var_os("PANIC_ON_SCREEN").is_some() {
-        let _screen = synchold::tui::terminal::Screen::take().unwrap();
+        let _screen = synchold::tui::terminal::Screen::take(true).unwrap();
         panic!("a bug");
     }
     let world = World::new();

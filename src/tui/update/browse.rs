@@ -2,22 +2,42 @@
 
 use crossterm::event::Event;
 
-use super::{dialog, moved};
-use crate::model::diff::Change;
+use super::{choose, moved, refuse, start};
 use crate::model::object::AppId;
-use crate::model::plan::Verb;
 use crate::tui::action::{Action, Scope};
-use crate::tui::form::{Form, TextBox};
-use crate::tui::message::{Effect, Job, Work};
+use crate::tui::form::TextBox;
+use crate::tui::job::Look;
+use crate::tui::message::{Effect, Work};
+use crate::tui::pages::general;
 use crate::tui::state::{Dialog, Selected, State, View};
 
 pub fn act(state: &mut State, action: Action) -> Vec<Effect> {
+    state.question = None;
     match (action, state.view) {
-        _ if action.about().scope == Scope::App => return start(state, action),
-        (Action::Help, _) => state.open(Dialog::Help),
+        _ if matches!(action.about().scope, Scope::Write | Scope::App) => return start::on_app(state, action),
+        (Action::Gate, _) => return start::on_fleet(state, Look::Gate),
+        (Action::Report, _) => return start::on_fleet(state, Look::Report),
+        (Action::Doctor, _) => return start::on_fleet(state, Look::Doctor),
+        (Action::Quit, _) => return vec![Effect::Quit(0)],
+        (Action::Help, _) => state.open(Dialog::Page(Box::new(general::help(state)))),
+        (Action::Palette, _) => state.open(Dialog::Pick(Box::new(choose::palette(state)))),
+        (Action::Sort, _) => state.open(Dialog::Pick(Box::new(choose::orders()))),
+        (Action::Context, _) if !state.offers(action) => return refuse(state, "There is no other context.".into()),
+        (Action::Context, _) => state.open(Dialog::Pick(Box::new(choose::contexts(state)))),
+        (Action::Mark, View::List) => {
+            if let Some(id) = state.row().map(|row| row.id.clone())
+                && !state.marked.remove(&id)
+            {
+                state.marked.insert(id);
+            }
+        }
+        (Action::MarkAll, View::List) => {
+            state.marked.extend((0..).map_while(|n| state.fleet.at(n)).map(|row| row.id.clone()))
+        }
         (Action::Find, _) => state.view = View::Find,
         (Action::Diff | Action::Back, View::Diff) | (Action::Accept, _) => state.view = View::List,
         (Action::Diff, _) => state.view = View::Diff,
+        (Action::Back, View::List) if state.filter.text().is_empty() => state.marked.clear(),
         (Action::Back, _) => {
             (state.filter, state.view) = (TextBox::line(""), View::List);
             state.fleet.filter("", state.now);
@@ -60,53 +80,4 @@ pub fn select(state: &mut State, app: Option<AppId>) -> Vec<Effect> {
     let debounce = state.selected.is_some();
     state.selected = app.clone().map(|id| Selected { id, picture: None, error: None, scroll: 0 });
     Work::Follow { app, debounce }.into()
-}
-
-/// Opens a form or asks for a Plan. Neither writes.
-fn start(state: &mut State, action: Action) -> Vec<Effect> {
-    let Some(app) = state.selected.as_ref().map(|selected| selected.id.clone()) else {
-        return refuse(state, "No Application is selected.".into());
-    };
-    let (name, held) = (state.fleet.name(&app), state.row().map(|row| row.hold.is_some()));
-    let job = match action {
-        _ if !state.offers(action) => return refuse(state, "This session is read-only: it changes nothing.".into()),
-        Action::Hold if held == Some(true) => {
-            return refuse(state, format!("{name} is already held. {} adds time.", state.keymap.key(Action::Extend)));
-        }
-        Action::Extend if held == Some(false) => {
-            return refuse(state, format!("{name} is not held. {} holds it.", state.keymap.key(Action::Hold)));
-        }
-        Action::Reapply => {
-            let lost = state.row().map(|row| row.lost(state.now)).unwrap_or_default();
-            if lost.is_empty() {
-                return refuse(state, format!("No lost hand edit of {name} is known."));
-            }
-            return open_form(state, if held == Some(true) { Verb::Extend } else { Verb::Hold }, app, lost);
-        }
-        Action::Hold => return open_form(state, Verb::Hold, app, Vec::new()),
-        Action::Extend => return open_form(state, Verb::Extend, app, Vec::new()),
-        Action::Capture => Job::Capture,
-        Action::Finish => Job::Finish,
-        Action::Sync | Action::SyncDiscard => Job::Sync { discard: action == Action::SyncDiscard },
-        Action::Release | Action::ReleaseDiscard => Job::Release { discard: action == Action::ReleaseDiscard },
-        Action::Terminate => Job::Terminate,
-        Action::Verify => Job::Verify,
-        _ => return Vec::new(),
-    };
-    dialog::ask(state, app, job)
-}
-
-fn refuse(state: &mut State, why: String) -> Vec<Effect> {
-    state.notice = Some(why);
-    Vec::new()
-}
-
-fn open_form(state: &mut State, verb: Verb, app: AppId, lost: Vec<Change>) -> Vec<Effect> {
-    let kept = state.form.take().filter(|form| form.verb == verb && form.app == app);
-    let mut form = kept.map_or_else(|| Form::new(verb, app), |form| form.reopened());
-    let foreign = state.row().and_then(|row| row.detail.as_ref()?.foreign.as_ref());
-    (form.lost, form.asks_policy) = (lost, foreign.is_some_and(|foreign| foreign.was.is_none()));
-    state.form = Some(form);
-    state.open(Dialog::Form);
-    Vec::new()
 }

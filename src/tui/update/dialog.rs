@@ -1,80 +1,146 @@
-//! The way from a request to a write: form, Plan, commit message, confirmation, progress, outcome.
+//! Asking, taking the answer, and finding the way back.
 
 use crossterm::event::{Event, KeyCode};
 
-use super::{is_text, moved};
+use super::{choose, is_text, moved, read, write};
 use crate::model::error::Result;
-use crate::model::object::AppId;
-use crate::model::plan::{Plan, Verb};
-use crate::ops::apply::Outcome;
 use crate::tui::action::Action;
 use crate::tui::form::TextBox;
-use crate::tui::message::{Answer, Effect, Job, Work};
-use crate::tui::state::{CONSENT, Dialog, State};
+use crate::tui::job::{Job, Question};
+use crate::tui::message::{Answer, Effect, Errand, Work};
+use crate::tui::review::Review;
+use crate::tui::source::Edited;
+use crate::tui::state::{Dialog, Retry, State};
 
-pub fn ask(state: &mut State, app: AppId, job: Job) -> Vec<Effect> {
-    let verb = match job {
-        Job::Hold(_) => "Hold",
-        Job::Extend { .. } => "Extend",
-        Job::Reapply(..) => "Apply again to",
-        Job::Capture => "Capture",
-        Job::Finish => "Finish",
-        Job::Sync { .. } => "Sync",
-        Job::Release { .. } => "Release",
-        Job::Terminate => "Terminate",
-        Job::Verify => "Verify",
-    };
-    let title = format!("{verb} {} in context {}", state.fleet.name(&app), state.context);
-    state.open(Dialog::Waiting {
-        title,
-        from_form: matches!(job, Job::Hold(_) | Job::Extend { .. } | Job::Reapply(..)),
-    });
-    state.asked += 1;
-    Work::Ask { number: state.asked, app, job }.into()
+/// Longer than any name.
+const LONGEST_WORD: usize = 512;
+
+pub fn ask(state: &mut State, job: Job) -> Vec<Effect> {
+    put(state, Question { apps: state.subjects.clone(), job, prompts: false })
 }
 
-pub fn answered(state: &mut State, answer: Result<Answer>) {
-    let waiting = state.dialog.take_if(|dialog| matches!(dialog, Dialog::Waiting { .. }));
-    let Some(Dialog::Waiting { title, from_form }) = waiting else { return };
-    let next = match (answer, state.form.as_mut().filter(|_| from_form)) {
+/// Going back from the answer returns to the dialog that asked.
+pub fn ask_further(state: &mut State, job: Job) -> Vec<Effect> {
+    state.trail.extend(state.dialog.take());
+    ask(state, job)
+}
+
+fn put(state: &mut State, question: Question) -> Vec<Effect> {
+    state.open(Dialog::Waiting);
+    (state.asked, state.question) = (state.asked + 1, Some(question.clone()));
+    let prompts = question.prompts;
+    Work::Ask { number: state.asked, question }.run(prompts)
+}
+
+/// Opens `dialog` over the one that is there.
+pub fn cover(state: &mut State, dialog: Dialog) -> Vec<Effect> {
+    state.trail.extend(state.dialog.take());
+    state.open(dialog);
+    state.asked += 1;
+    Work::Cancel.into()
+}
+
+pub fn back(state: &mut State) -> Vec<Effect> {
+    (state.dialog, state.scroll, state.stale, state.asked) = (state.trail.pop(), 0, None, state.asked + 1);
+    match &state.dialog {
+        Some(Dialog::Pick(picker)) if let Some(job) = picker.source.clone() => {
+            Work::Ask { number: state.asked, question: Question { apps: state.subjects.clone(), job, prompts: false } }
+                .into()
+        }
+        _ => Work::Cancel.into(),
+    }
+}
+
+pub fn answered(state: &mut State, answer: Result<Answer>) -> Vec<Effect> {
+    let Some(question) = state.question.clone() else { return Vec::new() };
+    if !matches!(state.dialog, Some(Dialog::Waiting)) {
+        state.stale = answer.map(|answer| renew(state, answer)).err();
+        return Vec::new();
+    }
+    let title = state.title(&question.job);
+    let next = match (answer, state.form.as_mut().filter(|_| question.job.is_from_form())) {
         (Err(error), Some(form)) => {
             form.error = Some(error);
-            Dialog::Form
+            return back(state);
         }
-        (Err(error), None) => Dialog::Ended { title, outcome: Err(error) },
-        (Ok(Answer::Checks(checks)), _) => Dialog::Checks { title, checks },
+        (Err(error), None) => {
+            let retry = write::is_from_git(&error).then_some(Retry::Question);
+            Dialog::Ended { title, outcome: Err(error), retry }
+        }
+        (Ok(Answer::Page(mut page)), _) => {
+            page.title = if page.title.is_empty() { title } else { format!("{title}: {}", page.title) };
+            let follows = page.follows;
+            state.open(Dialog::Page(page));
+            state.scroll = if follows { usize::MAX } else { 0 };
+            return Vec::new();
+        }
+        (Ok(Answer::Pick(mut picker)), _) => {
+            picker.title = format!("{title}: {}", picker.title);
+            Dialog::Pick(picker)
+        }
+        (Ok(Answer::Source(fresh)), _) => {
+            let kept = state.edits.iter().find(|kept| kept.is_of(&fresh)).cloned();
+            let edited = kept.map_or(fresh, Box::new);
+            if !edited.may_be_shown() {
+                return vec![Effect::Lend(Errand::Editor(edited))];
+            }
+            source(edited)
+        }
         (Ok(Answer::Plan(plan)), _) if plan.steps.is_empty() => Dialog::Needless(plan),
-        (Ok(Answer::Plan(mut plan)), _) => match editor(state, &mut plan) {
-            Some(editor) => Dialog::Message { plan, editor },
-            None => Dialog::Confirm { plan, typed: String::new() },
-        },
+        (Ok(Answer::Plan(plan)), _) => write::first(state, Review::new(plan, question.prompts)),
     };
     state.open(next);
+    Vec::new()
 }
 
-/// For a Plan that commits. A message that was written for the same edits comes back.
-fn editor(state: &State, plan: &mut Plan) -> Option<Box<TextBox>> {
-    let commit = plan.commit_mut()?;
-    let draft = state.draft.as_ref().filter(|(edits, message)| *edits == commit.edits && !message.is_empty());
-    Some(Box::new(TextBox::lines(draft.map_or(&commit.message, |(_, message)| message))))
-}
-
-pub fn applied(state: &mut State, outcome: Result<Outcome>) {
-    let Some(Dialog::Applying { plan, .. }) = &state.dialog else { return };
-    if outcome.is_ok() {
-        (state.form, state.draft) = (None, None);
+fn renew(state: &mut State, answer: Answer) {
+    match (&mut state.dialog, answer) {
+        (Some(Dialog::Page(page)), Answer::Page(newer)) => page.renew(*newer),
+        (Some(Dialog::Pick(picker)), Answer::Pick(mut newer)) => {
+            newer.title.clone_from(&picker.title);
+            picker.renew(*newer);
+        }
+        _ => {}
     }
-    state.open(Dialog::Ended { title: plan.title(), outcome });
+}
+
+fn source(edited: Box<Edited>) -> Dialog {
+    Dialog::Source { editor: Box::new(TextBox::source(edited.lines(), edited.draft.line)), edited }
+}
+
+/// The user's own editor has ended.
+pub fn edited(state: &mut State, edited: Result<Box<Edited>>) -> Vec<Effect> {
+    if matches!(state.dialog, Some(Dialog::Waiting)) {
+        state.dialog = None;
+    }
+    match edited {
+        Ok(edited) => {
+            state.keep(&edited);
+            state.dialog = edited.may_be_shown().then(|| source(edited.clone()));
+            ask_further(state, Job::Edit(edited))
+        }
+        Err(error) => cover(state, Dialog::Ended { title: "Your editor".into(), outcome: Err(error), retry: None }),
+    }
 }
 
 pub fn edit(state: &mut State, event: Event) {
     match (&mut state.dialog, event) {
         (Some(Dialog::Form), event) => state.form.iter_mut().for_each(|form| form.edit(event.clone())),
-        (Some(Dialog::Message { editor, .. }), event) => editor.edit(event),
+        (
+            Some(Dialog::Message { editor, .. } | Dialog::Source { editor, .. } | Dialog::Prompt { text: editor, .. }),
+            event,
+        ) => {
+            editor.edit(event);
+        }
+        (Some(Dialog::Page(page)), event) if page.searching => page.search.edit(event),
+        (Some(Dialog::Pick(picker)), event) if picker.several.is_none() => {
+            picker.filter.edit(event);
+            picker.refilter();
+        }
         // Consent is typed, never pasted.
-        (Some(Dialog::Confirm { typed, .. }), Event::Key(key)) => match key.code {
-            KeyCode::Backspace => drop(typed.pop()),
-            KeyCode::Char(c) if is_text(key) && typed.len() < 4 * CONSENT.len() => typed.push(c),
+        (Some(Dialog::Confirm(review)), Event::Key(key)) => match key.code {
+            KeyCode::Backspace => drop(review.typed.pop()),
+            KeyCode::Char(c) if is_text(key) && review.typed.len() < LONGEST_WORD => review.typed.push(c),
             _ => {}
         },
         _ => {}
@@ -82,71 +148,53 @@ pub fn edit(state: &mut State, event: Event) {
 }
 
 pub fn act(state: &mut State, action: Action) -> Vec<Effect> {
-    let Some(dialog) = state.dialog.take() else { return Vec::new() };
+    let Some(dialog) = &mut state.dialog else { return Vec::new() };
     match (dialog, action) {
-        (Dialog::Form, Action::Back) => {}
-        (Dialog::Form, _) => return on_form(state, action),
-        (Dialog::Waiting { from_form, .. }, Action::Back) => {
-            state.dialog = from_form.then_some(Dialog::Form);
-            return Work::Cancel.into();
-        }
-        (Dialog::Message { mut plan, editor }, Action::Back | Action::Review) => {
-            let message = editor.text().trim().to_owned();
-            if let Some(commit) = plan.commit_mut() {
-                commit.message.clone_from(&message);
-                state.draft = Some((commit.edits.clone(), message.clone()));
-            }
-            if action == Action::Review && message.is_empty() {
-                state.notice = Some("The commit message is empty.".into());
-                state.open(Dialog::Message { plan, editor });
-            } else if action == Action::Review {
-                state.open(Dialog::Confirm { plan, typed: String::new() });
+        (Dialog::Source { edited, editor }, Action::Back | Action::Review | Action::OwnEditor) => {
+            edited.set_lines(editor.area.lines());
+            edited.draft.line = editor.area.cursor().0 + 1;
+            let edited = edited.clone();
+            state.keep(&edited);
+            match action {
+                Action::Review => ask_further(state, Job::Edit(edited)),
+                Action::OwnEditor => vec![Effect::Lend(Errand::Editor(edited))],
+                _ => back(state),
             }
         }
-        (Dialog::Confirm { plan, typed }, Action::Accept) if typed.eq_ignore_ascii_case(CONSENT) => {
-            state.open(Dialog::Applying { plan: plan.clone(), progress: Vec::new(), quitting: false });
-            return Work::Apply(plan).into();
+        (Dialog::Confirm(_) | Dialog::Ended { outcome: Err(_), .. }, Action::File) => {
+            state.job_in_another_file().map(|job| choose::prompt(state, job)).unwrap_or_default()
         }
-        (Dialog::Confirm { plan, .. }, Action::Accept) => {
-            state.notice = Some(format!("Nothing was changed. Type the whole word: {CONSENT}"));
-            state.dialog = Some(Dialog::Confirm { plan, typed: String::new() });
-        }
-        (Dialog::Confirm { mut plan, .. }, Action::Back) => {
-            state.dialog = match editor(state, &mut plan) {
-                Some(editor) => Some(Dialog::Message { plan, editor }),
-                None => matches!(plan.verb, Verb::Hold | Verb::Extend).then_some(Dialog::Form),
-            };
-        }
-        (dialog @ Dialog::Applying { .. }, Action::Abandon) => {
-            state.dialog = Some(dialog);
-            return vec![Effect::Quit(2)];
-        }
-        (Dialog::Applying { plan, progress, .. }, Action::Back) => {
-            state.dialog = Some(Dialog::Applying { plan, progress, quitting: false });
-        }
-        (_, Action::Back | Action::Close) => {}
-        (dialog, _) => {
-            state.dialog = Some(dialog);
-            let extent = state.extent;
-            state.scroll = moved(action, state.scroll, extent.page, extent.last_scroll).unwrap_or(state.scroll);
-        }
+        (Dialog::Message { .. } | Dialog::Confirm(_) | Dialog::Applying { .. }, _) => write::act(state, action),
+        (Dialog::Page(page), Action::Back) if page.searching => read::act(state, action),
+        (_, Action::Back | Action::Close) => back(state),
+        (Dialog::Form, _) => on_form(state, action),
+        (Dialog::Pick(_), _) => choose::on_picker(state, action),
+        (Dialog::Prompt { .. }, Action::Accept) => choose::on_prompt(state),
+        (Dialog::Page(_), _) => read::act(state, action),
+        (Dialog::Ended { retry, .. }, Action::Retry) => match (retry.take(), state.question.clone()) {
+            (Some(Retry::Plan(review)), _) => {
+                state.open(Dialog::Confirm(review));
+                Vec::new()
+            }
+            (Some(Retry::Question), Some(question)) => put(state, Question { prompts: true, ..question }),
+            _ => Vec::new(),
+        },
+        _ => scroll(state, action),
     }
+}
+
+pub fn scroll(state: &mut State, action: Action) -> Vec<Effect> {
+    state.scroll = moved(action, state.scroll, state.extent.page, state.extent.last_scroll).unwrap_or(state.scroll);
     Vec::new()
 }
 
 fn on_form(state: &mut State, action: Action) -> Vec<Effect> {
-    state.open(Dialog::Form);
     let Some(form) = &mut state.form else { return Vec::new() };
     match action {
         Action::NextField | Action::Down => form.step(1),
         Action::PreviousField | Action::Up => form.step(-1),
         Action::Choose => form.choose(),
-        Action::Accept => {
-            if let Some(job) = form.submit() {
-                let app = form.app.clone();
-                return ask(state, app, job);
-            }
-        }
+        Action::Accept => return form.submit().map(|job| ask_further(state, job)).unwrap_or_default(),
         _ => {}
     }
     Vec::new()

@@ -1,21 +1,41 @@
 //! How each message changes the state. There is no I/O here: what has to be done is returned as effects.
 
 mod browse;
+mod choose;
 mod dialog;
+mod read;
+mod start;
+mod write;
 
 use std::collections::BTreeSet;
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
 use jiff::Timestamp;
 
 use super::action::Action;
-use super::message::{Effect, Message, News};
-use super::state::{Dialog, State};
+use super::keymap::{self, Found};
+use super::message::{Effect, Errand, Message, News};
+use super::state::{Dialog, State, View};
 
 pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
-    state.changed |= !matches!(message, Message::Tick(_));
+    state.changed |= !matches!(
+        message,
+        Message::Tick(_) | Message::Input(Event::Mouse(MouseEvent { kind: MouseEventKind::Moved, .. }))
+    );
     match message {
-        Message::Input(event) => return input(state, event),
+        Message::Input(Event::Key(pressed)) => return key(state, pressed),
+        Message::Input(Event::Mouse(event)) => return mouse(state, event),
+        Message::Input(event @ Event::Paste(_)) => return text(state, event),
+        Message::Input(_) => {}
+        Message::Pane(lines) => state.pane.iter_mut().for_each(|pane| pane.lines.clone_from(&lines)),
+        Message::Edited(edited) => return dialog::edited(state, edited),
+        Message::NotSwitched(context, error) => {
+            state.open(Dialog::Ended {
+                title: format!("Switch to context {context}"),
+                outcome: Err(error),
+                retry: None,
+            });
+        }
         Message::Tick(now) => return tick(state, now),
         Message::Open(app) => return browse::select(state, Some(app)),
         Message::Fleet(news) => return fleet(state, news),
@@ -25,44 +45,80 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
                 selected.error = found.map(|picture| selected.picture = Some(picture)).err();
             }
         }
-        Message::Answered(number, answer) if number == state.asked => dialog::answered(state, answer),
+        Message::Answered(number, answer) if number == state.asked => return dialog::answered(state, answer),
         Message::Answered(..) => {}
         Message::Progress(step) => {
-            if let Some(Dialog::Applying { progress, .. }) = &mut state.dialog {
-                progress.push(step);
+            if let Some(Dialog::Applying(running)) = &mut state.dialog {
+                running.progress.push(step);
             }
         }
-        Message::Applied(outcome) => dialog::applied(state, outcome),
+        Message::Applied(outcome) => write::applied(state, outcome),
     }
     Vec::new()
 }
 
-fn input(state: &mut State, event: Event) -> Vec<Effect> {
-    let (scopes, typing) = state.scopes();
-    let action = match event {
-        Event::Key(key) if typing && is_text(key) => None,
-        Event::Key(key) => state.keymap.action(scopes, key),
-        Event::Paste(_) => None,
-        _ => return Vec::new(),
-    };
-    state.notice = None;
-    match (action, state.dialog.is_some()) {
-        (Some(Action::Quit | Action::Interrupt), _) => match &mut state.dialog {
-            Some(Dialog::Applying { quitting, .. }) => *quitting = true,
-            _ => return vec![Effect::Quit(0)],
-        },
-        (Some(action), true) => return dialog::act(state, action),
-        (Some(action), false) => return browse::act(state, action),
-        (None, true) => dialog::edit(state, event),
-        (None, false) if typing => return browse::edit_filter(state, event),
-        (None, false) => {}
+fn key(state: &mut State, key: KeyEvent) -> Vec<Effect> {
+    let (mode, key) = (state.mode(), keymap::normal(key));
+    if let Some(n) = state.pane.iter().flat_map(|pane| &pane.keys).position(|own| *own == key) {
+        return vec![Effect::Pressed(n)];
     }
+    state.notice = None;
+    let mut pressed = std::mem::take(&mut state.pending);
+    let begun = !pressed.is_empty();
+    pressed.push(key);
+    match state.keymap.find(mode.scopes(), &pressed) {
+        _ if mode.is_typing() && is_text(key) && !begun => return text(state, Event::Key(key)),
+        Found::Action(action) => return act(state, action),
+        Found::Prefix => state.pending = pressed,
+        Found::Nothing if begun => {}
+        Found::Nothing => return text(state, Event::Key(key)),
+    }
+    Vec::new()
+}
+
+fn act(state: &mut State, action: Action) -> Vec<Effect> {
+    match (action, &mut state.dialog) {
+        (Action::Quit | Action::Interrupt, Some(Dialog::Applying(running))) => running.quitting = true,
+        (Action::Quit | Action::Interrupt, _) => return vec![Effect::Quit(0)],
+        // A stopped process would leave a write half done for as long as it is forgotten.
+        (Action::Suspend, Some(Dialog::Applying(_))) => {}
+        (Action::Suspend, _) => return vec![Effect::Lend(Errand::Suspend)],
+        (_, Some(_)) => return dialog::act(state, action),
+        (_, None) => return browse::act(state, action),
+    }
+    Vec::new()
+}
+
+fn text(state: &mut State, event: Event) -> Vec<Effect> {
+    match (&state.dialog, state.view) {
+        (Some(_), _) => dialog::edit(state, event),
+        (None, View::Find) => return browse::edit_filter(state, event),
+        (None, _) => {}
+    }
+    Vec::new()
+}
+
+/// The mouse moves and selects. It starts nothing.
+fn mouse(state: &mut State, event: MouseEvent) -> Vec<Effect> {
+    let (top, first) = state.extent.list_top;
+    let row = usize::from(event.row).checked_sub(top).filter(|row| *row < state.extent.list_page);
+    let on_diff = state.dialog.is_none() && row.is_none();
+    match (event.kind, row) {
+        (MouseEventKind::ScrollDown, _) => act(state, if on_diff { Action::DiffDown } else { Action::Down }),
+        (MouseEventKind::ScrollUp, _) => act(state, if on_diff { Action::DiffUp } else { Action::Up }),
+        (MouseEventKind::Down(_), Some(row)) if state.dialog.is_none() => browse::select_at(state, first + row),
+        _ => Vec::new(),
+    }
+}
+
+fn refuse(state: &mut State, why: String) -> Vec<Effect> {
+    state.notice = Some(why);
     Vec::new()
 }
 
 fn is_text(key: KeyEvent) -> bool {
     matches!(key.code, KeyCode::Char(_) | KeyCode::Home | KeyCode::End)
-        && !key.modifiers.contains(KeyModifiers::CONTROL)
+        && !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT)
 }
 
 /// Where a move leads from `at`, if the action is one.
@@ -82,6 +138,7 @@ fn moved(action: Action, at: usize, page: usize, last: usize) -> Option<usize> {
 
 fn tick(state: &mut State, now: Timestamp) -> Vec<Effect> {
     let shows_seconds = state.lost.is_some()
+        || matches!(state.dialog, Some(Dialog::Waiting | Dialog::Applying(_)))
         || state.fleet.holds().next().is_some()
         || state.picture().is_some_and(|picture| picture.row.hold.is_some() || !picture.diff.changes.is_empty());
     state.changed |= shows_seconds || now.as_second() / 60 != state.now.as_second() / 60;
@@ -101,6 +158,7 @@ fn fleet(state: &mut State, news: News) -> Vec<Effect> {
         News::Gone(id) => {
             let position = state.position().filter(|_| state.is_selected(&id));
             state.fleet.remove(&id);
+            state.marked.remove(&id);
             if let Some(position) = position {
                 return browse::select_at(state, position);
             }

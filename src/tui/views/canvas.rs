@@ -4,6 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::widgets::Widget;
+use ratatui_textarea::CursorMove;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::model::error::Error;
@@ -89,8 +90,13 @@ impl Canvas<'_> {
 
     /// Fills the room with wrapped text, and ends with a rule that says how much is out of sight.
     pub fn pager(&mut self, paragraphs: &[Piece], scroll: usize, key: &str) -> Extent {
-        let (lines, page) = (self.wrapped(paragraphs), self.height().saturating_sub(1));
-        let last_scroll = lines.len().saturating_sub(page);
+        // Most lines plainly fit, and only those on the screen are wrapped for drawing.
+        let (columns, page) = (self.width(), self.height().saturating_sub(1));
+        let height = |(_, text): &Piece| {
+            if text.len() <= columns && !text.contains('@') { 1 } else { wrap(text, columns).len() }
+        };
+        let heights: Vec<usize> = paragraphs.iter().map(height).collect();
+        let last_scroll = heights.iter().sum::<usize>().saturating_sub(page);
         let scroll = scroll.min(last_scroll);
         let more = match (scroll, last_scroll - scroll) {
             (0, 0) => String::new(),
@@ -99,8 +105,19 @@ impl Canvas<'_> {
         };
         let style = self.theme.strong;
         self.bottom(1).rule(&more, style);
-        self.lines(lines.into_iter().skip(scroll));
+        let (mut first, mut skipped) = (0, 0);
+        while heights.get(first).is_some_and(|height| skipped + height <= scroll) {
+            (first, skipped) = (first + 1, skipped + heights[first]);
+        }
+        let lines = self.wrapped(&paragraphs[first..paragraphs.len().min(first + page)]);
+        self.lines(lines.into_iter().skip(scroll - skipped));
         Extent { page, last_scroll, ..Extent::default() }
+    }
+
+    /// Wrapped, at the bottom of the room.
+    pub fn footnote(&mut self, text: Piece) {
+        let lines = self.wrapped(&[text]);
+        self.bottom(lines.len()).lines(lines);
     }
 
     pub fn field(&mut self, label: Piece, text: &TextBox, focused: bool) {
@@ -118,16 +135,32 @@ impl Canvas<'_> {
         shown.set_cursor_line_style(self.theme.plain);
         shown.set_cursor_style(if focused { self.theme.selected } else { self.theme.plain });
         if !area.is_empty() {
+            // What follows the cursor's line matters as much as what comes before it.
+            let cursor = shown.cursor();
+            if let (true, Ok(row), Ok(column)) = (area.height > 1, u16::try_from(cursor.0), u16::try_from(cursor.1)) {
+                shown.move_cursor(CursorMove::Jump(row.saturating_add(area.height / 3), 0));
+                shown.render(area, &mut Buffer::empty(area));
+                shown.move_cursor(CursorMove::Jump(row, column));
+            }
             shown.render(area, self.buffer);
         }
     }
 
     pub fn hints(&mut self, state: &State, hints: &[(Action, &str)]) {
         let offered = hints.iter().filter(|(action, _)| state.offers(*action));
-        let pieces = offered.flat_map(|(action, label)| {
-            [(state.theme.key, format!(" {}", state.keymap.key(*action))), (state.theme.plain, format!(" {label} "))]
+        self.keys(offered.map(|(action, label)| (state.keymap.key(*action), *label)));
+    }
+
+    /// As many as fit whole.
+    pub fn keys<'k>(&mut self, hints: impl Iterator<Item = (String, &'k str)>) {
+        let (theme, room, mut used) = (self.theme, self.width(), 0);
+        let fitting = hints.take_while(|(key, label)| {
+            used += width(key) + width(label) + 3;
+            used <= room + 1
         });
-        self.line(pieces);
+        self.line(
+            fitting.flat_map(|(key, label)| [(theme.key, format!(" {key}")), (theme.plain, format!(" {label} "))]),
+        );
     }
 }
 
@@ -162,7 +195,7 @@ pub fn fit(text: &str, columns: usize) -> String {
 }
 
 /// Breaks at spaces where it can. Later lines hang under the first.
-fn wrap(text: &str, columns: usize) -> Vec<String> {
+pub fn wrap(text: &str, columns: usize) -> Vec<String> {
     let text = clean(text);
     let hang = (text.len() - text.trim_start_matches(' ').len() + 2).min(columns / 2);
     let (mut lines, mut rest, mut indent) = (Vec::new(), text.trim_end(), 0);

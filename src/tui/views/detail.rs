@@ -35,7 +35,7 @@ pub fn draw(canvas: &mut Canvas, state: &State) -> Extent {
     }
     let key = |action| state.keymap.key(action);
     let keys = match state.view {
-        View::Diff => key(Action::Down).to_owned(),
+        View::Diff => key(Action::Down),
         _ => format!("{}, or {} for the whole screen", key(Action::DiffDown), key(Action::Diff)),
     };
     canvas.pager(&lines, selected.scroll, &keys)
@@ -63,7 +63,13 @@ fn runbook(state: &State, picture: &Picture) -> impl Iterator<Item = Piece> {
 fn next(state: &State) -> Option<Piece> {
     let (theme, key) = (&state.theme, |action| state.keymap.key(action));
     if let Some(notice) = &state.notice {
-        return Some((theme.bad, format!(" {notice}")));
+        return Some((theme.warning, format!(" {notice}")));
+    }
+    if !state.marked.is_empty() {
+        let marked = Vec::from_iter(state.marked.iter().take(4).cloned());
+        let names =
+            if marked.len() < 4 { state.names(&marked) } else { format!("{} Applications", state.marked.len()) };
+        return Some((theme.held, format!(" Marked: {names}. Hold, extend and release act on those.")));
     }
     let picture = state.picture()?;
     if is_stale(state, state.selected.as_ref()?) {

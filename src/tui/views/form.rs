@@ -15,7 +15,10 @@ pub fn draw(canvas: &mut Canvas, state: &State, form: &Form) {
     hints.push((Action::Back, "cancel"));
     canvas.bottom(1).hints(state, &hints);
     canvas.bottom(1).rule("", theme.plain);
-    canvas.rule(&format!("{:?} {} in context {}", form.verb, state.fleet.name(&form.app), state.context), theme.strong);
+    super::dialog::heading(
+        canvas,
+        &format!("{:?} {} in context {}", form.verb, state.names(&form.apps), state.context),
+    );
     for &field in form.fields() {
         let focused = field == form.focus;
         let label = |name: &str| match focused {

@@ -19,8 +19,11 @@ pub fn draw(canvas: &mut Canvas, state: &State) {
     right.push((theme.plain, state.now.strftime("  %H:%MZ ").to_string()));
     let room = canvas.width().saturating_sub(right.iter().map(|(_, text)| width(text)).sum());
     let user = state.user.as_ref().map(|user| format!("  as {user}")).unwrap_or_default();
+    let badge = state.pane.as_ref().map(|pane| format!(" {} ", pane.badge)).unwrap_or_default();
+    // The context outlasts the counts: it says where a write goes.
+    let room = room.saturating_sub(width(&badge)).max(width(&state.context) + 2);
     let left = (theme.strong, fit(&format!(" {}{user}", state.context), room));
-    canvas.line([left].into_iter().chain(right));
+    canvas.line([(theme.held.reversed(), badge), left].into_iter().chain(right));
 
     if let Some((error, _)) = &state.lost {
         canvas.bar(theme.banner, &format!(" NO CONNECTION, retrying: {}", error.summary()));
@@ -38,20 +41,29 @@ pub fn draw(canvas: &mut Canvas, state: &State) {
         let (name, late) = (state.fleet.name(id), brief(hold.left(state.now).abs()));
         canvas.bar(theme.banner, &format!(" OVERDUE by {late}: {name}{more} is still held.{keys}"));
     }
+    if let Some(pane) = &state.pane {
+        let lines =
+            canvas.wrapped(&pane.lines.iter().map(|line| (theme.plain, format!(" {line}"))).collect::<Vec<_>>());
+        canvas.lines(lines.into_iter().take(canvas.height() / 3));
+        if !pane.hints.is_empty() {
+            canvas.keys(pane.hints.iter().map(|(key, hint)| (key.clone(), hint.as_str())));
+        }
+    }
 }
 
 fn counts(state: &State) -> Vec<Piece> {
     let (theme, fleet) = (&state.theme, &state.fleet);
     let mut pieces = Vec::from_iter(state.read_only.then(|| (theme.warning, "  READ-ONLY".to_owned())));
+    let paused: Vec<_> = fleet.paused().collect();
     if fleet.is_loaded() {
-        let held = fleet.holds().count();
+        let held = paused.iter().filter(|row| row.hold.is_some()).count();
         pieces.push((if held > 0 { theme.held } else { theme.plain }, format!("  {held} held")));
     }
     for control in [Control::Overdue, Control::Broken, Control::BadRecord, Control::Foreign, Control::Fighting] {
-        let n = fleet.paused().filter(|row| row.control(state.now) == control).count();
+        let n = paused.iter().filter(|row| row.control(state.now) == control).count();
         pieces.extend((n > 0).then(|| (theme.bad, format!(", {n} {}", control.label()))));
     }
-    let drifting = fleet.paused().filter(|row| alert::drifted_for(row, state.now, &state.config).is_some()).count();
+    let drifting = paused.iter().filter(|row| alert::drifted_for(row, state.now, &state.config).is_some()).count();
     pieces.extend((drifting > 0).then(|| (theme.warning, format!(", {drifting} drifting"))));
     pieces
 }

@@ -3,15 +3,20 @@
 use super::canvas::{Canvas, Piece, error_lines, fit, width};
 use crate::model::duration::brief;
 use crate::model::row::{Control, Row};
-use crate::tui::state::State;
+use crate::tui::fleet::Order;
+use crate::tui::state::{Extent, State};
 
-const HEADINGS: [&str; 7] = ["APP", "CONTROL", "POLICY", "SYNC", "HEALTH", "HELD BY", "LEFT"];
+const COLUMNS: usize = 10;
+const HEADINGS: [&str; COLUMNS] =
+    ["APP", "CONTROL", "POLICY", "SYNC", "HEALTH", "HELD BY", "LEFT", "PROJECT", "CLUSTER", "APPSET"];
 /// Room for the usual values, so that the columns stay put as they change.
-const LEAST: [usize; 7] = [8, 7, 7, 9, 8, 7, 6];
+const LEAST: [usize; COLUMNS] = [8, 7, 7, 9, 8, 7, 6, 7, 7, 6];
+const POLICY: usize = 2;
 const HOLDER: usize = 5;
+/// The columns from here on are shown where there is room, or when the list is sorted by them.
+const EXTRA: usize = 7;
 
-/// Gives the number of rows in a page.
-pub fn draw(canvas: &mut Canvas, state: &State) -> usize {
+pub fn draw(canvas: &mut Canvas, state: &State) -> Extent {
     let (theme, fleet) = (&state.theme, &state.fleet);
     let page = (canvas.height() / 3).min(fleet.total()).max(1);
     let first = state.position().unwrap_or(0).saturating_sub(page / 2).min(fleet.shown().saturating_sub(page));
@@ -25,22 +30,25 @@ pub fn draw(canvas: &mut Canvas, state: &State) -> usize {
             _ => vec![(theme.plain, " No Application matches.".into())],
         });
         canvas.lines(lines);
-        return page;
+        return Extent::default();
     }
     let table: Vec<_> = rows.iter().map(|row| cells(state, row)).collect();
-    let (widths, gap) = widths(&table, canvas.width());
-    let mut line = |mark: &str, cells: [Piece; 7], selected: bool| {
-        let cells = cells.into_iter().zip(widths).map(|((style, text), n)| (style, fit(&text, n) + &" ".repeat(gap)));
-        let pieces = [(theme.plain, mark.to_owned())].into_iter().chain(cells);
+    let (widths, gap) = widths(&table, canvas.width(), fleet.sorted());
+    let list_top = (usize::from(canvas.area.y) + 1, first);
+    let mut line = |mark: String, cells: [Piece; COLUMNS], selected: bool| {
+        let cells = cells.into_iter().zip(widths).filter(|(_, n)| *n > 0);
+        let pieces = [(theme.held, mark)]
+            .into_iter()
+            .chain(cells.map(|((style, text), n)| (style, fit(&text, n) + &" ".repeat(gap))));
         canvas.line(pieces.map(|(style, text)| (if selected { theme.selected } else { style }, text)));
     };
-    line("  ", HEADINGS.map(|heading| (theme.faint, heading.into())), false);
+    line("  ".into(), HEADINGS.map(|heading| (theme.faint, heading.into())), false);
     for (row, cells) in rows.iter().zip(table) {
-        let selected = state.is_selected(&row.id);
-        line(if selected { "> " } else { "  " }, cells, selected);
+        let (selected, marked) = (state.is_selected(&row.id), state.marked.contains(&row.id));
+        line(String::from_iter([if selected { '>' } else { ' ' }, if marked { '*' } else { ' ' }]), cells, selected);
     }
     canvas.skip(page - rows.len());
-    page
+    Extent { list_page: page, list_top, ..Extent::default() }
 }
 
 fn title(state: &State, first: usize, rows: &[&Row]) -> String {
@@ -50,10 +58,9 @@ fn title(state: &State, first: usize, rows: &[&Row]) -> String {
         let range = format!("{}-{} of ", first + 1, first + rows.len());
         parts.push(format!("{}{}", if rows.len() < fleet.shown() { &range } else { "" }, fleet.shown()));
     }
-    parts.push(match filter.is_empty() {
-        true => "trouble first".into(),
-        false => format!("filtered from {} by \"{filter}\"", fleet.total()),
-    });
+    parts.extend((!filter.is_empty()).then(|| format!("filtered from {} by \"{filter}\"", fleet.total())));
+    parts.extend((filter.is_empty() || fleet.sorted() != Order::Trouble).then(|| fleet.sorted().label().into()));
+    parts.extend((!state.marked.is_empty()).then(|| format!("{} marked *", state.marked.len())));
     parts.extend(rows.iter().any(|row| is_stale(state, row)).then(|| "? means stale".into()));
     format!("Applications ({})", parts.join(", "))
 }
@@ -62,18 +69,24 @@ fn is_stale(state: &State, row: &Row) -> bool {
     row.stale || state.lost.is_some()
 }
 
-/// The widths and the gap. The holder gives way first, then the name.
-fn widths(table: &[[Piece; 7]], room: usize) -> ([usize; 7], usize) {
-    let mut widths: [usize; 7] =
+/// The widths and the gap. The extra columns give way first, then the holder, then the name.
+fn widths(table: &[[Piece; COLUMNS]], room: usize, order: Order) -> ([usize; COLUMNS], usize) {
+    let mut widths: [usize; COLUMNS] =
         std::array::from_fn(|n| table.iter().map(|cells| width(&cells[n].1)).fold(LEAST[n], usize::max));
-    let over = |widths: &[usize; 7], gap: usize| (2 + widths.iter().sum::<usize>() + 6 * gap).saturating_sub(room);
-    for n in [HOLDER, 0] {
+    let over = |widths: &[usize; COLUMNS], gap: usize| {
+        (2 + widths.iter().filter(|n| **n > 0).map(|n| n + gap).sum::<usize>() - gap).saturating_sub(room)
+    };
+    let sorted = [Order::Project, Order::Cluster, Order::Set].iter().position(|by| *by == order).map(|n| EXTRA + n);
+    for n in (EXTRA..COLUMNS).rev().filter(|n| Some(*n) != sorted).chain(sorted.map(|_| POLICY)) {
+        widths[n] *= usize::from(over(&widths, 2) == 0);
+    }
+    for n in [HOLDER].into_iter().chain(sorted).chain([0]) {
         widths[n] = widths[n].saturating_sub(over(&widths, 1)).max(LEAST[n]);
     }
     (widths, if over(&widths, 2) == 0 { 2 } else { 1 })
 }
 
-fn cells(state: &State, row: &Row) -> [Piece; 7] {
+fn cells(state: &State, row: &Row) -> [Piece; COLUMNS] {
     let (theme, control, hold) = (&state.theme, row.control(state.now), row.hold.as_deref());
     let status = |text: &str| match text {
         _ if is_stale(state, row) => (theme.faint, format!("{text}?")),
@@ -96,5 +109,11 @@ fn cells(state: &State, row: &Row) -> [Piece; 7] {
         status(&row.health),
         (theme.plain, hold.map(|hold| hold.owner.clone()).unwrap_or_default()),
         (alarm, hold.map(|hold| brief(hold.left(state.now))).unwrap_or_default()),
+        (theme.plain, row.project.clone()),
+        (
+            theme.plain,
+            row.detail.as_ref().map_or("pending", |detail| detail.cluster.trim_start_matches("https://")).into(),
+        ),
+        (theme.plain, row.set.clone().unwrap_or_default()),
     ]
 }

@@ -6,6 +6,9 @@ mod dialog;
 mod form;
 mod header;
 mod list;
+mod page;
+mod picker;
+mod plan;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -15,41 +18,56 @@ use super::action::Action;
 use super::state::{Dialog, Extent, State, View};
 use crate::model::text::count;
 
+const VIEWS: &[Action] = &[Action::Diff, Action::Owners, Action::Sort, Action::Mark, Action::Context];
+
 pub fn draw(area: Rect, buffer: &mut Buffer, state: &State) -> Extent {
     let canvas = &mut Canvas { buffer, area, theme: &state.theme };
     header::draw(canvas, state);
     if let Some(dialog) = &state.dialog {
         return dialog::draw(canvas, state, dialog);
     }
-    footer(&mut canvas.bottom(1), state);
-    let list_page = if state.view == View::Diff { 0 } else { list::draw(canvas, state) };
-    Extent { list_page, ..detail::draw(canvas, state) }
+    footer(canvas, state);
+    let list = if state.view == View::Diff { Extent::default() } else { list::draw(canvas, state) };
+    Extent { list_page: list.list_page, list_top: list.list_top, ..detail::draw(canvas, state) }
 }
 
 fn footer(canvas: &mut Canvas, state: &State) {
     if state.view == View::Find {
         let (keep, clear) = (state.keymap.key(Action::Accept), state.keymap.key(Action::Back));
-        return canvas.field((state.theme.key, format!(" Find ({keep} keeps, {clear} clears): ")), &state.filter, true);
+        canvas.bottom(1).field(
+            (state.theme.key, format!(" Find ({keep} keeps, {clear} clears): ")),
+            &state.filter,
+            true,
+        );
+        return canvas.bottom(1).bar(
+            state.theme.faint,
+            " A name, state:held, project:shop, cluster:eu, team=pay; ! before one negates it",
+        );
     }
     let held = state.row().is_some_and(|row| row.hold.is_some());
     let actions: &[Action] = match (state.read_only, held) {
         (true, _) => &[Action::Verify],
+        _ if !state.marked.is_empty() => &[Action::Hold, Action::Extend, Action::Release],
         (false, true) => &[Action::Finish, Action::Extend, Action::Release],
-        (false, false) => &[Action::Hold, Action::Capture, Action::Sync],
+        (false, false) => &[Action::Edit, Action::Hold, Action::Sync],
     };
-    let mut hints: Vec<_> = actions.iter().map(|action| (*action, action.about().name)).collect();
-    match state.view {
-        View::Diff => hints.push((Action::Back, "back")),
-        _ => hints.extend([(Action::Diff, "diff"), (Action::Find, "find")]),
-    }
-    hints.extend([(Action::Help, "help"), (Action::Quit, "quit (holds stay)")]);
-    canvas.hints(state, &hints);
+    let named = |action: &Action| (*action, action.about().name);
+    let mut hints: Vec<_> = actions.iter().map(named).collect();
+    hints.push(match state.view {
+        View::Diff => (Action::Back, "back"),
+        _ if !state.marked.is_empty() && state.filter.text().is_empty() => (Action::Back, "unmark"),
+        _ => (Action::Find, "find"),
+    });
+    hints.extend([(Action::Palette, "command"), (Action::Help, "help"), (Action::Quit, "quit (holds stay)")]);
+    canvas.bottom(1).hints(state, &hints);
+    canvas.bottom(1).hints(state, &VIEWS.iter().map(named).collect::<Vec<_>>());
 }
 
 /// What is left on the terminal once it is given back.
 pub fn farewell(state: &State) -> Vec<String> {
     let mut lines = Vec::new();
-    if let Some(Dialog::Applying { plan, .. }) = &state.dialog {
+    if let Some(Dialog::Applying(running)) = &state.dialog {
+        let plan = &running.review.plan;
         lines.push(format!("Interrupted part of the way through: {}", plan.title()));
         lines.extend(plan.apps.iter().map(|app| format!("hint: `synchold status {app}` shows where it stands")));
     }

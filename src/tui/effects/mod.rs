@@ -1,31 +1,38 @@
 //! Carrying out effects, off the drawing thread. Nothing else in the TUI calls an operation.
 
+mod jobs;
+mod look;
+
 use std::time::Duration;
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::oneshot;
 use tokio::task::{AbortHandle, JoinSet};
 
-use super::message::{Answer, Job, Message, News, Picture, Work};
+use super::message::{Message, News, Picture, Work};
+use super::terminal::{or_interrupt, tell};
 use crate::model::app::App;
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
 use crate::model::object::AppId;
 use crate::model::operation;
-use crate::model::plan::Step;
+use crate::model::plan::Plan;
+use crate::ops::apply::{self, Progress};
 use crate::ops::sentry::{self, Event, Recollection};
 use crate::ops::session::Session;
 use crate::ops::situation::Situation;
-use crate::ops::{apply, capture, finish, follow, hold, locate, release, sync, verify};
+use crate::ops::{follow, locate};
 
 /// Long enough that scrolling past an Application asks nothing of the cluster or Git.
 const DEBOUNCE: Duration = Duration::from_millis(120);
 
 pub struct Runner {
-    session: Session,
+    pub session: Session,
     outbox: Outbox,
     inbox: UnboundedReceiver<Message>,
     tasks: JoinSet<()>,
     following: Option<AbortHandle>,
     asking: Option<AbortHandle>,
+    stop_waiting: Option<oneshot::Sender<()>>,
 }
 
 #[derive(Clone)]
@@ -42,7 +49,7 @@ impl Runner {
     pub fn new(session: &Session) -> Self {
         let (sender, inbox) = unbounded_channel();
         let (session, outbox) = (session.clone(), Outbox(sender));
-        Self { session, outbox, inbox, tasks: JoinSet::new(), following: None, asking: None }
+        Self { session, outbox, inbox, tasks: JoinSet::new(), following: None, asking: None, stop_waiting: None }
     }
 
     /// Starts what runs for as long as the TUI does. An unknown `app` is an error, as for any command.
@@ -80,19 +87,49 @@ impl Runner {
                 stop(&mut self.following);
                 self.following = app.map(|app| self.spawn(move |session, out| keep_up(session, out, app, debounce)));
             }
-            Work::Ask { number, app, job } => {
+            Work::Ask { number, question } => {
                 stop(&mut self.asking);
                 self.asking = Some(self.spawn(async move |session, out| {
-                    out.send(Message::Answered(number, answer(&session, &app, job).await));
+                    let report = |answer| out.send(Message::Answered(number, answer));
+                    report(jobs::answer(&session, &question.apps, question.job, &report).await);
                 }));
             }
             Work::Cancel => stop(&mut self.asking),
             Work::Apply(plan) => {
+                let (sender, stopped) = oneshot::channel();
+                self.stop_waiting = Some(sender);
                 self.spawn(async move |session, out| {
-                    let outcome = apply::apply(&session, &plan, &|step| out.send(Message::Progress(step))).await;
-                    out.send(Message::Applied(outcome));
+                    let report = |step| out.send(Message::Progress(step));
+                    out.send(Message::Applied(tokio::select! {
+                        outcome = apply::apply(&session, &plan, &report) => outcome,
+                        Ok(()) = stopped => Err(stopped_waiting(&plan)),
+                    }));
                 });
             }
+            Work::StopWaiting => drop(self.stop_waiting.take().map(|sender| sender.send(()))),
+        }
+    }
+
+    /// Does the work on the plain terminal, where Git may ask questions.
+    pub async fn attend(&mut self, work: Work) -> Option<Message> {
+        let session = &self.session.prompting();
+        tell("synchold: Git may ask questions now. Ctrl-C goes back.");
+        match work {
+            Work::Ask { number, question } => {
+                let answer = jobs::answer(session, &question.apps, question.job, &drop);
+                Some(Message::Answered(number, or_interrupt(answer).await))
+            }
+            Work::Apply(plan) => {
+                let report = |progress: Progress| {
+                    let (Progress::Step(text) | Progress::Waiting(text) | Progress::Warning(text)) = &progress;
+                    tell(text);
+                    self.outbox.send(Message::Progress(progress));
+                };
+                let outcome = or_interrupt(apply::apply(session, &plan, &report)).await;
+                self.outbox.send(Message::Applied(outcome));
+                None
+            }
+            Work::Follow { .. } | Work::Cancel | Work::StopWaiting => None,
         }
     }
 
@@ -102,6 +139,13 @@ impl Runner {
     {
         self.tasks.spawn(task(self.session.clone(), self.outbox.clone()))
     }
+}
+
+fn stopped_waiting(plan: &Plan) -> Error {
+    let hint = format!("`synchold finish {}` goes on from here, from any machine", plan.apps.join(" "));
+    Error::refused("you stopped waiting")
+        .details(["What was pushed or started goes on. The later steps were not taken, and any hold stays."])
+        .hint(hint)
 }
 
 fn stop(task: &mut Option<AbortHandle>) {
@@ -128,28 +172,4 @@ async fn keep_up(session: Session, out: Outbox, app: AppId, debounce: bool) {
         Box::new(Picture { running: operation::running(&seen.app), diff: seen.diff, row, next })
     };
     follow::follow(&session, &app, |found| out.send(Message::Followed(app.clone(), found.map(picture)))).await;
-}
-
-/// It decides on a fresh read, never on what the screen shows.
-async fn answer(session: &Session, app: &AppId, job: Job) -> Result<Answer> {
-    let object = &session.cluster.get(&app.into()).await?;
-    let objects = std::slice::from_ref(object);
-    let plan = match job {
-        Job::Reapply(job, edits) => {
-            let mut answer = Box::pin(answer(session, app, *job)).await?;
-            if let Answer::Plan(plan) = &mut answer {
-                plan.steps.push(Step::Edit { app: app.clone(), edits });
-            }
-            return Ok(answer);
-        }
-        Job::Verify => return verify::verify(session, object).await.map(Answer::Checks),
-        Job::Hold(request) => hold::plan(session, objects, &request).await,
-        Job::Extend { length, reason } => hold::plan_extension(session, objects, length, &reason).await,
-        Job::Capture => capture::plan(session, object, &capture::Request::default()).await,
-        Job::Finish => finish::plan(session, object, &capture::Request::default()).await,
-        Job::Sync { discard } => sync::plan(session, object, &sync::Request { discard, ..Default::default() }).await,
-        Job::Release { discard } => release::plan(session, objects, discard).await,
-        Job::Terminate => sync::plan_termination(session, object),
-    };
-    plan.map(Answer::Plan)
 }

@@ -7,9 +7,10 @@ use ratatui::layout::Rect;
 use serde_json::json;
 
 use super::action::ACTIONS;
-use super::keymap::{self, Keymap};
-use super::message::{Answer, Effect, Job, Message, News, Picture, Work};
+use super::job::{Job, Question};
+use super::message::{Answer, Effect, Message, News, Picture, Work};
 use super::state::State;
+use super::{keymap, settings};
 use super::{update, views};
 use crate::model::app::Policy;
 use crate::model::diff::{Change, Class, Diff, Origin};
@@ -84,7 +85,7 @@ fn push(message: &str) -> Plan {
 impl Tui {
     /// `shop` is held and selected.
     fn new() -> Self {
-        let mut tui = Self(State::new(Keymap::embedded().unwrap(), "prod-eu", false, at(0)));
+        let mut tui = Self(State::new(settings::embedded("default").unwrap(), "prod-eu", at(0)));
         let policy = Policy { auto_sync: true, self_heal: true, prune: true };
         let search = Row { detail: Some(Detail { policy, ..Detail::default() }), ..row("search", "Degraded") };
         let frozen = Row { stale: true, ..row("billing", "Healthy") };
@@ -149,27 +150,17 @@ impl Tui {
     }
 }
 
+fn ask(number: u64, job: Job) -> Work {
+    Work::Ask { number, question: Question { apps: vec![id("shop")], job, prompts: false } }
+}
+
 fn writes(effects: &[Effect]) -> bool {
     effects.iter().any(|effect| matches!(effect, Effect::Work(Work::Apply(_))))
 }
 
 #[test]
-fn the_screens_at_80x24() {
-    let mut tui = Tui::new();
-    insta::assert_snapshot!("list", tui.screen());
-    tui.press("?");
-    insta::assert_snapshot!("help", tui.screen());
-    tui.press("esc f");
-    tui.answer(push("Give web more memory"));
-    tui.press("ctrl-s y");
-    insta::assert_snapshot!("confirmation", tui.screen());
-    tui.press("esc esc G h enter");
-    insta::assert_snapshot!("hold_form", tui.screen());
-}
-
-#[test]
 fn no_key_writes_however_long_it_is_held_down() {
-    let keymap = Keymap::embedded().unwrap();
+    let keymap = Tui::new().0.keymap;
     for key in ACTIONS.iter().flat_map(|about| keymap.keys(about.action)) {
         for mut tui in [Tui::new(), Tui::confirming()] {
             for _ in 0..20 {
@@ -197,7 +188,7 @@ fn a_read_only_session_offers_no_write() {
     assert_eq!(tui.press("h e f c s r t S R"), []);
     tui.shows("READ-ONLY");
     assert!(!tui.screen().contains("finish"));
-    assert_eq!(tui.press("v"), Vec::from(Work::Ask { number: 1, app: id("shop"), job: Job::Verify }));
+    assert_eq!(tui.press("v"), Vec::from(ask(1, Job::Verify)));
 }
 
 #[test]
@@ -255,7 +246,7 @@ fn a_refused_form_keeps_its_input() {
     tui.press("e");
     tui.paste("still\nbroken");
     let job = Job::Extend { length: SignedDuration::from_mins(30), reason: "still broken".into() };
-    assert_eq!(tui.press("enter"), Vec::from(Work::Ask { number: 1, app: id("shop"), job }));
+    assert_eq!(tui.press("enter"), Vec::from(ask(1, job)));
     tui.send(Message::Answered(1, Err(Error::failed("too long"))));
     tui.shows("error: too long");
     tui.shows("still broken");
@@ -267,7 +258,8 @@ fn the_edited_message_is_committed_and_outlives_a_rejected_push() {
     tui.press("f");
     tui.answer(push("ab"));
     tui.send(Message::Input(Event::Key(KeyCode::Backspace.into())));
-    assert_eq!(tui.press("q ctrl-s y e s enter"), Vec::from(Work::Apply(push("aq"))));
+    tui.press("q ctrl-s");
+    assert_eq!(tui.press("y e s enter"), Vec::from(Work::Apply(push("aq"))));
     tui.send(Message::Applied(Err(Error::failed("rejected").hint("ask for access"))));
     tui.shows("hint: ask for access");
     tui.press("enter f");

@@ -1,0 +1,66 @@
+//! What is typed after `/`: fuzzy words for the name, and `state:`, `project:`, `cluster:` and `key=value` terms.
+
+use jiff::Timestamp;
+use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
+
+use crate::model::row::Row;
+
+enum Term {
+    State(String),
+    Project(String),
+    Cluster(String),
+    Label(String, Option<String>),
+}
+
+#[derive(Default)]
+pub struct Filter {
+    pub name: Pattern,
+    /// Each with whether it must hold, or after a `!` must not.
+    terms: Vec<(bool, Term)>,
+}
+
+impl Filter {
+    pub fn parse(text: &str) -> Self {
+        let (mut words, mut terms) = (Vec::new(), Vec::new());
+        for word in text.split_whitespace() {
+            let bare = word.trim_start_matches('!');
+            let label = |text: &str| match text.split_once('=') {
+                Some((key, value)) => Term::Label(key.into(), Some(value.into())),
+                None => Term::Label(text.into(), None),
+            };
+            let term = match bare.split_once(':') {
+                Some(("state", value)) => Term::State(value.into()),
+                Some(("project", value)) => Term::Project(value.into()),
+                Some(("cluster", value)) => Term::Cluster(value.into()),
+                Some(("label", value)) => label(value),
+                _ if bare.contains('=') => label(bare),
+                _ => {
+                    words.push(word);
+                    continue;
+                }
+            };
+            terms.push((bare == word, term));
+        }
+        Self { name: Pattern::parse(&words.join(" "), CaseMatching::Ignore, Normalization::Smart), terms }
+    }
+
+    /// Apart from its name.
+    pub fn admits(&self, row: &Row, now: Timestamp) -> bool {
+        let holds = |term: &Term| match term {
+            Term::State(wanted) => {
+                let held = if row.hold.is_some() { "held" } else { "" };
+                let fighting = if row.fighting(now).is_some() { "fighting" } else { "" };
+                let drifted = if row.is_drifted() { "drifted" } else { "" };
+                let begins =
+                    |state: &&str| state.get(..wanted.len()).is_some_and(|start| start.eq_ignore_ascii_case(wanted));
+                [row.control(now).label(), &row.sync, &row.health, held, fighting, drifted].iter().any(begins)
+            }
+            Term::Project(wanted) => row.project.starts_with(wanted),
+            Term::Cluster(wanted) => row.detail.as_ref().is_some_and(|detail| detail.cluster.contains(wanted)),
+            Term::Label(key, wanted) => {
+                row.labels.get(key).is_some_and(|value| wanted.as_ref().is_none_or(|wanted| wanted == value))
+            }
+        };
+        self.terms.iter().all(|(wanted, term)| holds(term) == *wanted)
+    }
+}

@@ -1,0 +1,122 @@
+//! What the TUI can ask of the operations: a Plan, a list to choose from, or something to read. None of it writes.
+
+use jiff::SignedDuration;
+
+use super::source::Edited;
+use crate::model::diff::Change;
+use crate::model::object::{AppId, Key};
+use crate::ops::edit::Place;
+use crate::ops::{capture, hold, sync};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Question {
+    pub apps: Vec<AppId>,
+    pub job: Job,
+    /// Git gets the terminal, and may ask for a password.
+    pub prompts: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Job {
+    Hold(hold::Request),
+    Extend {
+        length: SignedDuration,
+        reason: String,
+    },
+    /// A hold or an extension, and then the lost edits.
+    Reapply(Box<Job>, Vec<Change>),
+    Capture(capture::Request),
+    Finish(capture::Request),
+    Sync(sync::Request),
+    Release {
+        discard: bool,
+    },
+    Terminate,
+    Verify,
+    /// The resources to edit the source of, or the fields of one.
+    Places(Option<Key>),
+    Open(Place),
+    Edit(Box<Edited>),
+    /// `FIELD=VALUE`, in Git.
+    Set(String),
+    Commits,
+    Revert(String),
+    Look(Look),
+}
+
+/// A page or a list, which may go on changing while it is open.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Look {
+    Owners,
+    Gate,
+    Report,
+    Doctor,
+}
+
+impl Job {
+    pub fn verb(&self) -> &'static str {
+        match self {
+            Self::Hold(_) => "Hold",
+            Self::Extend { .. } => "Extend",
+            Self::Reapply(..) => "Apply again to",
+            Self::Capture(_) => "Capture",
+            Self::Finish(_) => "Finish",
+            Self::Sync(_) => "Sync",
+            Self::Release { .. } => "Release",
+            Self::Terminate => "Terminate",
+            Self::Verify => "Verify",
+            Self::Places(_) | Self::Open(_) | Self::Edit(_) | Self::Set(_) => "Edit the source of",
+            Self::Commits | Self::Revert(_) => "Revert a commit of",
+            Self::Look(Look::Owners) => "Owners of",
+            Self::Look(Look::Gate) => "Gate on",
+            Self::Look(Look::Report) => "Report on",
+            Self::Look(Look::Doctor) => "Doctor for",
+        }
+    }
+
+    pub fn is_from_form(&self) -> bool {
+        matches!(self, Self::Hold(_) | Self::Extend { .. } | Self::Reapply(..))
+    }
+
+    /// The job that does the same in a file of the user's choice.
+    pub fn in_another_file(&self) -> Option<Self> {
+        match self {
+            Self::Capture(_) | Self::Finish(_) => Some(self.clone()),
+            Self::Places(_) | Self::Open(_) => Some(Self::Open(Place::default())),
+            _ => None,
+        }
+    }
+
+    /// The label and the help of the value that [`Self::filled`] takes.
+    pub fn blank(&self) -> (&'static str, &'static str) {
+        match self {
+            Self::Sync(_) => ("Commit", "Its SHA, which may be abbreviated"),
+            Self::Set(_) => ("Set", "FIELD=VALUE, such as limits.memory=512Mi"),
+            _ => ("File", "Its path from the top of the repository"),
+        }
+    }
+
+    pub fn filled(mut self, text: String) -> Self {
+        match &mut self {
+            Self::Capture(request) | Self::Finish(request) => request.file = Some(text),
+            Self::Open(place) => place.file = Some(text),
+            Self::Sync(request) => request.revision = Some(text),
+            Self::Set(setting) => *setting = text,
+            _ => {}
+        }
+        self
+    }
+
+    /// For these changes alone.
+    pub fn of(mut self, changes: Vec<Change>) -> Self {
+        match &mut self {
+            Self::Capture(request) => request.chosen = Some(changes),
+            Self::Sync(request) => {
+                request.prune = changes.iter().any(Change::is_prune);
+                request.resources = changes.into_iter().map(|change| change.resource).collect();
+            }
+            _ => {}
+        }
+        self
+    }
+}

@@ -1,0 +1,54 @@
+//! A Plan on its way to being confirmed, and the words that have to be typed for it.
+
+use crate::model::error::Error;
+use crate::model::plan::Plan;
+
+/// Typed in full to confirm a Plan, so that no one key does it, however long it is held down.
+const CONSENT: &str = "yes";
+
+#[derive(Clone)]
+pub struct Review {
+    pub plan: Plan,
+    /// The Plan as it was before it went by pull request.
+    direct: Option<Plan>,
+    pub typed: String,
+    /// Git gets the terminal while it runs.
+    pub prompts: bool,
+    /// Why the last try failed.
+    pub after: Option<Error>,
+}
+
+impl Review {
+    pub fn new(plan: Plan, prompts: bool) -> Self {
+        Self { plan, direct: None, typed: String::new(), prompts, after: None }
+    }
+
+    /// What has to be typed next: each other Application's name, and then the last word.
+    pub fn word(&self, by_name: bool) -> String {
+        let last = || match self.plan.apps.as_slice() {
+            _ if !by_name => CONSENT.into(),
+            [app] => app.clone(),
+            _ => self.plan.context.clone(),
+        };
+        self.plan.lacks_consent().into_iter().next().unwrap_or_else(last)
+    }
+
+    pub fn is_by_pull_request(&self) -> bool {
+        self.plan.commit().is_some_and(|commit| commit.review_branch.is_some())
+    }
+
+    pub fn toggle_pull_request(&mut self) {
+        let message = self.plan.commit().map(|commit| commit.message.clone());
+        match self.direct.take() {
+            Some(direct) => self.plan = direct,
+            None => {
+                self.direct = Some(self.plan.clone());
+                self.plan.by_pull_request();
+            }
+        }
+        if let (Some(commit), Some(message)) = (self.plan.commit_mut(), message) {
+            commit.message = message;
+        }
+        self.typed.clear();
+    }
+}

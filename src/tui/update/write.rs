@@ -1,0 +1,106 @@
+//! The way from a Plan to a write: commit message, confirmation, progress, outcome.
+
+use super::{dialog, refuse};
+use crate::model::error::{Error, Kind, Result};
+use crate::model::plan::Step;
+use crate::ops::apply::Outcome;
+use crate::tui::action::Action;
+use crate::tui::form::TextBox;
+use crate::tui::job::Job;
+use crate::tui::message::{Effect, Work};
+use crate::tui::review::Review;
+use crate::tui::state::{Dialog, Retry, Running, State};
+
+/// How the failures of `git` begin where a password, a passphrase or a host key may be what it lacked.
+const GIT_FAILURES: [&str; 4] = ["cannot reach ", "cannot fetch ", "cannot push to ", "git cannot make the commit"];
+
+pub fn is_from_git(error: &Error) -> bool {
+    let lines = [&error.cause].into_iter().chain(&error.details);
+    let from_git = |line: &String| {
+        GIT_FAILURES.iter().any(|start| line.contains(start))
+            && !["(context ", "reach Argo CD"].iter().any(|other| line.contains(other))
+    };
+    error.kind != Kind::Protected && lines.into_iter().any(from_git)
+}
+
+/// A Plan that commits starts with its message. One that was written for the same change comes back.
+pub fn first(state: &State, review: Review) -> Dialog {
+    let Some(commit) = review.plan.commit() else { return Dialog::Confirm(Box::new(review)) };
+    let draft = state.draft.as_ref().filter(|(files, message)| *files == commit.files && !message.is_empty());
+    let editor = Box::new(TextBox::lines(draft.map_or(&commit.message, |(_, message)| message)));
+    Dialog::Message { review: Box::new(review), editor }
+}
+
+pub fn applied(state: &mut State, outcome: Result<Outcome>) {
+    let Some(Dialog::Applying(running)) = state.dialog.take_if(|dialog| matches!(dialog, Dialog::Applying(_))) else {
+        return;
+    };
+    let pushing = matches!(running.step(), Some(Step::Push { .. }));
+    let mut review = running.review;
+    let title = review.plan.title();
+    let mut retry = None;
+    match &outcome {
+        Ok(_) => {
+            (state.form, state.draft) = (None, None);
+            if let Some(Job::Edit(sent)) = state.question.as_ref().map(|question| &question.job) {
+                state.edits.retain(|kept| !kept.is_of(sent));
+            }
+            state.marked.retain(|id| !state.subjects.contains(id));
+        }
+        Err(error) if error.kind == Kind::Protected && !review.is_by_pull_request() => {
+            review.toggle_pull_request();
+            review.after = Some(error.clone());
+            return state.open(Dialog::Confirm(review));
+        }
+        Err(error) if is_from_git(error) && pushing => {
+            review.prompts = true;
+            retry = Some(Retry::Plan(review));
+        }
+        Err(error) => retry = is_from_git(error).then_some(Retry::Question),
+    }
+    state.open(Dialog::Ended { title, outcome, retry });
+}
+
+pub fn act(state: &mut State, action: Action) -> Vec<Effect> {
+    let by_name = state.config.rules(&state.context).type_name;
+    let Some(dialog) = &mut state.dialog else { return Vec::new() };
+    match (dialog, action) {
+        (Dialog::Message { review, editor }, Action::Back | Action::Review) => {
+            let message = editor.text().trim().to_owned();
+            if let Some(commit) = review.plan.commit_mut() {
+                commit.message.clone_from(&message);
+                state.draft = Some((commit.files.clone(), message.clone()));
+            }
+            let next = Dialog::Confirm(review.clone());
+            match action {
+                Action::Back => return dialog::back(state),
+                _ if message.is_empty() => return refuse(state, "The commit message is empty.".into()),
+                _ => return dialog::cover(state, next),
+            }
+        }
+        (Dialog::Confirm(review), Action::Accept) => {
+            let (word, typed) = (review.word(by_name), std::mem::take(&mut review.typed));
+            if !typed.eq_ignore_ascii_case(&word) {
+                return refuse(state, format!("Nothing was changed. Type all of it: {word}"));
+            }
+            if review.plan.lacks_consent().is_empty() {
+                let (review, plan) = (review.clone(), review.plan.clone());
+                let prompts = review.prompts;
+                state.trail.clear();
+                state.open(Dialog::Applying(Running { review, progress: Vec::new(), quitting: false }));
+                return Work::Apply(plan).run(prompts);
+            }
+            review.plan.consent.push(word);
+        }
+        (Dialog::Confirm(review), Action::PullRequest) if review.plan.commit().is_some() => {
+            review.toggle_pull_request()
+        }
+        (Dialog::Confirm(_), Action::Back) => return dialog::back(state),
+        (Dialog::Confirm(_), _) => return dialog::scroll(state, action),
+        (Dialog::Applying(_), Action::Abandon) => return vec![Effect::Quit(2)],
+        (Dialog::Applying(running), Action::Back) if running.quitting => running.quitting = false,
+        (Dialog::Applying(running), Action::Back) if running.only_waits() => return Work::StopWaiting.into(),
+        _ => {}
+    }
+    Vec::new()
+}
