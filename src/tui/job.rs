@@ -5,8 +5,10 @@ use jiff::SignedDuration;
 use super::source::Edited;
 use crate::model::diff::Change;
 use crate::model::object::{AppId, Key};
+use crate::model::plan::Plan;
 use crate::ops::edit::Place;
-use crate::ops::{capture, hold, sync};
+use crate::ops::fix::Setting;
+use crate::ops::{capture, hold, logs, sync};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Question {
@@ -41,12 +43,35 @@ pub enum Job {
     Set(String),
     Commits,
     Revert(String),
+    /// What can be fixed live, in one resource or in all.
+    Workloads(Option<Key>),
+    OpenLive(Key),
+    Fix(Key, Setting),
+    /// A live fix, made in Git instead.
+    Commit(Vec<Change>),
+    Refresh {
+        hard: bool,
+    },
     Look(Look),
 }
 
 /// A page or a list, which may go on changing while it is open.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Look {
+    About,
+    Yaml(Option<Key>),
+    Resources,
+    /// What can be done with one resource. It is `declared` if it comes from Git.
+    Resource {
+        key: Key,
+        declared: bool,
+    },
+    Events(Key),
+    Logs(logs::Request),
+    Operation,
+    History,
+    Timeline,
+    Commands(Box<Plan>),
     Owners,
     Gate,
     Report,
@@ -58,14 +83,26 @@ impl Job {
         match self {
             Self::Hold(_) => "Hold",
             Self::Extend { .. } => "Extend",
-            Self::Reapply(..) => "Apply again to",
+            Self::Reapply(..) => "Hold and fix",
             Self::Capture(_) => "Capture",
             Self::Finish(_) => "Finish",
             Self::Sync(_) => "Sync",
             Self::Release { .. } => "Release",
             Self::Terminate => "Terminate",
             Self::Verify => "Verify",
-            Self::Places(_) | Self::Open(_) | Self::Edit(_) | Self::Set(_) => "Edit the source of",
+            Self::Edit(edited) if edited.live.is_some() => "Fix live",
+            Self::Workloads(_) | Self::OpenLive(_) | Self::Fix(..) => "Fix live",
+            Self::Refresh { .. } => "Refresh",
+            Self::Look(Look::About) => "State of",
+            Self::Look(Look::Yaml(_)) => "YAML diff of",
+            Self::Look(Look::Resources | Look::Resource { .. }) => "Resources of",
+            Self::Look(Look::Events(_)) => "Events of",
+            Self::Look(Look::Logs(_)) => "Logs of",
+            Self::Look(Look::Operation) => "Last operation of",
+            Self::Look(Look::History) => "History of",
+            Self::Look(Look::Timeline) => "Timeline of",
+            Self::Look(Look::Commands(_)) => "Equivalent commands for",
+            Self::Places(_) | Self::Open(_) | Self::Edit(_) | Self::Set(_) | Self::Commit(_) => "Edit the source of",
             Self::Commits | Self::Revert(_) => "Revert a commit of",
             Self::Look(Look::Owners) => "Owners of",
             Self::Look(Look::Gate) => "Gate on",
@@ -87,12 +124,20 @@ impl Job {
         }
     }
 
-    /// The label and the help of the value that [`Self::filled`] takes.
-    pub fn blank(&self) -> (&'static str, &'static str) {
+    /// The label, the help and the first text of the value that [`Self::filled`] takes.
+    pub fn blank(&self) -> (&str, String, &str) {
+        let now = |value: &str| if value.is_empty() { "not set".into() } else { format!("now {value}") };
         match self {
-            Self::Sync(_) => ("Commit", "Its SHA, which may be abbreviated"),
-            Self::Set(_) => ("Set", "FIELD=VALUE, such as limits.memory=512Mi"),
-            _ => ("File", "Its path from the top of the repository"),
+            Self::Sync(_) => ("Commit", "Its SHA, which may be abbreviated".into(), ""),
+            Self::Set(_) => ("Set", "FIELD=VALUE, such as limits.memory=512Mi".into(), ""),
+            Self::Fix(key, Setting::Replicas(value)) => ("replicas", format!("Of {key}; {}", now(value)), ""),
+            Self::Fix(key, Setting::Image { container, image }) => {
+                ("image", format!("Of {key}, container {container}"), image)
+            }
+            Self::Fix(key, Setting::Quantity { container, name, value }) => {
+                (name, format!("Of {key}, container {container}; {}", now(value)), "")
+            }
+            _ => ("File", "Its path from the top of the repository".into(), ""),
         }
     }
 
@@ -101,7 +146,11 @@ impl Job {
             Self::Capture(request) | Self::Finish(request) => request.file = Some(text),
             Self::Open(place) => place.file = Some(text),
             Self::Sync(request) => request.revision = Some(text),
-            Self::Set(setting) => *setting = text,
+            Self::Set(value)
+            | Self::Fix(
+                _,
+                Setting::Replicas(value) | Setting::Image { image: value, .. } | Setting::Quantity { value, .. },
+            ) => *value = text,
             _ => {}
         }
         self

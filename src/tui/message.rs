@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::job::Question;
-use super::pages::Page;
+use super::pages::{Line, Page};
 use super::picker::Picker;
 use super::source::Edited;
 use crate::model::diff::Diff;
@@ -47,19 +47,23 @@ pub struct Picture {
     pub row: Row,
     pub diff: Diff,
     pub next: Next,
+    /// Its state, as a sentence.
+    pub state: String,
     pub running: Option<String>,
 }
 
 pub enum Answer {
     Plan(Plan),
     Page(Box<Page>),
+    /// For the end of the page that is open.
+    More(Vec<Line>),
     Pick(Box<Picker>),
     Source(Box<Edited>),
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Effect {
-    Work(Work),
+    Work(Box<Work>),
     Bell,
     Copy(String),
     /// One of the companion's keys.
@@ -71,7 +75,7 @@ pub enum Effect {
 /// What needs the terminal for itself.
 #[derive(Debug, PartialEq)]
 pub enum Errand {
-    Work(Work),
+    Work(Box<Work>),
     Editor(Box<Edited>),
     /// To this context. Its exec plugin may ask questions.
     Switch(String),
@@ -100,7 +104,7 @@ pub enum Work {
 impl Work {
     /// With `prompts`, it gets the terminal.
     pub fn run(self, prompts: bool) -> Vec<Effect> {
-        if prompts { vec![Effect::Lend(Errand::Work(self))] } else { self.into() }
+        if prompts { vec![Effect::Lend(Errand::Work(Box::new(self)))] } else { self.into() }
     }
 }
 
@@ -118,6 +122,6 @@ impl From<Picker> for Answer {
 
 impl From<Work> for Vec<Effect> {
     fn from(work: Work) -> Self {
-        vec![Effect::Work(work)]
+        vec![Effect::Work(Box::new(work))]
     }
 }

@@ -101,7 +101,7 @@ impl Tui {
     async fn run_errand(&mut self, errand: Errand) -> Option<Message> {
         match errand {
             Errand::Suspend => terminal::suspend(),
-            Errand::Work(work) => return self.runner.attend(work).await,
+            Errand::Work(work) => return self.runner.attend(*work).await,
             Errand::Editor(mut edited) => {
                 let text = editor::edit(&edited.draft.file, &edited.text, edited.draft.line);
                 return Some(Message::Edited(text.map(|text| {
@@ -170,7 +170,7 @@ impl Tui {
                     Effect::Bell => screen.ring()?,
                     Effect::Copy(text) => screen.copy(&text)?,
                     Effect::Pressed(n) => drop(companion.as_ref().map(|companion| companion.pressed.send(n))),
-                    Effect::Work(work) => runner.start(work),
+                    Effect::Work(work) => runner.start(*work),
                 }
             }
         }

@@ -11,6 +11,7 @@ use super::form::TextBox;
 use super::job::Job;
 use super::theme::Role;
 use crate::model::diff::Change;
+use crate::model::plan::Plan;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Choice {
@@ -20,6 +21,11 @@ pub enum Choice {
     Blank(Job),
     Context(String),
     Order(Order),
+    /// A hold, and then these edits.
+    Hold(Vec<Change>),
+    Plan(Box<Plan>),
+    /// The line only informs.
+    Nothing,
     /// One of several, for the picker's own job.
     Change(Box<Change>),
 }
@@ -80,7 +86,7 @@ impl Picker {
     /// Takes newer items. The cursor stays on its own.
     pub fn renew(&mut self, newer: Self) {
         let chosen = self.current().map(|item| item.choice.clone());
-        (self.title, self.items) = (newer.title, newer.items);
+        self.items = newer.items;
         self.refilter();
         let cursor = self.shown().position(|item| Some(&item.choice) == chosen.as_ref());
         self.cursor = cursor.unwrap_or(0);

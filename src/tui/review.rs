@@ -1,5 +1,6 @@
 //! A Plan on its way to being confirmed, and the words that have to be typed for it.
 
+use super::job::Question;
 use crate::model::error::Error;
 use crate::model::plan::Plan;
 
@@ -11,6 +12,8 @@ pub struct Review {
     pub plan: Plan,
     /// The Plan as it was before it went by pull request.
     direct: Option<Plan>,
+    /// What it is the answer to.
+    pub question: Option<Question>,
     pub typed: String,
     /// Git gets the terminal while it runs.
     pub prompts: bool,
@@ -19,8 +22,9 @@ pub struct Review {
 }
 
 impl Review {
-    pub fn new(plan: Plan, prompts: bool) -> Self {
-        Self { plan, direct: None, typed: String::new(), prompts, after: None }
+    pub fn new(plan: Plan, question: Option<Question>) -> Self {
+        let prompts = question.as_ref().is_some_and(|question| question.prompts);
+        Self { plan, question, direct: None, typed: String::new(), prompts, after: None }
     }
 
     /// What has to be typed next: each other Application's name, and then the last word.

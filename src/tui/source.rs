@@ -7,6 +7,7 @@ use similar::{Algorithm, capture_diff_slices};
 use crate::model::object::AppId;
 use crate::model::text::{has_password, printable};
 use crate::ops::edit::Draft;
+use crate::ops::fix;
 
 const BOM: &str = "\u{feff}";
 
@@ -16,6 +17,8 @@ pub struct Edited {
     pub app: AppId,
     pub draft: Draft,
     pub text: String,
+    /// Set if it is a live resource instead.
+    pub live: Option<fix::Draft>,
 }
 
 /// The text may hold a Secret.
@@ -28,6 +31,10 @@ impl fmt::Debug for Edited {
 impl Edited {
     pub fn is_of(&self, other: &Self) -> bool {
         (&self.app, &self.draft.file, &self.draft.text) == (&other.app, &other.draft.file, &other.draft.text)
+    }
+
+    pub fn place(&self) -> String {
+        self.live.as_ref().map_or_else(|| format!("In Git: {}", self.draft.file), |live| format!("LIVE: {}", live.key))
     }
 
     /// The built-in editor shows text as it is, so it takes none that would have to be hidden or replaced.
@@ -69,7 +76,7 @@ mod tests {
         fn only_the_edited_bytes_change(before in "\u{feff}?([ab\té ]{0,3}\r?\n){0,5}", after in "(\r?\n[ab\t]{0,3}){0,5}") {
             let text = format!("{before}limit: 256Mi{after}");
             let draft = Draft { source: 0, revisions: vec![], file: "a".into(), text: text.clone(), line: 1, secret: false };
-            let mut edited = Edited { app: AppId::default(), draft, text: text.clone() };
+            let mut edited = Edited { app: AppId::default(), draft, text: text.clone(), live: None };
             edited.set_lines(&edited.lines().map(|line| line.replace("256", "512")).collect::<Vec<_>>());
             proptest::prop_assert_eq!(edited.text, text.replace("256", "512"));
         }

@@ -28,7 +28,7 @@ fn the_incident_runs_from_the_revert_to_the_release() {
     app.assert_self_heals();
     app.object.wait_settled();
 
-    terminal.wait_for("Press h to hold");
+    terminal.wait_for("Next: Self-heal reverts any hand edit");
     terminal.send("hweb is OOMKilled\r");
     confirm(&terminal, &format!("Hold {app} in context lab"));
     terminal.wait_for("[>] fix");

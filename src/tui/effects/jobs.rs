@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::look;
+use super::{live, look};
 use crate::model::app::App;
 use crate::model::duration::ago;
 use crate::model::error::{Error, Result};
@@ -13,7 +13,7 @@ use crate::model::text::short_sha;
 use crate::ops::inspect::{self, At};
 use crate::ops::locate::{self, Selection};
 use crate::ops::session::Session;
-use crate::ops::{capture, commit, edit, editor, finish, hold, release, revert, sync, verify};
+use crate::ops::{capture, commit, edit, editor, finish, fix, hold, release, revert, sync, verify};
 use crate::tui::job::Job;
 use crate::tui::message::Answer;
 use crate::tui::pages::general;
@@ -42,7 +42,8 @@ pub fn selection(apps: &[AppId]) -> Selection {
 async fn on_objects(session: &Session, apps: &[AppId], job: Job) -> Result<Answer> {
     let objects = &locate::apps(session, &selection(apps)).await?;
     let object = objects.first().ok_or_else(|| Error::failed("no Application is selected"))?;
-    let (app, request) = (App::read(object)?.id(), &commit::Request::default());
+    let whole = &App::read(object)?;
+    let (app, request) = (whole.id(), &commit::Request::default());
     let plan = match job {
         Job::Reapply(job, edits) => {
             let mut answer = Box::pin(on_objects(session, apps, *job)).await?;
@@ -58,8 +59,16 @@ async fn on_objects(session: &Session, apps: &[AppId], job: Job) -> Result<Answe
         Job::Commits => return commits(session, object).await,
         Job::Open(place) => {
             let draft = edit::open(session, object, &place).await?;
-            return Ok(Answer::Source(Box::new(Edited { app, text: draft.text.clone(), draft })));
+            return Ok(Answer::Source(Box::new(Edited { app, text: draft.text.clone(), draft, live: None })));
         }
+        Job::Workloads(only) => return live::settings(session, whole, only).await,
+        Job::OpenLive(key) => return live::open(session, whole, &key).await,
+        Job::Fix(key, setting) => return fix::plan_settings(session, whole, &key, &[setting]).await.map(live::offer),
+        Job::Edit(ref edited) if let Some(draft) = &edited.live => {
+            return fix::plan(session, whole, draft, &edited.text).await.map(live::offer);
+        }
+        Job::Commit(edits) => edit::plan_for(session, object, edits, request).await,
+        Job::Refresh { hard } => sync::plan_refresh(session, object, hard).await,
         Job::Look(_) => unreachable!("`answer` has handled it"),
         Job::Hold(request) => hold::plan(session, objects, &request).await,
         Job::Extend { length, reason } => hold::plan_extension(session, objects, length, &reason).await,

@@ -1,19 +1,65 @@
 //! Reading what the pages show, and keeping it current.
 
 use super::jobs::{Report, selection};
+use super::resources as view;
+use crate::model::app::App;
 use crate::model::error::{Error, Result};
+use crate::model::health::Health;
 use crate::model::object::{ARGO_GROUP, AppId};
-use crate::model::report;
+use crate::model::{explain, report, survey};
+use crate::ops::resources::{self, Resource};
 use crate::ops::session::Session;
-use crate::ops::{doctor, gate, journal, locate, situation};
+use crate::ops::situation::{self, Situation};
+use crate::ops::{commands, doctor, follow, gate, history, journal, locate, sync, timeline};
 use crate::tui::job::Look;
 use crate::tui::message::Answer;
-use crate::tui::pages::{Page, general};
+use crate::tui::pages::{self, Page, general};
 
-pub async fn look(session: &Session, apps: &[AppId], look: Look, _report: Report<'_>) -> Result<Answer> {
-    let app = || apps.first().ok_or_else(|| Error::failed("no Application is selected"));
-    let object = async || session.cluster.get(&app()?.into()).await;
+const EVENT_POLL: std::time::Duration = std::time::Duration::from_secs(5);
+
+pub async fn look(session: &Session, apps: &[AppId], look: Look, report: Report<'_>) -> Result<Answer> {
+    let id = || apps.first().ok_or_else(|| Error::failed("no Application is selected"));
+    let object = async || session.cluster.get(&id()?.into()).await;
+    let app = async || App::read(&object().await?);
     let page = match look {
+        Look::Yaml(only) => {
+            return keep_up(session, id()?, report, |found| view::diff(&found.seen, only.as_ref())).await;
+        }
+        Look::Operation => {
+            let page = |found: Situation| {
+                pages::app::operation(explain::operation(&found.seen.app, &found.seen.manifests.target))
+            };
+            return keep_up(session, id()?, report, page).await;
+        }
+        Look::About => {
+            let windows = sync::windows(session, &app().await?).await.map(|windows| explain::windows(&windows));
+            let page = |Situation { seen, row, .. }| {
+                let restored = row.hold.and(row.detail).map(|detail| detail.policy);
+                pages::app::about(&seen.app, &seen.diff, restored, &windows)
+            };
+            return keep_up(session, id()?, report, page).await;
+        }
+        Look::Resources => {
+            resources::follow(session, id()?, |tree| report(tree.map(|tree| view::tree(&tree).into()))).await;
+            return std::future::pending().await;
+        }
+        Look::Resource { key, declared } => return Ok(view::menu(session, &app().await?, key, declared).await?.into()),
+        Look::Logs(request) => return view::follow_log(session, &app().await?, &request, report).await,
+        Look::Events(key) => {
+            let (app, resource) = (app().await?, Resource::unread(key, Health::default()));
+            loop {
+                let page =
+                    |events: Vec<_>| pages::app::events(&events, session.now()).titled(resource.key.to_string()).into();
+                report(resources::events(session, &app, &resource).await.map(page));
+                tokio::time::sleep(EVENT_POLL).await;
+            }
+        }
+        Look::History => pages::app::history(&history::read(session, &app().await?).await, session.now()),
+        Look::Timeline => {
+            let seen = situation::read(session, &object().await?).await?.seen;
+            Page::of_text(&timeline::read(session, &seen).await.text().lines().map(str::to_owned).collect::<Vec<_>>())
+        }
+        Look::Commands(plan) => pages::app::commands(&commands::of(session, &plan).await?),
         Look::Gate => general::gate(&gate::gate(session, &selection(apps), None).await?),
         Look::Doctor => {
             let verdicts = ["The runbook will work from here.", "The runbook will NOT fully work from here."];
@@ -22,13 +68,24 @@ pub async fn look(session: &Session, apps: &[AppId], look: Look, _report: Report
         Look::Report => postmortem(session, apps).await?,
         Look::Owners => {
             let found = situation::offline(session, &object().await?).await?;
-            let resources = crate::model::survey::resources(&found.seen.app, &found.seen.manifests.target);
+            let resources = survey::resources(&found.seen.app, &found.seen.manifests.target);
             let children =
                 resources.keys().filter(|key| key.group == ARGO_GROUP && key.kind.starts_with("Application"));
             general::owners(&found.owners?, &found.seen.app.name(), &children.collect::<Vec<_>>())
         }
     };
     Ok(page.into())
+}
+
+/// It goes on until it is cancelled.
+async fn keep_up(
+    session: &Session,
+    id: &AppId,
+    report: Report<'_>,
+    page: impl Fn(Situation) -> Page + Sync,
+) -> Result<Answer> {
+    follow::follow(session, id, |found| report(found.map(|found| page(found).into()))).await;
+    std::future::pending().await
 }
 
 async fn postmortem(session: &Session, apps: &[AppId]) -> Result<Page> {

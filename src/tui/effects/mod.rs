@@ -1,7 +1,9 @@
 //! Carrying out effects, off the drawing thread. Nothing else in the TUI calls an operation.
 
 mod jobs;
+mod live;
 mod look;
+mod resources;
 
 use std::time::Duration;
 
@@ -14,8 +16,8 @@ use super::terminal::{or_interrupt, tell};
 use crate::model::app::App;
 use crate::model::error::{Error, Result};
 use crate::model::object::AppId;
-use crate::model::operation;
 use crate::model::plan::Plan;
+use crate::model::{explain, operation};
 use crate::ops::apply::{self, Progress};
 use crate::ops::sentry::{self, Event, Recollection};
 use crate::ops::session::Session;
@@ -169,7 +171,13 @@ async fn keep_up(session: Session, out: Outbox, app: AppId, debounce: bool) {
         tokio::time::sleep(DEBOUNCE).await;
     }
     let picture = |Situation { seen, row, next, .. }| {
-        Box::new(Picture { running: operation::running(&seen.app), diff: seen.diff, row, next })
+        Box::new(Picture {
+            state: explain::state(&seen.app, &seen.diff),
+            running: operation::running(&seen.app),
+            diff: seen.diff,
+            row,
+            next,
+        })
     };
     follow::follow(&session, &app, |found| out.send(Message::Followed(app.clone(), found.map(picture)))).await;
 }

@@ -1,10 +1,13 @@
 //! Text to read: it scrolls, folds, and can be searched and copied.
 
+pub mod app;
 pub mod general;
+pub mod yaml;
 
 use super::form::TextBox;
 use super::theme::Role;
 use crate::model::text::clean;
+use crate::ops::logs::MOST_LINES;
 
 /// A page scrolls by lines, so a longer one is split until each part fits a small screen.
 const LONGEST_LINE: usize = 900;
@@ -43,7 +46,8 @@ impl Line {
     }
 
     pub fn text(&self) -> String {
-        self.spans.iter().chain(self.beside.iter().flatten()).map(|span| span.text.as_str()).collect()
+        let join = |spans: &Vec<Span>| spans.iter().map(|span| span.text.as_str()).collect::<String>();
+        [&self.spans].into_iter().chain(&self.beside).map(join).collect::<Vec<_>>().join("\t")
     }
 }
 
@@ -103,6 +107,15 @@ impl Page {
     pub fn renew(&mut self, newer: Self) {
         (self.lines, self.is_diff, self.original) = (newer.lines, newer.is_diff, newer.original);
         self.lay_out();
+    }
+
+    /// Adds lines, and says how many of the oldest made room for them.
+    pub fn extend(&mut self, lines: Vec<Line>) -> usize {
+        self.lines.extend(lines);
+        let dropped = self.lines.drain(..self.lines.len().saturating_sub(MOST_LINES)).count();
+        self.found = self.found.and_then(|found| found.checked_sub(dropped));
+        self.lay_out();
+        dropped
     }
 
     pub fn length(&self) -> usize {

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::action::ACTIONS;
 use super::job::{Job, Question};
-use super::message::{Answer, Effect, Message, News, Picture, Work};
+use super::message::{Answer, Effect, Errand, Message, News, Picture, Work};
 use super::state::State;
 use super::{keymap, settings};
 use super::{update, views};
@@ -58,7 +58,13 @@ fn picture() -> Box<Picture> {
     let (revisions, changes) = (vec!["c90851f".into()], vec![change]);
     let diff = Diff { revisions, manifests: Origin::Git, changes, doubts: Vec::new(), notes: Vec::new() };
     let next = Next { stage: Stage::Capture, why: "Git lacks 1 hand edit.".into() };
-    Box::new(Picture { row: held("shop", "web is OOMKilled"), diff, next, running: None })
+    Box::new(Picture {
+        row: held("shop", "web is OOMKilled"),
+        diff,
+        next,
+        state: "It has 1 hand edit that Git lacks; a sync would undo that.".into(),
+        running: None,
+    })
 }
 
 fn plan(step: Step) -> Plan {
@@ -155,7 +161,7 @@ fn ask(number: u64, job: Job) -> Work {
 }
 
 fn writes(effects: &[Effect]) -> bool {
-    effects.iter().any(|effect| matches!(effect, Effect::Work(Work::Apply(_))))
+    effects.iter().any(|effect| matches!(effect, Effect::Work(work) | Effect::Lend(Errand::Work(work)) if matches!(**work, Work::Apply(_))))
 }
 
 #[test]

@@ -1,12 +1,14 @@
 //! Pickers, the palette and typed values.
 
-use super::{browse, dialog, moved, refuse};
+use super::{browse, dialog, moved, refuse, start};
+use crate::model::plan::Verb;
 use crate::tui::action::{ACTIONS, Action, Scope};
 use crate::tui::fleet::Order;
 use crate::tui::form::TextBox;
 use crate::tui::job::Job;
 use crate::tui::message::{Effect, Errand};
 use crate::tui::picker::{Choice, Item, Picker};
+use crate::tui::review::Review;
 use crate::tui::state::{Dialog, State};
 
 pub fn palette(state: &State) -> Picker {
@@ -39,7 +41,8 @@ pub fn orders() -> Picker {
 }
 
 pub fn prompt(state: &mut State, job: Job) -> Vec<Effect> {
-    dialog::cover(state, Dialog::Prompt { job, text: Box::new(TextBox::line("")) })
+    let text = Box::new(TextBox::line(job.blank().2));
+    dialog::cover(state, Dialog::Prompt { job, text })
 }
 
 pub fn on_picker(state: &mut State, action: Action) -> Vec<Effect> {
@@ -71,6 +74,15 @@ fn take(state: &mut State, choice: Choice) -> Vec<Effect> {
     match choice {
         Choice::Job(job) => return dialog::ask_further(state, job),
         Choice::Blank(job) => return prompt(state, job),
+        Choice::Plan(plan) => {
+            let review = Review::new(*plan, state.question.clone());
+            return dialog::cover(state, Dialog::Confirm(Box::new(review)));
+        }
+        Choice::Hold(edits) => {
+            state.trail.extend(state.dialog.take());
+            return start::open_form(state, Verb::Hold, edits);
+        }
+        Choice::Nothing => return Vec::new(),
         _ => state.dialog = None,
     }
     match choice {

@@ -42,6 +42,9 @@ pub fn cover(state: &mut State, dialog: Dialog) -> Vec<Effect> {
 
 pub fn back(state: &mut State) -> Vec<Effect> {
     (state.dialog, state.scroll, state.stale, state.asked) = (state.trail.pop(), 0, None, state.asked + 1);
+    if let Some(Dialog::Confirm(review) | Dialog::Message { review, .. }) = &state.dialog {
+        state.question.clone_from(&review.question);
+    }
     match &state.dialog {
         Some(Dialog::Pick(picker)) if let Some(job) = picker.source.clone() => {
             Work::Ask { number: state.asked, question: Question { apps: state.subjects.clone(), job, prompts: false } }
@@ -58,6 +61,7 @@ pub fn answered(state: &mut State, answer: Result<Answer>) -> Vec<Effect> {
         return Vec::new();
     }
     let title = state.title(&question.job);
+    let titled = |own: &str| if own.is_empty() { title.clone() } else { format!("{title}: {own}") };
     let next = match (answer, state.form.as_mut().filter(|_| question.job.is_from_form())) {
         (Err(error), Some(form)) => {
             form.error = Some(error);
@@ -68,14 +72,14 @@ pub fn answered(state: &mut State, answer: Result<Answer>) -> Vec<Effect> {
             Dialog::Ended { title, outcome: Err(error), retry }
         }
         (Ok(Answer::Page(mut page)), _) => {
-            page.title = if page.title.is_empty() { title } else { format!("{title}: {}", page.title) };
+            page.title = titled(&page.title);
             let follows = page.follows;
             state.open(Dialog::Page(page));
             state.scroll = if follows { usize::MAX } else { 0 };
             return Vec::new();
         }
         (Ok(Answer::Pick(mut picker)), _) => {
-            picker.title = format!("{title}: {}", picker.title);
+            picker.title = titled(&picker.title);
             Dialog::Pick(picker)
         }
         (Ok(Answer::Source(fresh)), _) => {
@@ -86,8 +90,9 @@ pub fn answered(state: &mut State, answer: Result<Answer>) -> Vec<Effect> {
             }
             source(edited)
         }
+        (Ok(Answer::More(_)), _) => return Vec::new(),
         (Ok(Answer::Plan(plan)), _) if plan.steps.is_empty() => Dialog::Needless(plan),
-        (Ok(Answer::Plan(plan)), _) => write::first(state, Review::new(plan, question.prompts)),
+        (Ok(Answer::Plan(plan)), _) => write::first(state, Review::new(plan, Some(question))),
     };
     state.open(next);
     Vec::new()
@@ -96,10 +101,11 @@ pub fn answered(state: &mut State, answer: Result<Answer>) -> Vec<Effect> {
 fn renew(state: &mut State, answer: Answer) {
     match (&mut state.dialog, answer) {
         (Some(Dialog::Page(page)), Answer::Page(newer)) => page.renew(*newer),
-        (Some(Dialog::Pick(picker)), Answer::Pick(mut newer)) => {
-            newer.title.clone_from(&picker.title);
-            picker.renew(*newer);
+        (Some(Dialog::Page(page)), Answer::More(lines)) => {
+            let dropped = page.extend(lines);
+            state.scroll = if state.scroll == usize::MAX { usize::MAX } else { state.scroll.saturating_sub(dropped) };
         }
+        (Some(Dialog::Pick(picker)), Answer::Pick(newer)) => picker.renew(*newer),
         _ => {}
     }
 }

@@ -62,6 +62,14 @@ pub fn on_app(state: &mut State, action: Action) -> Vec<Effect> {
         Action::Release | Action::ReleaseDiscard => Job::Release { discard: action == Action::ReleaseDiscard },
         Action::Terminate => Job::Terminate,
         Action::Verify => Job::Verify,
+        Action::Fix => Job::Workloads(None),
+        Action::Refresh | Action::HardRefresh => Job::Refresh { hard: action == Action::HardRefresh },
+        Action::Explain => Job::Look(Look::About),
+        Action::Yaml => Job::Look(Look::Yaml(None)),
+        Action::Resources => Job::Look(Look::Resources),
+        Action::Operation => Job::Look(Look::Operation),
+        Action::History => Job::Look(Look::History),
+        Action::Timeline => Job::Look(Look::Timeline),
         Action::Owners => Job::Look(Look::Owners),
         _ => return Vec::new(),
     };
@@ -104,7 +112,7 @@ fn mark(state: &mut State, job: Job, question: &str, items: Vec<Item>) -> Vec<Ef
     Vec::new()
 }
 
-fn open_form(state: &mut State, verb: Verb, lost: Vec<Change>) -> Vec<Effect> {
+pub fn open_form(state: &mut State, verb: Verb, lost: Vec<Change>) -> Vec<Effect> {
     let kept = state.form.take().filter(|form| form.verb == verb && form.apps == state.subjects);
     let mut form = kept.map_or_else(|| Form::new(verb, state.subjects.clone()), |form| form.reopened());
     let mut foreign = state.subjects.iter().filter_map(|id| state.fleet.get(id)?.detail.as_ref()?.foreign.as_ref());

@@ -6,7 +6,7 @@ use crate::model::plan::Step;
 use crate::ops::apply::Outcome;
 use crate::tui::action::Action;
 use crate::tui::form::TextBox;
-use crate::tui::job::Job;
+use crate::tui::job::{Job, Look};
 use crate::tui::message::{Effect, Work};
 use crate::tui::review::Review;
 use crate::tui::state::{Dialog, Retry, Running, State};
@@ -94,6 +94,10 @@ pub fn act(state: &mut State, action: Action) -> Vec<Effect> {
         }
         (Dialog::Confirm(review), Action::PullRequest) if review.plan.commit().is_some() => {
             review.toggle_pull_request()
+        }
+        (Dialog::Confirm(review), Action::Commands) => {
+            let look = Look::Commands(Box::new(review.plan.clone()));
+            return dialog::ask_further(state, Job::Look(look));
         }
         (Dialog::Confirm(_), Action::Back) => return dialog::back(state),
         (Dialog::Confirm(_), _) => return dialog::scroll(state, action),

@@ -84,8 +84,8 @@ fn next(state: &State) -> Option<Piece> {
             format!("Press {} to hold and apply the lost edit again.", key(Action::Reapply))
         }
         _ if broken => format!("Press {} to extend it and put it right.", key(Action::Extend)),
-        Stage::Hold => format!("Press {} to hold.", key(Action::Hold)),
-        Stage::Fix => format!("Then press {finish} to finish."),
+        Stage::Hold => format!("Press {} to hold, or {} to edit in Git.", key(Action::Hold), key(Action::Edit)),
+        Stage::Fix => format!("Press {} to fix it here, then {finish} to finish.", key(Action::Fix)),
         Stage::Capture => format!("Press {finish} to finish, or {capture} only to commit."),
         Stage::Sync => format!("Press {} to sync.", key(Action::Sync)),
         Stage::Verify => format!("Press {} to verify.", key(Action::Verify)),
@@ -104,6 +104,7 @@ fn alerts(state: &State, picture: &Picture) -> Vec<Piece> {
         ));
     }
     lines.extend(row.lost(state.now).iter().map(|edit| (theme.warning, format!("   lost: {}", edit.summary()))));
+    lines.extend(picture.running.is_none().then(|| (theme.plain, format!(" {}", picture.state))));
     lines.extend(picture.running.iter().map(|running| (theme.warning, format!(" Running: {running}"))));
     lines
 }

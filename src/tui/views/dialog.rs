@@ -18,7 +18,7 @@ pub fn draw(canvas: &mut Canvas, state: &State, dialog: &Dialog) -> Extent {
     };
     let write = |canvas: &mut Canvas, title: String, editor, hints: &[(Action, &str)]| {
         canvas.bottom(1).hints(state, hints);
-        status(canvas, state, Some((theme.plain, " Nothing is pushed until you confirm the plan.".into())));
+        status(canvas, state, Some((theme.plain, " Nothing is changed until you confirm the plan.".into())));
         canvas.bottom(1).rule("", theme.plain);
         heading(canvas, &title);
         canvas.editor(editor);
@@ -36,12 +36,7 @@ pub fn draw(canvas: &mut Canvas, state: &State, dialog: &Dialog) -> Extent {
                 (Action::OwnEditor, "your own editor"),
                 (Action::Back, "back (the edit is kept)"),
             ];
-            write(
-                canvas,
-                format!("{}, in Git, for {}", edited.draft.file, state.fleet.name(&edited.app)),
-                editor,
-                &hints,
-            );
+            write(canvas, format!("{} of {}", edited.place(), state.fleet.name(&edited.app)), editor, &hints);
         }
         Dialog::Pick(shown) => return picker::draw(canvas, state, shown),
         Dialog::Page(shown) => return super::page::draw(canvas, state, shown),

@@ -49,7 +49,7 @@ pub fn draw(canvas: &mut Canvas, state: &State, form: &Form) {
     canvas.lines(
         form.lost
             .iter()
-            .map(|edit| (theme.warning, format!(" Then applies again: {}", edit.summary())))
+            .map(|edit| (theme.warning, format!(" Then makes this change: {}", edit.summary())))
             .collect::<Vec<_>>(),
     );
     let error = canvas.wrapped(&form.error.as_ref().map(|error| error_lines(theme, error)).unwrap_or_default());

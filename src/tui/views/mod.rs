@@ -18,7 +18,19 @@ use super::action::Action;
 use super::state::{Dialog, Extent, State, View};
 use crate::model::text::count;
 
-const VIEWS: &[Action] = &[Action::Diff, Action::Owners, Action::Sort, Action::Mark, Action::Context];
+const VIEWS: &[Action] = &[
+    Action::Diff,
+    Action::Yaml,
+    Action::Resources,
+    Action::Explain,
+    Action::Operation,
+    Action::Timeline,
+    Action::History,
+    Action::Owners,
+    Action::Sort,
+    Action::Mark,
+    Action::Context,
+];
 
 pub fn draw(area: Rect, buffer: &mut Buffer, state: &State) -> Extent {
     let canvas = &mut Canvas { buffer, area, theme: &state.theme };
@@ -48,8 +60,8 @@ fn footer(canvas: &mut Canvas, state: &State) {
     let actions: &[Action] = match (state.read_only, held) {
         (true, _) => &[Action::Verify],
         _ if !state.marked.is_empty() => &[Action::Hold, Action::Extend, Action::Release],
-        (false, true) => &[Action::Finish, Action::Extend, Action::Release],
-        (false, false) => &[Action::Edit, Action::Hold, Action::Sync],
+        (false, true) => &[Action::Finish, Action::Fix, Action::Extend, Action::Release],
+        (false, false) => &[Action::Edit, Action::Hold, Action::Fix, Action::Sync],
     };
     let named = |action: &Action| (*action, action.about().name);
     let mut hints: Vec<_> = actions.iter().map(named).collect();
@@ -58,7 +70,7 @@ fn footer(canvas: &mut Canvas, state: &State) {
         _ if !state.marked.is_empty() && state.filter.text().is_empty() => (Action::Back, "unmark"),
         _ => (Action::Find, "find"),
     });
-    hints.extend([(Action::Palette, "command"), (Action::Help, "help"), (Action::Quit, "quit (holds stay)")]);
+    hints.extend([(Action::Palette, "command"), (Action::Help, "help"), (Action::Quit, "quit")]);
     canvas.bottom(1).hints(state, &hints);
     canvas.bottom(1).hints(state, &VIEWS.iter().map(named).collect::<Vec<_>>());
 }

@@ -1,7 +1,8 @@
 //! A list to choose from, and a value to type.
 
-use super::canvas::{Canvas, fit};
+use super::canvas::{Canvas, fit, width};
 use super::dialog::{heading, status};
+use crate::model::text::{clean, shorten};
 use crate::tui::action::Action;
 use crate::tui::form::TextBox;
 use crate::tui::job::Job;
@@ -20,7 +21,8 @@ pub fn draw(canvas: &mut Canvas, state: &State, picker: &Picker) -> Extent {
     }
     hints.push((Action::Back, "back"));
     canvas.bottom(1).hints(state, &hints);
-    status(canvas, state, None);
+    let cut = picker.current().filter(|item| width(&item.label) + 6 > canvas.width());
+    status(canvas, state, cut.map(|item| (theme.of(item.role), format!(" {}", shorten(&clean(&item.label), 300)))));
     heading(canvas, &picker.title);
     if picker.several.is_none() {
         canvas.field((theme.key, " Type to narrow: ".into()), &picker.filter, true);
@@ -41,11 +43,11 @@ pub fn draw(canvas: &mut Canvas, state: &State, picker: &Picker) -> Extent {
 }
 
 pub fn prompt(canvas: &mut Canvas, state: &State, job: &Job, text: &TextBox) {
-    let (theme, (label, help)) = (&state.theme, job.blank());
+    let (theme, (label, help, _)) = (&state.theme, job.blank());
     canvas.bottom(1).hints(state, &[(Action::Accept, "go on"), (Action::Back, "back")]);
     status(canvas, state, None);
     canvas.bottom(1).rule("", theme.plain);
     heading(canvas, &state.title(job));
-    canvas.field((theme.key, format!(" > {label:<8}")), text, true);
-    canvas.lines(canvas.wrapped(&[(theme.faint, format!("{:11}{help}", ""))]));
+    canvas.field((theme.key, format!(" > {label}: ")), text, true);
+    canvas.lines(canvas.wrapped(&[(theme.faint, format!("   {help}"))]));
 }

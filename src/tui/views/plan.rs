@@ -19,6 +19,7 @@ pub fn confirm(canvas: &mut Canvas, state: &State, review: &Review) -> Extent {
             (Action::PullRequest, if review.is_by_pull_request() { "push directly" } else { "pull request" })
         }));
     hints.extend(state.job_in_another_file().map(|_| (Action::File, "another file")));
+    hints.push((Action::Commands, "as commands"));
     canvas.bottom(1).hints(state, &hints);
 
     let (word, accept) = (review.word(state.config.rules(&state.context).type_name), state.keymap.key(Action::Accept));

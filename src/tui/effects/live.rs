@@ -1,0 +1,66 @@
+//! Fixing live: what can be set, and the ways out where self-heal would revert it.
+
+use crate::model::app::App;
+use crate::model::error::Result;
+use crate::model::object::{Key, Objects};
+use crate::model::survey;
+use crate::ops::edit::Draft;
+use crate::ops::fix::{self, Fate, Fix, QUANTITIES, Setting};
+use crate::ops::session::Session;
+use crate::tui::job::Job;
+use crate::tui::message::Answer;
+use crate::tui::picker::{Choice, Item, Picker};
+use crate::tui::source::Edited;
+use crate::tui::theme::Role;
+
+pub async fn settings(session: &Session, app: &App, only: Option<Key>) -> Result<Answer> {
+    let wanted = |key: &Key| only.as_ref().is_none_or(|only| only == key) && !key.is_secret();
+    let mut items = Vec::new();
+    for workload in fix::workloads(session, app).await?.iter().filter(|workload| wanted(&workload.key)) {
+        let mut offer = |field: String, present: &str, setting| {
+            let label =
+                format!("{}  {field}  {}", workload.key, if present.is_empty() { "(not set)" } else { present });
+            items.push(Item::new(label, Choice::Blank(Job::Fix(workload.key.clone(), setting))));
+        };
+        if let Some(replicas) = workload.replicas.map(|n| n.to_string()) {
+            offer("replicas".into(), &replicas, Setting::Replicas(replicas.clone()));
+        }
+        for each in &workload.containers {
+            let container = || each.name.clone();
+            offer(
+                format!("{} image", each.name),
+                &each.image,
+                Setting::Image { container: container(), image: each.image.clone() },
+            );
+            for (name, value) in QUANTITIES.into_iter().zip(&each.quantities) {
+                let setting = Setting::Quantity { container: container(), name: name.into(), value: value.clone() };
+                offer(format!("{} {name}", each.name), value, setting);
+            }
+        }
+    }
+    let keys = survey::resources(app, &Objects::new()).into_keys().filter(wanted);
+    items.extend(keys.map(|key| Item::new(format!("{key}  edit its YAML"), Choice::Job(Job::OpenLive(key)))));
+    Ok(Picker::new("what?", items).into())
+}
+
+pub async fn open(session: &Session, app: &App, key: &Key) -> Result<Answer> {
+    let live = fix::open(session, app, key).await?;
+    let (file, text) = (format!("{key}.yaml"), live.text.clone());
+    let draft = Draft { source: 0, revisions: Vec::new(), file, text: text.clone(), line: 1, secret: false };
+    Ok(Answer::Source(Box::new(Edited { app: app.id(), draft, text, live: Some(live) })))
+}
+
+pub fn offer(Fix { plan, edits, fate }: Fix) -> Answer {
+    if fate < Fate::Unknown {
+        return Answer::Plan(plan);
+    }
+    let items = vec![
+        Item::new(
+            "Commit first: push this change to Git, then sync (recommended)",
+            Choice::Job(Job::Commit(edits.clone())),
+        ),
+        Item::new("Hold first, then make this change live", Choice::Hold(edits)),
+        Item { role: Role::Warning, ..Item::new("Make it live anyway, with no hold", Choice::Plan(Box::new(plan))) },
+    ];
+    Picker::new(fate.sentence(), items).into()
+}
