@@ -3,6 +3,7 @@
 pub mod argocd;
 pub mod cli;
 pub mod cluster;
+pub mod drill;
 pub mod git;
 pub mod model;
 pub mod ops;

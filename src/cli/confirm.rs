@@ -44,11 +44,7 @@ pub async fn carry_out_commit(
         return Ok(None);
     }
     shown().for_each(output::tell);
-    if !write.yes && !agrees("Go ahead? [y/N] ")? {
-        return Err(
-            Error::refused("not confirmed, so nothing was changed").hint("answer y in a terminal, or pass --yes")
-        );
-    }
+    require_yes(write)?;
     plan.consent = committing.also_change.clone();
     for other in plan.lacks_consent().into_iter().filter(|_| !write.yes) {
         plan.consent.extend(ask(&format!("This also changes {other}. Type its name to allow that: "))?);
@@ -65,6 +61,15 @@ pub async fn carry_out_commit(
         false => output::lines(outcome.checks.iter().map(Check::line).chain(outcome.results.iter().cloned())),
     }
     Ok(Some(outcome))
+}
+
+pub fn require_yes(write: &Write) -> Result<()> {
+    match write.yes || agrees("Go ahead? [y/N] ")? {
+        true => Ok(()),
+        false => {
+            Err(Error::refused("not confirmed, so nothing was changed").hint("answer y in a terminal, or pass --yes"))
+        }
+    }
 }
 
 fn offers_review(error: &Error) -> Result<bool> {

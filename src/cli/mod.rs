@@ -5,6 +5,7 @@ mod capture;
 mod confirm;
 mod diff;
 mod doctor;
+mod drill;
 mod edit;
 mod extend;
 mod finish;
@@ -96,6 +97,8 @@ enum Command {
     Report(report::Args),
     /// Keep time for holds: remind, release what has expired clean, and alert
     Warden(warden::Args),
+    /// Practise an incident, in a sandbox or on a real Argo CD
+    Drill(drill::Args),
     /// Check, before an incident, that the runbook will work from here
     Doctor(doctor::Args),
     /// Print the Roles, the warden and the alert rules to install
@@ -128,16 +131,17 @@ async fn run(cli: Cli) -> Result<u8> {
         namespace: cli.namespace,
         read_only: cli.read_only,
         no_warden: cli.no_warden,
+        only: Vec::new(),
+        private_journal: false,
         prompts,
     };
-    if let Some(Command::Manifests(args)) = &cli.command {
-        return manifests::run(&options, args);
-    }
-    let session = &Session::open(options).await?;
     match cli.command {
-        None => crate::tui::run(session, cli.app.as_deref()).await,
-        Some(Command::Warden(args)) => warden::run(session, args).await,
+        Some(Command::Manifests(args)) => manifests::run(&options, &args),
+        Some(Command::Drill(args)) => drill::run(options, args).await,
+        Some(Command::Warden(args)) => warden::run(&Session::open(options).await?, args).await,
+        None => crate::tui::run(&Session::open(options).await?, cli.app.as_deref()).await,
         Some(command) => {
+            let session = &Session::open(options).await?;
             // A read cannot change what is due, so it need not wait for the question.
             let reads =
                 matches!(command, Command::List(_) | Command::Status(_) | Command::Diff(_) | Command::Report(_));
@@ -172,7 +176,7 @@ async fn dispatch(session: &Session, command: Command) -> Result<u8> {
         Command::Gate(args) => gate::run(session, args).await,
         Command::Report(args) => report::run(session, args).await,
         Command::Doctor(args) => doctor::run(session, args).await,
-        Command::Warden(_) | Command::Manifests(_) => unreachable!("`run` has handled them"),
+        Command::Warden(_) | Command::Manifests(_) | Command::Drill(_) => unreachable!("`run` has handled them"),
     }
 }
 

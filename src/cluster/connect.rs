@@ -81,7 +81,7 @@ impl Contexts {
         // Its own retries of 503 go on for minutes. Ours are bounded, and decide again from the new state.
         config.default_retry = false;
         let server = config.cluster_url.to_string();
-        let client = kube::Client::try_from(config).map_err(|error| login_failed(&name, &error))?;
+        let client = super::transport::client(config).map_err(|error| login_failed(&name, &error))?;
         Ok(Cluster::new(client, &name, server.trim_end_matches('/'), &login))
     }
 }

@@ -14,7 +14,7 @@ const REGULAR_GROUPS: [&str; 8] =
 
 const DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
 
-fn regular_plural(kind: &str) -> String {
+pub fn regular_plural(kind: &str) -> String {
     let kind = kind.to_lowercase();
     match kind.strip_suffix('y') {
         _ if kind == "endpoints" => kind,

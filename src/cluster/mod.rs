@@ -6,6 +6,8 @@ pub mod kinds;
 mod log;
 mod read;
 mod request;
+mod stream;
+mod transport;
 pub mod watch;
 mod write;
 

@@ -10,28 +10,16 @@ use super::request::Call;
 use super::{Cluster, Target};
 use crate::model::app::Meta;
 use crate::model::error::{Error, Kind, Result};
+use crate::model::json;
 use crate::model::row::Row;
 
 const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
 const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
-#[derive(Deserialize)]
-struct List<T> {
-    items: Option<Vec<T>>,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Partial {
     metadata: Meta,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Table {
-    metadata: Meta,
-    column_definitions: Vec<Value>,
-    rows: Option<Vec<TableRow>>,
 }
 
 #[derive(Deserialize)]
@@ -57,26 +45,43 @@ impl Cluster {
         absent_is_none(self.get(target).await)
     }
 
-    pub async fn list<T: DeserializeOwned>(&self, target: &Target) -> Result<Vec<T>> {
-        Ok(self.call::<List<T>>(Call::new("list", target)).await?.items.unwrap_or_default())
+    pub async fn list<T: DeserializeOwned + Send + 'static>(&self, target: &Target) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        self.list_each(target, |item| items.push(item)).await.map(|_| items)
     }
 
-    pub async fn list_metadata(&self, target: &Target) -> Result<Vec<Meta>> {
-        let list: List<Partial> = self.call(Call { accept: METADATA, ..Call::new("list", target) }).await?;
-        Ok(list.items.into_iter().flatten().map(|item| item.metadata).collect())
+    /// Gives the list's version, from which a watch can go on.
+    pub async fn list_each<T: DeserializeOwned + Send + 'static>(
+        &self,
+        target: &Target,
+        each: impl FnMut(T),
+    ) -> Result<String> {
+        Ok(json::text(&self.stream(Call::new("list", target), each).await?, "/metadata/resourceVersion").into())
     }
 
-    /// Applications as the API server tabulates them: a tenth of the bytes of a full list. Also the list's version.
-    pub async fn outlines(&self, target: &Target) -> Result<(Vec<Row>, String)> {
-        let table: Table = self.call(Call { accept: TABLE, ..Call::new("list", target) }).await?;
-        let column = |name: &str| table.column_definitions.iter().position(|column| column["name"] == name);
-        let columns = ["Sync Status", "Health Status", "Project"].map(column);
-        let rows = table.rows.into_iter().flatten().map(|row| {
-            let [sync, health, project] =
-                columns.map(|at| at.and_then(|at| row.cells.get(at)?.as_str()).unwrap_or_default());
-            Row::outline(&row.object.unwrap_or_default().metadata, sync, health, project)
-        });
-        Ok((rows.collect(), table.metadata.resource_version))
+    /// The metadata of those objects that `keep` wants.
+    pub async fn list_metadata(&self, target: &Target, keep: impl Fn(&Meta) -> bool) -> Result<Vec<Meta>> {
+        let mut kept = Vec::new();
+        let each = |item: Partial| kept.extend(Some(item.metadata).filter(&keep));
+        self.stream(Call { accept: METADATA, ..Call::new("list", target) }, each).await.map(|_| kept)
+    }
+
+    /// Applications as the API server tabulates them: a tenth of the bytes of a full list.
+    pub async fn outlines(&self, target: &Target) -> Result<Vec<Row>> {
+        let mut rows = Vec::new();
+        let each = |TableRow { cells, object }: TableRow| {
+            // The columns are Name, Sync Status, Health Status, Revision and, in every supported version, Project.
+            let [name, sync, health, project] =
+                [0, 1, 2, 4].map(|at| cells.get(at).and_then(Value::as_str).unwrap_or_default());
+            let unknown = || Meta { name: name.into(), namespace: target.namespace.clone(), ..Meta::default() };
+            rows.push(Row::outline(&object.map_or_else(unknown, |object| object.metadata), sync, health, project));
+        };
+        let table = self.stream(Call { accept: TABLE, ..Call::new("list", target) }, each).await?;
+        match [1, 2].map(|at| &table["columnDefinitions"][at]["name"]) == ["Sync Status", "Health Status"] {
+            true => Ok(rows),
+            false => Err(Error::failed("the Application CRD does not have Argo CD's usual printer columns")
+                .hint("apply Argo CD's own CRDs")),
+        }
     }
 
     /// Who the API server takes us for.

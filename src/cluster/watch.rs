@@ -18,8 +18,6 @@ use crate::model::json;
 /// The server ends each watch after this long. A connection that outlasts it has died without a word.
 const LIFETIME: Duration = Duration::from_secs(60);
 const GRACE: Duration = Duration::from_secs(15);
-/// After this much silence, a replay is over.
-const QUIET: Duration = Duration::from_secs(10);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
 
 pub enum Signal<T> {
@@ -29,6 +27,8 @@ pub enum Signal<T> {
     },
     Put(T),
     Gone(T),
+    /// The server no longer has the changes since the last one. The next call starts a replay.
+    Expired,
     /// The next call tries again, after a pause that grows.
     Lost(Error),
 }
@@ -63,10 +63,6 @@ pub struct Watch {
     target: Target,
     /// Where to resume. A replay comes in no order, so this is unknown until it is over.
     resume: Option<String>,
-    /// A version from before the replay, to resume from if the replay ends with no change seen.
-    floor: Option<String>,
-    lifetime: Duration,
-    heard: Instant,
     body: Option<Body>,
     buffer: Vec<u8>,
     /// The start of the first unread line, and how far it is known to have no end.
@@ -83,9 +79,6 @@ impl Cluster {
             cluster: self.clone(),
             target: target.as_collection(),
             resume: after.map(str::to_owned),
-            floor: None,
-            lifetime: LIFETIME,
-            heard: Instant::now(),
             body: None,
             buffer: Vec::new(),
             read: 0,
@@ -111,7 +104,7 @@ impl Cluster {
                 Ok(Signal::Put(newer)) => object = newer,
                 Ok(Signal::Gone(_)) => return Err(Error::new(Kind::NotFound, format!("{} was deleted", target.name))),
                 Ok(Signal::Lost(error)) if error.kind == Kind::Forbidden => return Err(error),
-                Ok(Signal::Lost(_) | Signal::Open { .. }) => {}
+                Ok(Signal::Lost(_) | Signal::Open { .. } | Signal::Expired) => {}
             }
         }
         Ok(object)
@@ -119,9 +112,9 @@ impl Cluster {
 }
 
 impl Watch {
-    /// Spares a quiet collection a new replay with each connection. `version` is that of a list read before.
-    pub fn listed_at(&mut self, version: String) {
-        self.floor = Some(version);
+    /// Whether it can go on from where it was. If not, it replays everything, which a large collection should avoid.
+    pub fn can_resume(&self) -> bool {
+        self.resume.is_some()
     }
 
     /// It can be cancelled without losing an event.
@@ -149,14 +142,9 @@ impl Watch {
         }
         self.buffer.drain(..self.read);
         (self.read, self.scanned) = (0, self.buffer.len());
-        match timeout(self.lifetime + GRACE, body.frame()).await {
+        match timeout(LIFETIME + GRACE, body.frame()).await {
             Ok(Some(Ok(frame))) => self.buffer.extend_from_slice(frame.data_ref().map_or(&[], |data| data)),
-            Ok(None) => {
-                let cut_short = self.resume.is_none() && self.heard.elapsed() < QUIET;
-                self.lifetime = if cut_short { (self.lifetime * 2).min(LIFETIME * 16) } else { LIFETIME };
-                self.resume = self.resume.take().or(self.floor.take().filter(|_| !cut_short));
-                self.body = None;
-            }
+            Ok(None) => self.body = None,
             Ok(Some(Err(error))) => return Err(self.cluster.unreachable(&error.to_string())),
             Err(_) => return Err(self.cluster.unreachable("the watch fell silent")),
         }
@@ -168,7 +156,7 @@ impl Watch {
         // On an older etcd, the API server fails a replay that asks for bookmarks.
         let target =
             (self.target.clone().with("watch", "1").with("allowWatchBookmarks", self.resume.is_some().to_string()))
-                .with("timeoutSeconds", self.lifetime.as_secs().to_string())
+                .with("timeoutSeconds", LIFETIME.as_secs().to_string())
                 .with("resourceVersion", self.resume.as_deref().unwrap_or("0"));
         self.body = Some(self.cluster.open(&Call::new("watch", &target)).await?);
         self.not_before = Instant::now() + Duration::from_millis(200);
@@ -183,14 +171,18 @@ impl Watch {
             let status: Value = serde_json::from_str(event.object.get()).context(doing)?;
             // 410: the version is too old to resume from.
             let expired = self.resume.take().is_some() && status["code"] == 410;
-            (self.floor, self.body) = (None, None);
-            return if expired { Ok(None) } else { Err(self.cluster.unreachable(json::text(&status, "/message"))) };
+            self.body = None;
+            return if expired {
+                Ok(Some(Signal::Expired))
+            } else {
+                Err(self.cluster.unreachable(json::text(&status, "/message")))
+            };
         }
         let object: T = serde_json::from_str(event.object.get()).context(doing)?;
         if self.resume.is_some() || event.kind != "ADDED" {
             self.resume = Some(object.version().to_owned());
         }
-        (self.backoff, self.heard) = (Duration::ZERO, Instant::now());
+        self.backoff = Duration::ZERO;
         Ok(match event.kind {
             "BOOKMARK" => None,
             "DELETED" => Some(Signal::Gone(object)),

@@ -50,6 +50,10 @@ impl Cluster {
         self.call(Call { body: Some(patch), ..Call::new("patch", target) }).await
     }
 
+    pub async fn delete(&self, target: &Target) -> Result<Value> {
+        self.call(Call::new("delete", target)).await
+    }
+
     pub async fn create(&self, collection: &Target, object: &Value) -> Result<Value> {
         self.call(Call { body: Some(object), ..Call::new("create", collection) }).await
     }

@@ -13,24 +13,26 @@ use crate::model::plan::FileEdit;
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(60);
 
 impl Repo {
-    /// The new commit's SHA.
-    pub async fn commit(&self, parent: &str, files: &[FileEdit], message: &str) -> Result<String> {
+    /// The new commit's SHA. With no parent it starts a history of its own.
+    pub async fn commit(&self, parent: Option<&str>, files: &[FileEdit], message: &str) -> Result<String> {
         let tree = self.write_tree(parent, files)?;
         // With the remote named, the user's `includeIf "hasconfig:remote.*.url:..."` picks the right identity.
         let remote = format!("remote.origin.url={}", self.url);
         let signs = ["-c", &remote, "config", "--type=bool", "--default=false", "commit.gpgSign"];
         let signs = self.git.run(&self.dir, &signs, LOCAL_TIMEOUT, "cannot read your Git config").await?;
         let sign = if signs == "true" { "--gpg-sign" } else { "--no-gpg-sign" };
-        let args = ["-c", &remote, "commit-tree", sign, "-p", parent, "-m", message, &tree];
+        let mut args = vec!["-c", &remote, "commit-tree", sign, "-m", message, &tree];
+        args.extend(parent.into_iter().flat_map(|parent| ["-p", parent]));
         (self.git.run(&self.dir, &args, LOCAL_TIMEOUT, "git cannot make the commit").await)
             .map_err(|error| error.hint("check user.name, user.email and signing in `git config --global --list`"))
     }
 
-    fn write_tree(&self, parent: &str, files: &[FileEdit]) -> Result<String> {
+    fn write_tree(&self, parent: Option<&str>, files: &[FileEdit]) -> Result<String> {
         let repo = self.open()?;
-        let parent = find(&repo, parent)?;
+        let parent = parent.map(|parent| find(&repo, parent)).transpose()?;
         let build = || -> Result<String, git2::Error> {
-            let base = parent.tree()?;
+            let base =
+                parent.as_ref().map_or_else(|| repo.find_tree(repo.treebuilder(None)?.write()?), git2::Commit::tree)?;
             let mut update = TreeUpdateBuilder::new();
             for file in files {
                 let executable = base.get_path(file.path.as_ref()).is_ok_and(|entry| entry.filemode() == 0o100_755);
@@ -52,9 +54,15 @@ impl Repo {
             None => self.head("HEAD").await?.ok_or_else(|| Error::failed(format!("{} has no branch", self.url)))?,
         };
         self.fetch(&head.commit).await?;
-        let spec = format!("{}:refs/heads/synchold-doctor", self.commit(&head.commit, &[], "Rehearse a push").await?);
+        let spec =
+            format!("{}:refs/heads/synchold-doctor", self.commit(Some(&head.commit), &[], "Rehearse a push").await?);
         let args = ["push", "--dry-run", "--", &self.url, &spec];
         self.git.run(&self.dir, &args, LOCAL_TIMEOUT, &format!("cannot push to {}", self.url)).await.map(drop)
+    }
+
+    /// One that is not there is no error.
+    pub async fn delete_branch(&self, branch: &str) -> Result<()> {
+        if self.head(branch).await?.is_some() { self.push("", branch).await } else { Ok(()) }
     }
 
     /// A [`Kind::Conflict`] means that someone pushed first.

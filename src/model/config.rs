@@ -90,7 +90,7 @@ impl Config {
     }
 }
 
-fn length<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SignedDuration, D::Error> {
+pub fn length<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SignedDuration, D::Error> {
     duration::parse(&String::deserialize(deserializer)?).map_err(|error| serde::de::Error::custom(error.cause))
 }
 

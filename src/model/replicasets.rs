@@ -7,9 +7,9 @@ use super::diff::{Change, Class};
 use super::object::{self, Key};
 use super::{compare, json};
 
-const REVISION: &str = "deployment.kubernetes.io/revision";
+pub const REVISION: &str = "deployment.kubernetes.io/revision";
 /// On a ReplicaSet that the Deployment has come back to.
-const RETURNED_TO: &str = "deployment.kubernetes.io/revision-history";
+pub const RETURNED_TO: &str = "deployment.kubernetes.io/revision-history";
 
 /// The changes to the Pod template that came and went since the last real sync, at `synced`.
 pub fn reverted(deployment: &Value, replica_sets: &[Value], synced: Option<Timestamp>) -> Vec<Change> {

@@ -50,7 +50,7 @@ pub fn episodes(entries: &[Entry], now: Timestamp) -> Vec<Episode> {
 }
 
 /// Text that Markdown shows as it is: no link, image, HTML, mention or table cell comes of it.
-fn literal(text: &str) -> String {
+pub fn literal(text: &str) -> String {
     let escape = |c: char| match c {
         '<' => "&lt;".to_owned(),
         '&' => "&amp;".to_owned(),

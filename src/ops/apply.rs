@@ -54,6 +54,10 @@ pub(super) struct Run<'a> {
 /// Stops at the first failure. A hold that fails is taken back whole.
 pub async fn apply(session: &Session, plan: &Plan, report: &(dyn Fn(Progress) + Sync)) -> Result<Outcome> {
     session.may_write()?;
+    let only = &session.options.only;
+    if let Some(app) = plan.subjects.keys().find(|app| !only.is_empty() && !only.contains(app)) {
+        return Err(Error::refused(format!("{app} is outside this session")));
+    }
     let others = plan.lacks_consent().join(",");
     if !others.is_empty() {
         return Err(Error::refused(format!("the commit also changes {others}, and that needs consent of its own"))

@@ -120,7 +120,7 @@ pub(super) async fn push(run: &Run<'_>, app: &AppId, planned: &Commit) -> Result
     let sha = loop {
         let branch = commit.review_branch.as_ref().unwrap_or(&commit.branch);
         let pushed = async {
-            let sha = repo.commit(&commit.parent, &commit.files, &text::hide_passwords(&commit.message)).await?;
+            let sha = repo.commit(Some(&commit.parent), &commit.files, &text::hide_passwords(&commit.message)).await?;
             repo.push(&sha, branch).await.map(|()| sha)
         };
         match pushed.await {

@@ -140,7 +140,7 @@ fn node_updates(cluster: &Cluster, node: Node, object: &Value) -> BoxStream<'sta
                 Signal::Put(object) => break Update::Node(node.clone(), object),
                 Signal::Gone(_) => break Update::Reset,
                 Signal::Lost(error) if error.kind != Kind::Forbidden => break Update::Lost(error),
-                Signal::Lost(_) | Signal::Open { .. } => {}
+                Signal::Lost(_) | Signal::Open { .. } | Signal::Expired => {}
             }
         };
         Some((update, (watch, node)))

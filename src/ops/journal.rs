@@ -46,7 +46,7 @@ pub async fn record(session: &Session, home: &str, noted: &[Noted]) -> Vec<Error
 }
 
 async fn share(session: &Session, home: &str, entries: &[&Entry]) -> Result<()> {
-    for batch in entries.chunks(100) {
+    for batch in entries.chunks(100).filter(|_| !session.options.private_journal) {
         // Keys sort by time.
         let key = |entry: &Entry| text::shorten(&format!("{}-{}", entry.at.strftime("%Y%m%dT%H%M%S"), entry.id), 250);
         let safe = |key: String| key.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
@@ -90,8 +90,12 @@ pub struct Journal {
 /// The cluster's entries and this machine's, as one.
 pub async fn read(session: &Session, home: &str) -> Journal {
     let mut gaps = Vec::new();
-    let shared =
-        store::read(session, home, CONFIG_MAP).await.map_err(|error| gaps.push(error.cause)).unwrap_or_default();
+    let shared = if session.options.private_journal {
+        Ok(store::Data::new())
+    } else {
+        store::read(session, home, CONFIG_MAP).await
+    };
+    let shared = shared.map_err(|error| gaps.push(error.cause)).unwrap_or_default();
     let local = store::folder(session).and_then(|folder| read_optional(&folder.join(FILE)));
     let local = local.map_err(|error| gaps.push(error.cause)).ok().flatten().unwrap_or_default();
     let (mut entries, mut unread) = (BTreeMap::new(), 0);

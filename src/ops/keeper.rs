@@ -21,7 +21,10 @@ pub async fn ensure(session: &Session, home: &str, apps: &[AppId]) -> Result<Str
             "No warden keeps time: only the TUI and later synchold commands will remind you.".into()
         }
         None => {
-            let pid = start(session, apps)?;
+            let pid = detach(
+                session,
+                ["warden".into(), "--detached".into()].into_iter().chain(apps.iter().map(|app| format!("--app={app}"))),
+            )?;
             format!(
                 "No warden is alive in the cluster, so one on this machine keeps time (process {pid}). It stops while this machine sleeps."
             )
@@ -29,15 +32,16 @@ pub async fn ensure(session: &Session, home: &str, apps: &[AppId]) -> Result<Str
     })
 }
 
-fn start(session: &Session, apps: &[AppId]) -> Result<u32> {
-    let doing = "cannot start a warden on this machine";
+/// Starts synchold again on the same context, to outlive this process. Gives its process id.
+pub fn detach(session: &Session, args: impl IntoIterator<Item = String>) -> Result<u32> {
+    let doing = "cannot start synchold in the background";
     let mut command = Command::new(std::env::current_exe().context(doing)?);
     command.arg(format!("--context={}", session.cluster.context));
     if let Some(file) = &session.options.kubeconfig {
         command.arg("--kubeconfig").arg(file);
     }
-    command.args(["warden", "--detached"]).args(apps.iter().map(|app| format!("--app={app}")));
-    let log = store::open(session, "warden.log")?;
+    command.args(args);
+    let log = store::open(session, "background.log")?;
     command.stdin(Stdio::null()).stdout(log.try_clone().context(doing)?).stderr(log);
     // In a group of its own, so that Ctrl-C in this terminal does not reach it.
     Ok(command.process_group(0).spawn().context(doing)?.id())

@@ -27,12 +27,18 @@ impl Selection {
         Self { names, ..Self::default() }
     }
 
+    /// The API server has already applied the label selector.
+    pub(super) fn takes(&self, row: &Row) -> bool {
+        self.project.as_ref().is_none_or(|project| row.project == *project)
+            && (self.set.is_none() || row.set == self.set)
+    }
+
     pub fn filters(&self) -> bool {
         self.labels.is_some() || self.project.is_some() || self.set.is_some()
     }
 }
 
-fn likely_homes(session: &Session) -> Vec<String> {
+pub(super) fn likely_homes(session: &Session) -> Vec<String> {
     let mut homes = vec![session.cluster.namespace.to_string()];
     homes.retain(|own| own != "default" && !USUAL_HOMES.contains(&own.as_str()));
     homes.extend(USUAL_HOMES.map(str::to_owned));
@@ -124,9 +130,10 @@ fn is_at_home(app: &Value) -> bool {
 async fn unknown(session: &Session, typed: &str) -> Error {
     let error =
         Error::new(Kind::NotFound, format!("there is no Application {typed} in context {}", session.cluster.context));
-    let all =
-        across(session, async |namespace| session.cluster.list_metadata(&Target::apps(&namespace).cached()).await)
-            .await;
+    let all = across(session, async |namespace| {
+        session.cluster.list_metadata(&Target::apps(&namespace).cached(), |_| true).await
+    })
+    .await;
     let ids: Vec<AppId> = match all {
         Ok((all, _)) => all.iter().map(Meta::id).collect(),
         Err(other) if other.kind == Kind::Forbidden => Vec::new(),
@@ -152,11 +159,8 @@ pub async fn rows(session: &Session, selection: &Selection) -> Result<(Vec<Row>,
             Target::apps(&namespace).cached().with("labelSelector", selection.labels.clone().unwrap_or_default());
         session.cluster.outlines(&target).await
     };
-    let ((mut rows, _), scope) = across(session, read).await?;
-    rows.retain(|row| {
-        selection.project.as_ref().is_none_or(|project| row.project == *project)
-            && (selection.set.is_none() || row.set == selection.set)
-    });
+    let (mut rows, scope) = across(session, read).await?;
+    rows.retain(|row| selection.takes(row));
     Ok((rows, scope))
 }
 

@@ -18,7 +18,7 @@ pub mod history;
 pub mod hold;
 pub mod inspect;
 pub mod journal;
-mod keeper;
+pub mod keeper;
 pub mod lease;
 mod live;
 pub mod locate;

@@ -29,7 +29,12 @@ pub struct Found {
 pub async fn find(session: &Session) -> Result<Found> {
     let all = async |plural| {
         locate::across(session, async |namespace| {
-            session.cluster.list_metadata(&Target::argo(plural, &namespace).cached()).await
+            session
+                .cluster
+                .list_metadata(&Target::argo(plural, &namespace).cached(), |meta| {
+                    meta.annotation(HOLD).or(meta.annotation(GUARDS)).is_some()
+                })
+                .await
         })
         .await
     };

@@ -16,6 +16,7 @@ use crate::cluster::connect::Contexts;
 use crate::git::Git;
 use crate::model::config::{Config, read_toml};
 use crate::model::error::{Context, Error, Result};
+use crate::model::object::AppId;
 
 /// What the command line chose.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +27,10 @@ pub struct Options {
     pub read_only: bool,
     /// Never start a warden on this machine.
     pub no_warden: bool,
+    /// If there are any, the only Applications to show or change.
+    pub only: Vec<AppId>,
+    /// Keep the journal out of the cluster's ConfigMap.
+    pub private_journal: bool,
     /// Whether `git` may ask questions on the terminal.
     pub prompts: bool,
 }

@@ -203,7 +203,13 @@ pub(super) async fn sync(run: &Run<'_>, step: &Sync) -> Result<()> {
             .details([error])
             .hint("fix that in Git, then sync again"));
     }
-    if !step.discard {
+    // After a push, the refresh itself may have started an auto-sync to that commit. It is followed, and not repeated.
+    let is_auto = |operation: &operation::Operation| {
+        step.after_push && operation.initiated_by.automated && operation.revisions() == revisions
+    };
+    let last = seen.app.status.operation_state.as_ref().map(|last| &last.operation);
+    let overtaken = seen.app.operation.as_ref().or(last).is_some_and(is_auto);
+    if !step.discard && !overtaken {
         refuse_overwriting(session, &seen, &step.resources)?;
     }
     let mut sent = false;
@@ -214,6 +220,8 @@ pub(super) async fn sync(run: &Run<'_>, step: &Sync) -> Result<()> {
             // Auto-sync got there first, or our own write did and its reply was lost.
             (Some(running), _) if ours(running) => {}
             (Some(_), _) => return Err(busy(&app)),
+            (None, Some(last))
+                if is_auto(&last.operation) && last.succeeded() && (app.policy().prune || !step.prune) => {}
             (None, Some(last))
                 if sent && ours(&last.operation) && Some(last) != seen.app.status.operation_state.as_ref() => {}
             (None, _) => operation::request(object, &app, user, &revisions, step.prune, &step.resources),

@@ -17,7 +17,7 @@ pub async fn verify(session: &Session, object: &Value) -> Result<Vec<Check>> {
     let mut seen = inspect::inspect(session, object, At::Latest).await?;
     let mut object = object.clone();
     if seen.may_refresh(session) {
-        match refresh::refresh(&session.cluster, &seen.app.id(), false).await {
+        match settled(session, &seen.app.id()).await {
             Ok(fresh) => object = fresh,
             // Whoever may only read gets the checks on what Argo CD last saw, if that is what Git has now.
             Err(error) if error.kind == crate::model::error::Kind::Forbidden => {}
@@ -63,6 +63,20 @@ pub async fn verify(session: &Session, object: &Value) -> Result<Vec<Check>> {
         }));
     }
     Ok(checks)
+}
+
+/// Refreshed, and past any automatic sync. Argo CD often follows a sync with a self-heal that changes nothing,
+/// since it compares before its cache has the new objects.
+async fn settled(session: &Session, app: &AppId) -> Result<Value> {
+    let cluster = &session.cluster;
+    let object = refresh::refresh(cluster, app, false).await?;
+    if object["operation"]["initiatedBy"]["automated"] != true {
+        return Ok(object);
+    }
+    cluster
+        .wait(&app.into(), object, super::pause::DRAIN * 3, |object| !crate::model::operation::is_busy(object))
+        .await?;
+    refresh::refresh(cluster, app, false).await
 }
 
 /// Whether the last sync was of the pushed commit or a descendant.

@@ -3,8 +3,10 @@
 use crossterm::event::KeyEvent;
 use tokio::sync::{mpsc, watch};
 
+use super::action::{ACTIONS, About};
 use super::keymap;
 use crate::model::error::{Error, Result};
+use crate::ops::session::Session;
 
 pub struct Companion {
     /// Shown in the header.
@@ -41,4 +43,12 @@ pub(super) async fn news(companion: &mut Option<Companion>) -> Option<Vec<String
     let Some(Companion { pane, .. }) = companion else { return std::future::pending().await };
     pane.changed().await.ok()?;
     Some(pane.borrow_and_update().clone())
+}
+
+/// Gives what puts the user's own key in place of each `{action}` of a text.
+pub fn key_namer(session: &Session) -> Result<impl Fn(&str) -> String + use<>> {
+    let (keymap, _) = super::settings::of_user(session)?;
+    let name =
+        move |text: String, about: &About| text.replace(&format!("{{{}}}", about.name), &keymap.key(about.action));
+    Ok(move |text: &str| ACTIONS.iter().fold(text.to_owned(), &name))
 }

@@ -28,7 +28,7 @@ use crossterm::event::EventStream;
 use futures::StreamExt;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
 
-pub use self::companion::Companion;
+pub use self::companion::{Companion, key_namer};
 use self::effects::Runner;
 use self::message::{Effect, Errand, Message};
 use self::state::State;

@@ -22,7 +22,7 @@ static TAKEN: AtomicBool = AtomicBool::new(false);
 /// Never dropped inside: ratatui's own drop prints, and so panics, once the terminal has hung up.
 pub struct Screen(ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>);
 
-pub(super) fn require() -> Result<()> {
+pub fn require() -> Result<()> {
     match io::stdin().is_terminal() && stdout().is_terminal() {
         true => Ok(()),
         false => Err(Error::failed("the TUI needs a terminal")
@@ -105,7 +105,7 @@ pub(super) async fn or_interrupt<T>(work: impl Future<Output = Result<T>>) -> Re
 }
 
 /// The signals that end a program.
-pub(super) struct Signals {
+pub struct Signals {
     hangup: Signal,
     interrupt: Signal,
     terminate: Signal,

@@ -3,7 +3,6 @@
 use serde_json::json;
 use synchold::model::error::Result;
 use synchold::model::object::Key;
-use synchold::model::plan::Step;
 use synchold::ops::fix::{self, Fate, Fix, Setting};
 use synchold::ops::session::Session;
 use synchold::ops::{apply, edit};
@@ -58,9 +57,7 @@ fn a_fix_says_whether_self_heal_reverts_it_and_can_be_committed_instead() {
     apply(&session, &fix).unwrap();
     until_eq("the limit after self-heal", || app.memory(), "256Mi");
     app.object.wait_settled();
-    let mut plan = block_on(edit::plan_for(&session, &app.object.get(), fix.edits, &Default::default())).unwrap();
-    // Argo CD may follow the sync with a needless self-heal, which the checks would report.
-    plan.steps.retain(|step| !matches!(step, Step::Verify { .. }));
+    let plan = block_on(edit::plan_for(&session, &app.object.get(), fix.edits, &Default::default())).unwrap();
     block_on(apply::apply(&session, &plan, &|_| ())).unwrap();
     assert!(app.memory() == "512Mi" && world.repo.read(&app.file("web.yaml")).contains("512Mi"));
 }

@@ -8,6 +8,7 @@ mod commands;
 mod commit_first;
 mod connect;
 mod diff;
+mod drill;
 mod expiry;
 mod faults;
 mod fix;

@@ -1,0 +1,140 @@
+//! `synchold drill`
+
+use std::path::PathBuf;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::args::Write;
+use super::{confirm, output};
+use crate::drill::scenario::{BUILT_IN, Scenario};
+use crate::drill::score::Score;
+use crate::drill::stage::Stage;
+use crate::drill::{self, Player, janitor};
+use crate::model::error::{Context, Error, Result};
+use crate::ops::session::{Folders, Options, Session};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A scenario's number or name, or your own file
+    #[arg(default_value = "1")]
+    scenario: String,
+    /// List the scenarios
+    #[arg(long)]
+    list: bool,
+    /// The exam: the page and the goal, and no hints
+    #[arg(long)]
+    no_hints: bool,
+    /// Play the solution with no terminal, and exit non-zero if it fails
+    #[arg(long)]
+    auto: bool,
+    /// With --auto, play the scenario's wrong play instead
+    #[arg(long, requires = "auto")]
+    mistake: bool,
+    /// Play on the Argo CD of --context, on a new branch of this repository
+    #[arg(long, value_name = "URL", requires = "context")]
+    repo: Option<String>,
+    /// The Argo CD project for the drill's Applications
+    #[arg(long, default_value = "default")]
+    project: String,
+    /// Where to save the debrief [default: ~/.local/state/synchold/drills]
+    #[arg(long, value_name = "FOLDER")]
+    out: Option<PathBuf>,
+    /// Remove what drills that were killed have left in the cluster
+    #[arg(long)]
+    clean: bool,
+    #[arg(long, hide = true)]
+    after: Option<String>,
+    #[command(flatten)]
+    write: Write,
+}
+
+pub async fn run(options: Options, args: Args) -> Result<u8> {
+    if args.list {
+        let row = |((name, _), number): (&(&str, &str), usize)| {
+            Ok(vec![number.to_string(), name.to_string(), Scenario::load(name)?.title])
+        };
+        output::table(&BUILT_IN.iter().zip(1..).map(row).collect::<Result<Vec<_>>>()?);
+        return Ok(0);
+    }
+    if args.clean {
+        let _outlives_terminal = signal(SignalKind::hangup()).context("cannot handle signals")?;
+        let session = Session::open(options).await?;
+        session.may_write()?;
+        output::lines(
+            janitor::sweep(&session, args.after.as_deref())
+                .await?
+                .iter()
+                .map(|app| format!("removed what {app} had left")),
+        );
+        return Ok(0);
+    }
+    let scenario = Scenario::load(&args.scenario)?;
+    if !args.auto && !args.write.dry_run {
+        crate::tui::terminal::require().map_err(|error| error.hint("run it in a terminal, or pass --auto"))?;
+    }
+    let score = match &args.repo {
+        Some(repo) => on_cluster(&Session::open(options).await?, repo, &scenario, &args).await?,
+        None if options.context.is_some() && std::env::var_os("SYNCHOLD_CONTEXT").is_none() => {
+            return Err(Error::failed("a drill on a real cluster needs a repository")
+                .hint("add --repo URL, or leave out --context for the sandbox"));
+        }
+        None if args.write.dry_run => None,
+        None => Some(play(&Stage::in_sandbox()?, &scenario, &args).await?),
+    };
+    let Some(score) = score else { return Ok(0) };
+    match args.write.output.json() {
+        true => output::json(&score),
+        false => output::lines(score.lines()),
+    }
+    let [markdown, _] =
+        drill::save(&score, &args.out.map_or_else(|| Folders::of_user().map(|own| own.state.join("drills")), Ok)?)?;
+    output::tell(format!(
+        "The debrief is in {}, and beside it as JSON. `synchold drill --list` has more.",
+        markdown.display()
+    ));
+    Ok(u8::from(!score.passed))
+}
+
+async fn on_cluster(session: &Session, repo: &str, scenario: &Scenario, args: &Args) -> Result<Option<Score>> {
+    let stage = Stage::on_cluster(session, repo, &args.project).await?;
+    let plan = [format!("Drill {} in context {}", scenario.name, session.cluster.context)]
+        .into_iter()
+        .chain(stage.names.plan(scenario).into_iter().map(|step| format!("  {step}")));
+    if args.write.dry_run {
+        output::lines(plan);
+        return Ok(None);
+    }
+    session.may_write()?;
+    plan.for_each(output::tell);
+    confirm::require_yes(&args.write)?;
+    janitor::sweep(session, None)
+        .await
+        .err()
+        .into_iter()
+        .for_each(|error| output::tell(format!("warning: an earlier drill is not cleaned up: {}", error.summary())));
+    let note = janitor::hire(session, &stage.names)?;
+    let played = play(&stage, scenario, args).await;
+    stage.take_git_down(false)?;
+    match stage.names.remove(&stage.session).await {
+        Ok(()) => note.tear_up(),
+        Err(error) if played.is_ok() => {
+            return Err(
+                error.hint(format!("`synchold drill --clean --context {}` tries again", session.cluster.context))
+            );
+        }
+        Err(_) => {}
+    }
+    played.map(Some)
+}
+
+async fn play(stage: &Stage, scenario: &Scenario, args: &Args) -> Result<Score> {
+    let player = match (args.auto, args.mistake) {
+        (false, _) => Player::Person { hints: !args.no_hints },
+        (true, false) => Player::Solution,
+        (true, true) => Player::Mistake,
+    };
+    if stage.sandbox.is_none() {
+        output::tell("Setting the scene...");
+    }
+    drill::play(stage, scenario, player, |step| output::tell(format!("> {step}"))).await
+}

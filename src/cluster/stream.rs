@@ -1,0 +1,104 @@
+//! Reading a list item by item as it arrives. Ten thousand Applications are 350 MB of JSON.
+
+use std::fmt;
+use std::io::{BufReader, Error as IoError};
+use std::time::Duration;
+
+use futures::TryStreamExt;
+use http_body_util::BodyExt;
+use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+use tokio::sync::mpsc;
+use tokio_util::io::{StreamReader, SyncIoBridge};
+
+use super::Cluster;
+use super::request::Call;
+use crate::model::error::{Error, Result};
+
+/// Items pass between threads this many at a time.
+const BATCH: usize = 64;
+const STALL: Duration = Duration::from_secs(60);
+
+/// Sends on the `items` or `rows` of an answer, and gives the rest of it.
+struct Envelope<'a, T>(&'a mpsc::Sender<Vec<T>>);
+struct Items<'a, T>(&'a mpsc::Sender<Vec<T>>);
+
+impl<'de, T: DeserializeOwned> Visitor<'de> for Envelope<'_, T> {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
+        let mut rest = Value::Null;
+        while let Some(key) = map.next_key::<String>()? {
+            match key.as_str() {
+                "items" | "rows" => map.next_value_seed(Items(self.0))?,
+                key => rest[key] = map.next_value()?,
+            }
+        }
+        Ok(rest)
+    }
+}
+
+impl<'de, T: DeserializeOwned> DeserializeSeed<'de> for Items<'_, T> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de, T: DeserializeOwned> Visitor<'de> for Items<'_, T> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("items")
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        loop {
+            let batch =
+                std::iter::from_fn(|| items.next_element().transpose()).take(BATCH).collect::<Result<Vec<T>, _>>()?;
+            let is_last = batch.len() < BATCH;
+            self.0.blocking_send(batch).map_err(|_| de::Error::custom("nobody is waiting for it"))?;
+            if is_last {
+                return Ok(());
+            }
+        }
+    }
+}
+
+impl Cluster {
+    /// Gives `each` the items, and then the rest of the answer.
+    pub(super) async fn stream<T: DeserializeOwned + Send + 'static>(
+        &self,
+        call: Call<'_>,
+        mut each: impl FnMut(T),
+    ) -> Result<Value> {
+        let bytes =
+            SyncIoBridge::new(StreamReader::new(self.open(&call).await?.into_data_stream().map_err(IoError::other)));
+        let (sender, mut batches) = mpsc::channel(1);
+        let read = move || {
+            serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 18, bytes))
+                .deserialize_map(Envelope(&sender))
+        };
+        let reading = tokio::task::spawn_blocking(read);
+        while let Some(batch) =
+            tokio::time::timeout(STALL, batches.recv()).await.map_err(|_| self.unreachable("the list stalled"))?
+        {
+            batch.into_iter().for_each(&mut each);
+        }
+        reading.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic())).map_err(|error| {
+            match error.is_data() {
+                true => Error::failed(format!("cannot read the list of {}: {error}", call.target.plural)),
+                false => self.unreachable(&error.to_string()),
+            }
+        })
+    }
+}

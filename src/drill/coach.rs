@@ -1,0 +1,73 @@
+//! The pane beside the real TUI: the page, the goal and the hint for where the player stands.
+
+use std::time::Duration;
+
+use jiff::SignedDuration;
+use tokio::sync::{mpsc, watch};
+
+use super::referee::Referee;
+use super::scenario::{Move, Scenario};
+use super::score::Score;
+use super::stage::Stage;
+use crate::model::error::Result;
+use crate::tui::{self, Companion};
+
+const LOOK: Duration = Duration::from_millis(400);
+const SKIP: SignedDuration = SignedDuration::from_mins(10);
+
+pub async fn run(stage: &Stage, scenario: &Scenario, referee: &mut Referee<'_>, hints: bool) -> Result<Score> {
+    let name_keys = tui::key_namer(&stage.session)?;
+    let lines = |referee: &Referee, solved: bool| {
+        let hint = scenario.hints.iter().rfind(|hint| hints && hint.after.is_none_or(|event| referee.has(event)));
+        let last = if solved {
+            Some("SOLVED. Press {quit} for the debrief.".into())
+        } else {
+            hint.map(|hint| format!("Hint: {}", hint.text))
+        };
+        // Once the player has started, the screen needs the room more than the page does.
+        let page = referee.entries.is_empty().then(|| format!("Page: {}", scenario.page));
+        page.into_iter()
+            .chain([format!("Goal: {}", scenario.goal)])
+            .chain(last)
+            .map(|line| name_keys(&line))
+            .collect::<Vec<_>>()
+    };
+    let ((pane, shown), (pressed, mut presses)) = (watch::channel(lines(referee, false)), mpsc::unbounded_channel());
+    let (badge, keys) = match &stage.sandbox {
+        Some(sandbox) => {
+            sandbox.slow_down();
+            ("SANDBOX", vec![("ctrl-o".into(), "clock +10m".into())])
+        }
+        None => ("DRILL", Vec::new()),
+    };
+    let screen = tui::run_with(
+        &stage.session,
+        Some(&stage.names.app),
+        Companion { badge: badge.into(), pane: shown, keys, pressed },
+    );
+    let coaching = async {
+        // Scoring asks Git, so it is done again only when the journal has grown.
+        let mut verdict = (0, false);
+        loop {
+            if let Ok(Some(_)) = tokio::time::timeout(LOOK, presses.recv()).await {
+                stage.play(scenario, &Move::Skip { time: SKIP }).await.ok();
+            }
+            // The TUI shows a cluster that cannot be reached.
+            let Ok(may_be_solved) = referee.observe().await else { continue };
+            if may_be_solved && verdict.0 != referee.entries.len() {
+                verdict = (referee.entries.len(), referee.score().await.is_ok_and(|score| score.passed));
+            }
+            let fresh = lines(referee, may_be_solved && verdict.1);
+            pane.send_if_modified(|old| {
+                *old != fresh && {
+                    *old = fresh;
+                    true
+                }
+            });
+        }
+    };
+    tokio::select! { ended = screen => drop(ended?), () = coaching => {} }
+    referee.observe().await?;
+    stage.take_git_down(false)?;
+    referee.score().await
+}

@@ -1,0 +1,56 @@
+//! Cleaning up after a drill on a real cluster, also when the drill was killed.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+
+use super::stage::Names;
+use crate::model::error::{Context, Result};
+use crate::ops::session::Session;
+use crate::ops::{keeper, store};
+
+const SUFFIX: &str = ".drill";
+
+/// A file that names what a drill makes. It is locked for as long as the drill's process lives.
+pub struct Note {
+    path: PathBuf,
+    _lock: File,
+}
+
+/// Leaves the note before anything is made, and starts the process that waits for its lock.
+pub fn hire(session: &Session, names: &Names) -> Result<Note> {
+    let (name, doing) = (format!("{}{SUFFIX}", names.app), "cannot note what the drill makes");
+    let mut file = store::open(session, &name)?;
+    file.lock().and_then(|()| file.write_all(serde_json::json!(names).to_string().as_bytes())).context(doing)?;
+    keeper::detach(session, ["drill".into(), "--clean".into(), format!("--after={name}")])?;
+    Ok(Note { path: store::folder(session)?.join(name), _lock: file })
+}
+
+impl Note {
+    /// Once everything is gone.
+    pub fn tear_up(self) {
+        std::fs::remove_file(&self.path).ok();
+    }
+}
+
+/// Removes what drills that are no longer running have left, and names those. With `after`, it first waits for that one.
+pub async fn sweep(session: &Session, after: Option<&str>) -> Result<Vec<String>> {
+    let mut swept = Vec::new();
+    let notes = std::fs::read_dir(store::folder(session)?).context("cannot look for earlier drills")?.flatten();
+    for note in notes.filter(|note| {
+        note.file_name().to_str().is_some_and(|name| name.ends_with(SUFFIX) && after.is_none_or(|after| after == name))
+    }) {
+        let Ok(lock) = File::open(note.path()) else { continue };
+        let ended = if after.is_some() { lock.lock().is_ok() } else { lock.try_lock().is_ok() };
+        if let Some(names) = std::fs::read(note.path())
+            .ok()
+            .filter(|_| ended)
+            .and_then(|text| serde_json::from_slice::<Names>(&text).ok())
+        {
+            names.remove(session).await?;
+            Note { path: note.path(), _lock: lock }.tear_up();
+            swept.push(names.app);
+        }
+    }
+    Ok(swept)
+}

@@ -1,0 +1,165 @@
+//! Playing a scenario's moves. What on-call does goes through the same Plans as the commands.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::scenario::{Move, Scenario, State, check_manifests};
+use super::stage::Stage;
+use crate::model::app::App;
+use crate::model::error::{Error, Result};
+use crate::model::plan::Plan;
+use crate::model::{operation, pick, verify};
+use crate::ops::inspect::{self, At};
+use crate::ops::{self, apply, capture, edit, finish, hold, release, revert, sync};
+
+/// A real cluster has an image to pull.
+const PATIENCE: Duration = Duration::from_secs(180);
+
+impl Stage {
+    pub async fn object(&self) -> Result<Value> {
+        self.session.cluster.get(&(&self.names.id()).into()).await
+    }
+
+    pub async fn play(&self, scenario: &Scenario, step: &Move) -> Result<()> {
+        let session = &self.session;
+        match step.clone() {
+            Move::Commit { message, file, replace, text } => {
+                self.teammate_commits(&message, &self.path(&file.0), replace, text).await
+            }
+            Move::Deploy {} => {
+                self.deploy(scenario).await?;
+                self.until("deployed", |app| {
+                    !app.status.history.is_empty() && app.is_synced() && !app.is_busy() || scenario.policy.is_none()
+                })
+                .await
+            }
+            Move::Patch { resource, field, value } => self.patch(resource.as_deref(), &field, &value).await,
+            Move::Refresh {} => self.carry_out(sync::plan_refresh(session, &self.object().await?, false).await?).await,
+            Move::GitDown {} => self.take_git_down(true),
+            Move::GitUp {} => self.take_git_down(false),
+            Move::Skip { time } => {
+                self.sandbox.iter().for_each(|sandbox| sandbox.skip(time));
+                self.object().await.map(drop)
+            }
+            Move::Until { state } => self.until(&format!("{state:?}"), |app| is_in(app, state, session.now())).await,
+            Move::Verify {} => {
+                let checks = ops::verify::verify(session, &self.object().await?).await?;
+                verify::passed(&checks)
+                    .then_some(())
+                    .ok_or_else(|| Error::refused("verify failed").details(checks.iter().map(verify::Check::line)))
+            }
+            Move::Refused { attempt } => match Box::pin(self.play(scenario, &attempt)).await {
+                Ok(()) => Err(Error::refused(format!("this should have been refused: {}", attempt.describe()))),
+                Err(_) => Ok(()),
+            },
+            on_call => self.carry_out(self.plan(on_call).await?).await,
+        }
+    }
+
+    async fn plan(&self, step: Move) -> Result<Plan> {
+        let (session, object) = (&self.session, &self.object().await?);
+        let objects = std::slice::from_ref(object);
+        match step {
+            Move::Hold { length, reason, mode } => {
+                hold::plan(session, objects, &hold::Request { length, reason, mode, ..Default::default() }).await
+            }
+            Move::Extend { length, reason } => hold::plan_extension(session, objects, length, &reason).await,
+            Move::Capture {} => capture::plan(session, object, &Default::default()).await,
+            Move::Sync { discard } => {
+                sync::plan(session, object, &sync::Request { discard, ..Default::default() }).await
+            }
+            Move::Release { discard } => release::plan(session, objects, discard).await,
+            Move::Terminate {} => sync::plan_termination(session, object),
+            Move::Set { resource, field, value } => {
+                let place = edit::Place { resource, ..Default::default() };
+                edit::plan_settings(session, object, &place, &[format!("{field}={value}")], &Default::default()).await
+            }
+            Move::Revert { message } => {
+                let bad =
+                    revert::choices(session, object).await?.into_iter().find(|choice| choice.logged.subject == message);
+                let bad = bad.ok_or_else(|| Error::failed(format!("no commit has the message \"{message}\"")))?;
+                revert::plan(session, object, &bad.logged.commit, &Default::default()).await
+            }
+            _ => finish::plan(session, object, &Default::default()).await,
+        }
+    }
+
+    async fn carry_out(&self, plan: Plan) -> Result<()> {
+        apply::apply(&self.session, &plan, &|_| {}).await.map(drop)
+    }
+
+    async fn teammate_commits(
+        &self,
+        message: &str,
+        path: &str,
+        replace: Option<String>,
+        text: Option<String>,
+    ) -> Result<()> {
+        let head = self.head().await?;
+        let old = self.session.git.repo(&self.names.repo)?.tree(&head)?.text(path)?.unwrap_or_default();
+        let content = match replace {
+            Some(from) if !old.contains(&from) => {
+                return Err(Error::failed(format!("{path} has no `{from}` to replace")));
+            }
+            Some(from) => Some(old.replace(&from, &text.unwrap_or_default())),
+            None => text,
+        };
+        content.as_deref().map(check_manifests).transpose()?;
+        self.commit(Some(&head), vec![(path.into(), content)], message).await
+    }
+
+    pub async fn head(&self) -> Result<String> {
+        let repo = self.session.git.repo(&self.names.repo)?;
+        let head =
+            repo.head(&self.names.branch).await?.ok_or_else(|| Error::failed("the drill's branch is gone"))?.commit;
+        repo.fetch(&head).await.map(|()| head)
+    }
+
+    async fn patch(&self, resource: Option<&str>, field: &str, value: &str) -> Result<()> {
+        let cluster = &self.session.cluster;
+        let live = inspect::inspect(&self.session, &self.object().await?, At::Offline).await?.live.objects;
+        let live = live.into_iter().map(|(key, object)| (key, crate::model::normal::declared(&object))).collect();
+        let (key, path) = pick::field(&live, resource, field)?;
+        let set = |object: &mut Value| {
+            path.set(object, Some(&pick::value(path.get(object), &path, value)), None);
+            Ok(())
+        };
+        cluster.update(&cluster.target(&key, "v1").await?.with("fieldManager", "kubectl-set"), set).await.map(drop)
+    }
+
+    async fn until(&self, what: &str, holds: impl Fn(&App) -> bool) -> Result<()> {
+        let (deadline, pause) = (
+            tokio::time::Instant::now() + PATIENCE,
+            Duration::from_millis(if self.sandbox.is_some() { 10 } else { 150 }),
+        );
+        loop {
+            let app =
+                self.session.cluster.find(&(&self.names.id()).into()).await?.as_ref().map(App::read).transpose()?;
+            if app.as_ref().is_some_and(&holds) {
+                return Ok(());
+            }
+            let hopeless = app.as_ref().and_then(App::comparison_error).filter(|why| why.contains("Error"));
+            if hopeless.is_some() || tokio::time::Instant::now() > deadline {
+                return Err(Error::refused(format!("{} did not become {what}", self.names.app))
+                    .details(hopeless.into_iter().chain(app.as_ref().and_then(operation::running)))
+                    .hint(
+                        "check that Argo CD can read the repository, and that the project allows it and the namespace",
+                    ));
+            }
+            tokio::time::sleep(pause).await;
+        }
+    }
+}
+
+pub fn is_in(app: &App, state: State, now: jiff::Timestamp) -> bool {
+    let settled = app.is_synced() && !app.is_busy();
+    match state {
+        State::Healthy => settled && app.status.health.status == "Healthy",
+        State::Degraded => settled && app.status.health.status == "Degraded",
+        State::OutOfSync => app.status.sync.status == "OutOfSync",
+        State::Reverted => settled && app.last_self_heal().is_some(),
+        State::Stuck => operation::running(app).is_some_and(|running| running.contains("waiting for")),
+        State::Overdue => app.metadata.hold().is_ok_and(|hold| hold.is_some_and(|hold| hold.is_overdue(now))),
+    }
+}

@@ -1,0 +1,72 @@
+//! What Argo CD's apply makes of a live object. An object is OutOfSync when that would change it.
+
+use serde_json::{Value, json};
+
+use crate::model::json;
+use crate::model::object::{self, Key, LAST_APPLIED};
+
+/// A three-way merge: what was applied last and is no longer wanted goes, and what others added stays.
+fn merged(live: &Value, last: &Value, wanted: &Value) -> Value {
+    let named = |list: &'_ Value, item: &Value| {
+        list.as_array().and_then(|list| list.iter().find(|other| other["name"] == item["name"])).cloned()
+    };
+    match (live, wanted) {
+        (Value::Object(map), Value::Object(members)) => {
+            let kept = map
+                .iter()
+                .filter(|(key, _)| !members.contains_key(*key) && last.get(key).is_none())
+                .map(|(key, value)| (key.clone(), value.clone()));
+            members
+                .iter()
+                .map(|(key, value)| (key.clone(), merged(&live[key], &last[key], value)))
+                .chain(kept)
+                .collect()
+        }
+        (Value::Array(items), Value::Array(members))
+            if members.iter().chain(items).all(|item| item["name"].is_string() && item.get("kind").is_none()) =>
+        {
+            let kept =
+                items.iter().filter(|item| named(wanted, item).is_none() && named(last, item).is_none()).cloned();
+            members
+                .iter()
+                .map(|item| {
+                    merged(&named(live, item).unwrap_or_default(), &named(last, item).unwrap_or_default(), item)
+                })
+                .chain(kept)
+                .collect()
+        }
+        _ => wanted.clone(),
+    }
+}
+
+/// Gives `wanted` the live values at `pointers`.
+pub fn keep_live<'a>(wanted: &mut Value, live: &Value, pointers: impl Iterator<Item = &'a Value>) {
+    for pointer in pointers.filter_map(Value::as_str) {
+        match live.pointer(pointer) {
+            Some(value) => *json::slot(wanted, pointer) = value.clone(),
+            None => drop(json::remove(wanted, pointer)),
+        }
+    }
+}
+
+/// With `ignoring`, the Application's ignoreDifferences keep their live values.
+pub fn applied(app: &Value, manifest: &Value, live: Option<&Value>, ignoring: bool) -> Value {
+    let (key, mut wanted, live) = (Key::of(manifest), manifest.clone(), live.unwrap_or(&Value::Null));
+    let id = format!("{}:{}/{}:{}/{}", json::text(app, "/metadata/name"), key.group, key.kind, key.namespace, key.name);
+    object::annotate(&mut wanted, object::TRACKING_ID, &id);
+    let rules = json::items(app, "/spec/ignoreDifferences")
+        .iter()
+        .filter(|rule| ignoring && !live.is_null() && rule["name"] == key.name && rule["kind"] == key.kind);
+    keep_live(&mut wanted, live, rules.flat_map(|rule| json::items(rule, "/jsonPointers")));
+    let mut result = merged(live, &object::last_applied(live).unwrap_or(json!({})), &wanted);
+    object::annotate(&mut result, LAST_APPLIED, &wanted.to_string());
+    result
+}
+
+pub fn is_synced(app: &Value, manifest: &Value, live: Option<&Value>) -> bool {
+    let plain = |mut object: Value| {
+        object::unannotate(&mut object, LAST_APPLIED);
+        object
+    };
+    live.is_some_and(|live| plain(applied(app, manifest, Some(live), true)) == plain(live.clone()))
+}

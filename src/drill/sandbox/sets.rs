@@ -1,0 +1,49 @@
+//! The ApplicationSet controller, with the list generator: it overwrites whatever it is not told to leave.
+
+use serde_json::{Value, json};
+
+use super::apply::keep_live;
+use super::store::{Store, owned_by, place_of};
+use crate::model::json;
+use crate::model::object::{self, REFRESH, SET_REFRESH};
+
+const MANAGER: &str = "argocd-applicationset-controller";
+
+pub fn reconcile(store: &mut Store) {
+    for mut set in store.all("applicationsets") {
+        for element in json::items(&set, "/spec/generators/0/list/elements").iter().filter_map(Value::as_object) {
+            let fill = |text: String, (key, value): (&String, &Value)| {
+                text.replace(&format!("{{{{{key}}}}}"), value.as_str().unwrap_or_default())
+            };
+            let mut child: Value =
+                serde_json::from_str(&element.iter().fold(set["spec"]["template"].to_string(), fill))
+                    .unwrap_or_default();
+            let metadata = json!({"namespace": set["metadata"]["namespace"], "ownerReferences": owned_by(&set)});
+            json::merge(
+                &mut child,
+                &json!({"apiVersion": set["apiVersion"], "kind": "Application", "metadata": metadata}),
+            );
+            if let Some(live) = store.get(&place_of(&child)) {
+                let rules = json::items(&set, "/spec/ignoreApplicationDifferences")
+                    .iter()
+                    .filter(|rule| rule["name"] == live["metadata"]["name"]);
+                let preserved = |list| json::items(&set, list).iter().filter_map(Value::as_str);
+                let annotations =
+                    preserved("/spec/preservedFields/annotations").chain([REFRESH]).map(object::annotation_pointer);
+                let kept = annotations
+                    .chain(preserved("/spec/preservedFields/labels").map(object::label_pointer))
+                    .chain(["/status".into(), "/operation".into()]);
+                keep_live(
+                    &mut child,
+                    live,
+                    rules
+                        .flat_map(|rule| json::items(rule, "/jsonPointers"))
+                        .chain(&kept.map(Value::from).collect::<Vec<_>>()),
+                );
+            }
+            store.put(child, MANAGER);
+        }
+        object::unannotate(&mut set, SET_REFRESH);
+        store.put(set, MANAGER);
+    }
+}

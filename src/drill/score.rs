@@ -1,0 +1,223 @@
+//! The score and the debrief, from the end state and the journal. Which keys were pressed does not count.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+
+use super::scenario::Scenario;
+use crate::model::app::App;
+use crate::model::diff::{Diff, Verdict};
+use crate::model::duration::brief;
+use crate::model::error::Error;
+use crate::model::journal::{Entry, Event};
+use crate::model::report::table;
+use crate::model::text::count;
+use crate::model::verify::{self, Check, Outcome};
+
+const SLOW_MITIGATION: SignedDuration = SignedDuration::from_mins(5);
+const SLOW_COMMIT: SignedDuration = SignedDuration::from_mins(15);
+
+pub struct Facts<'a> {
+    pub started: Timestamp,
+    pub ended: Timestamp,
+    /// It was Healthy at the start, so there was no outage to mitigate.
+    pub was_well: bool,
+    pub mitigated: Option<Timestamp>,
+    pub reverts: usize,
+    pub entries: &'a [Entry],
+    pub app: &'a App,
+    pub diff: &'a Diff,
+    /// All that Git declares, as text.
+    pub git: String,
+    pub paused: Vec<String>,
+    pub deleted: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Score {
+    pub scenario: String,
+    pub title: String,
+    pub passed: bool,
+    pub seconds: i64,
+    pub seconds_to_mitigate: Option<i64>,
+    pub seconds_to_commit: Option<i64>,
+    pub fixes_lost: usize,
+    pub checks: Vec<Check>,
+    /// What to do better.
+    pub advice: Vec<String>,
+    pub lesson: String,
+    pub started: Timestamp,
+    pub journal: Vec<Entry>,
+}
+
+impl Score {
+    pub fn of(scenario: &Scenario, facts: &Facts) -> Self {
+        let (expect, app) = (&scenario.expect, facts.app);
+        let events = |event: Event| facts.entries.iter().filter(move |entry| entry.event == event);
+        let (mut checks, mut advice) = (Vec::new(), Vec::new());
+        let mut check = |name: &str, fault: Option<String>, fine: &str, better: &str| {
+            advice.extend(fault.is_some().then(|| better.to_owned()));
+            checks.push(Check::new(name, fault.map_or((Outcome::Pass, fine.into()), |fault| (Outcome::Fail, fault))));
+        };
+        let health = &app.status.health.status;
+        check(
+            "healthy",
+            (health != "Healthy").then(|| health.clone()),
+            "Healthy",
+            "It is not Healthy. Look at the Pods for the reason, and fix that: a sync only repeats what Git has.",
+        );
+        let first = facts.diff.changes.first().map(|change| change.summary()).or(facts
+            .diff
+            .doubts
+            .first()
+            .map(|doubt| doubt.why.clone()));
+        let unequal = first
+            .filter(|_| facts.diff.verdict() != Verdict::Clean)
+            .or(app.is_busy().then(|| "a sync is still running".into()));
+        check(
+            "cluster equals Git",
+            unequal,
+            "no differences",
+            "The cluster and Git differ, so the next sync changes what you left. `finish` commits and syncs.",
+        );
+        check(
+            "nothing left paused",
+            facts.paused.first().cloned(),
+            "no hold or guard",
+            "A pause that stays is the next incident. End with `finish` or `release`, then `gate`.",
+        );
+        let discarded = events(Event::Discarded).count();
+        check(
+            "no fix discarded",
+            (discarded > 0).then(|| count(discarded, "discard")),
+            "none",
+            "Discarding threw the fix away. Capture it instead.",
+        );
+
+        let mut unmet: Vec<String> = expect
+            .git_has
+            .iter()
+            .filter(|text| !facts.git.contains(*text))
+            .map(|text| format!("Git lacks {text}"))
+            .collect();
+        unmet.extend(
+            expect
+                .git_lacks
+                .iter()
+                .filter(|text| facts.git.contains(*text))
+                .map(|text| format!("Git still has {text}")),
+        );
+        unmet.extend(
+            expect.keeps.iter().filter(|name| facts.deleted.contains(name)).map(|name| format!("{name} was deleted")),
+        );
+        unmet.extend(
+            expect
+                .events
+                .iter()
+                .filter(|event| events(**event).count() == 0)
+                .map(|event| format!("it was never {}", event.name())),
+        );
+        unmet.extend(
+            expect
+                .no_events
+                .iter()
+                .filter(|event| events(**event).count() > 0)
+                .map(|event| format!("it was {}", event.name())),
+        );
+        check(
+            "the goal",
+            (!unmet.is_empty()).then(|| unmet.join(", ")),
+            "met",
+            &format!("The goal was: {}", scenario.goal),
+        );
+
+        let after = |at: Timestamp| at.duration_since(facts.started);
+        let (mitigated, committed) = (
+            facts.mitigated.filter(|_| !facts.was_well).map(after),
+            events(Event::Captured).next().map(|entry| after(entry.at)),
+        );
+        advice.extend((facts.reverts > 0).then(|| {
+            format!(
+                "Self-heal reverted {}. Hold before you touch the cluster, or commit first.",
+                count(facts.reverts, "hand edit")
+            )
+        }));
+        advice.extend(mitigated.filter(|time| *time > SLOW_MITIGATION).map(|time| {
+            format!("Mitigating took {}. The bottom line of the screen names the next step.", brief(time))
+        }));
+        advice.extend(
+            committed
+                .filter(|time| *time > SLOW_COMMIT)
+                .map(|time| format!("The fix was outside Git for {}. Commit as soon as it works.", brief(time))),
+        );
+        Self {
+            scenario: scenario.name.clone(),
+            title: scenario.title.clone(),
+            passed: verify::passed(&checks),
+            seconds: after(facts.ended).as_secs(),
+            seconds_to_mitigate: mitigated.map(|time| time.as_secs()),
+            seconds_to_commit: committed.map(|time| time.as_secs()),
+            fixes_lost: facts.reverts + discarded,
+            checks,
+            advice,
+            lesson: scenario.lesson.clone(),
+            started: facts.started,
+            journal: facts.entries.to_vec(),
+        }
+    }
+
+    /// A move that failed fails the drill, whatever state it left.
+    pub fn with_failure(mut self, failure: Option<Error>) -> Self {
+        self.passed &= failure.is_none();
+        self.checks.extend(failure.map(|error| Check::new("every move", (Outcome::Fail, error.lines().join(" ")))));
+        self
+    }
+
+    fn figures(&self) -> [(&'static str, String); 4] {
+        let time =
+            |seconds: Option<i64>| seconds.map_or("-".into(), |seconds| brief(SignedDuration::from_secs(seconds)));
+        [
+            ("time to mitigate", time(self.seconds_to_mitigate)),
+            ("time to commit", time(self.seconds_to_commit)),
+            ("time in all", time(Some(self.seconds))),
+            ("fixes lost", self.fixes_lost.to_string()),
+        ]
+    }
+
+    fn heading(&self) -> String {
+        format!("{}: {}", if self.passed { "PASSED" } else { "FAILED" }, self.title)
+    }
+
+    /// For the terminal.
+    pub fn lines(&self) -> Vec<String> {
+        let figures = self.figures().map(|(name, value)| format!("{name} {value}")).join(", ");
+        let advice = self.advice.iter().map(|advice| format!("Next time: {advice}"));
+        [self.heading(), figures]
+            .into_iter()
+            .chain(self.checks.iter().map(Check::line))
+            .chain(advice)
+            .chain([self.lesson.clone()])
+            .collect()
+    }
+
+    pub fn markdown(&self) -> Vec<String> {
+        let figures = self.figures().into_iter().map(|(name, value)| vec![name.into(), value]);
+        let checks = self
+            .checks
+            .iter()
+            .map(|check| vec![check.name.clone(), check.outcome.label().into(), check.evidence.clone()]);
+        let advice = self.advice.iter().chain([&self.lesson]).map(|advice| vec![advice.clone()]);
+        let journal =
+            self.journal.iter().map(|entry| vec![brief(entry.at.duration_since(self.started)), entry.summary.clone()]);
+        let tables = [
+            table(&["measure", "value"], figures),
+            table(&["check", "outcome", "evidence"], checks),
+            table(&["to take away"], advice),
+            table(&["after", "what"], journal),
+        ];
+        [format!("# {}", crate::model::report::literal(&self.heading()))]
+            .into_iter()
+            .chain(tables.into_iter().flat_map(|table| [String::new()].into_iter().chain(table)))
+            .collect()
+    }
+}

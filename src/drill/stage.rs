@@ -1,0 +1,227 @@
+//! Where a drill is played: its own namespace, Applications and branch, in the sandbox or on a real Argo CD.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::sandbox::{self, Sandbox};
+use super::scenario::{Owner, Scenario};
+use crate::cluster::{Target, absent_is_none};
+use crate::model::error::{Context, Result};
+use crate::model::object::AppId;
+use crate::model::plan::FileEdit;
+use crate::ops::locate;
+use crate::ops::session::{Folders, Options, Session};
+
+const LABEL: &str = "synchold.dev/drill";
+
+/// Everything that a drill makes is named after this.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Names {
+    /// The Application's and the namespace's.
+    pub app: String,
+    pub home: String,
+    pub project: String,
+    pub repo: String,
+    pub branch: String,
+}
+
+pub struct Stage {
+    pub session: Session,
+    pub names: Names,
+    pub sandbox: Option<Sandbox>,
+    /// The drill's clone, journal and repository. It goes when the drill ends.
+    scratch: TempDir,
+}
+
+impl Names {
+    pub fn id(&self) -> AppId {
+        AppId::new(&self.home, &self.app)
+    }
+
+    fn parent(&self) -> String {
+        format!("{}-root", self.app)
+    }
+
+    fn set(&self) -> String {
+        format!("{}-set", self.app)
+    }
+
+    /// What the drill will do, to be shown before it does.
+    pub fn plan(&self, scenario: &Scenario) -> Vec<String> {
+        let owners = match scenario.owner {
+            Owner::None => String::new(),
+            Owner::SetUnderParent => format!(", under ApplicationSet {} and Application {}", self.set(), self.parent()),
+        };
+        vec![
+            format!("1. push the new branch {} to {}", self.branch, self.repo),
+            format!("2. create namespace {}", self.app),
+            format!(
+                "3. create Application {} in namespace {} and project {}{owners}",
+                self.app, self.home, self.project
+            ),
+            "4. play the scenario on those alone".into(),
+            "5. delete them all, also after a crash".into(),
+        ]
+    }
+
+    /// Owners first, so that nothing is made again. Whatever is already gone is no error.
+    pub async fn remove(&self, session: &Session) -> Result<()> {
+        let (apps, sets) = (Target::apps(&self.home), Target::argo("applicationsets", &self.home));
+        let namespace = Target::new("v1", "namespaces", "").named(&self.app);
+        for target in [apps.clone().named(&self.parent()), sets.named(&self.set()), apps.named(&self.app), namespace] {
+            if session
+                .cluster
+                .find(&target)
+                .await?
+                .is_some_and(|object| crate::model::object::label(&object, LABEL) == Some(&self.app))
+            {
+                // Argo CD's finalizer never runs under skip-reconcile, and deleting the namespace does its work.
+                absent_is_none(session.cluster.patch(&target, &json!({"metadata": {"finalizers": null}})).await)?;
+                absent_is_none(session.cluster.delete(&target).await)?;
+            }
+        }
+        session.git.repo(&self.repo)?.delete_branch(&self.branch).await
+    }
+}
+
+fn scratch() -> Result<(TempDir, Folders)> {
+    let scratch =
+        tempfile::Builder::new().prefix("synchold-drill-").tempdir().context("cannot make a temporary folder")?;
+    let folders = Folders {
+        config: Folders::of_user()?.config,
+        cache: scratch.path().join("cache"),
+        state: scratch.path().join("state"),
+    };
+    Ok((scratch, folders))
+}
+
+impl Stage {
+    pub fn in_sandbox() -> Result<Self> {
+        let (scratch, folders) = scratch()?;
+        let repo = scratch.path().join("shop.git");
+        let (sandbox, cluster) = Sandbox::start(&repo)?;
+        let names = Names {
+            app: "shop".into(),
+            home: sandbox::HOME.into(),
+            project: "default".into(),
+            repo: repo.display().to_string(),
+            branch: "main".into(),
+        };
+        let mut session = Session::on(cluster, Options::default(), Folders::of_user()?.read_config()?, folders);
+        // The user's own Git config has no say here: no signing, no hooks, and an identity even if they have none.
+        let config = scratch.path().join("gitconfig");
+        let text = "[user]\nname = oncall\nemail = oncall@example.invalid\n[protocol \"file\"]\nallow = always\n[maintenance]\nauto = false\n[receive]\nautogc = false\n";
+        std::fs::write(&config, text).context("cannot set up the sandbox's Git")?;
+        session.git.env = vec![
+            ("GIT_CONFIG_GLOBAL".into(), config.display().to_string()),
+            ("GIT_CONFIG_NOSYSTEM".into(), "1".into()),
+        ];
+        Ok(Self::new(session, names, Some(sandbox), scratch))
+    }
+
+    pub async fn on_cluster(real: &Session, repo: &str, project: &str) -> Result<Self> {
+        let (scratch, folders) = scratch()?;
+        let (app, home) =
+            (format!("drill-{:06x}", fastrand::u32(..1 << 24)), locate::argo_namespace(real, None).await?.0);
+        let names = Names { branch: format!("synchold-{app}"), app, home, project: project.into(), repo: repo.into() };
+        Ok(Self::new(
+            Session::on(real.cluster.clone(), real.options.clone(), (*real.config).clone(), folders),
+            names,
+            None,
+            scratch,
+        ))
+    }
+
+    fn new(mut session: Session, names: Names, sandbox: Option<Sandbox>, scratch: TempDir) -> Self {
+        let only = vec![names.id(), AppId::new(&names.home, &names.parent())];
+        session.options = Options {
+            only,
+            namespace: Some(names.home.clone()),
+            no_warden: true,
+            private_journal: true,
+            prompts: false,
+            ..session.options
+        };
+        let mut stage = Self { session, names, sandbox, scratch };
+        let include = [
+            ("GIT_CONFIG_COUNT", "1".to_owned()),
+            ("GIT_CONFIG_KEY_0", "include.path".into()),
+            ("GIT_CONFIG_VALUE_0", stage.outage().display().to_string()),
+        ];
+        stage.session.git.env.extend(include.map(|(name, value)| (name.to_owned(), value)));
+        stage
+    }
+
+    fn outage(&self) -> PathBuf {
+        self.scratch.path().join("outage")
+    }
+
+    /// For this drill's own `git` alone.
+    pub fn take_git_down(&self, down: bool) -> Result<()> {
+        let redirect = format!("[url \"git-is-down://\"]\ninsteadOf = {}\n", json!(self.names.repo));
+        std::fs::write(self.outage(), if down { &redirect } else { "" }).context("cannot stage the outage")
+    }
+
+    pub fn path(&self, file: &str) -> String {
+        format!("app/{file}")
+    }
+
+    pub async fn commit(
+        &self,
+        parent: Option<&str>,
+        files: Vec<(String, Option<String>)>,
+        message: &str,
+    ) -> Result<()> {
+        let repo = self.session.git.repo(&self.names.repo)?;
+        let files: Vec<_> = files
+            .into_iter()
+            .map(|(path, content)| FileEdit { path, content, patch: Vec::new(), unified: None })
+            .collect();
+        repo.push(&repo.commit(parent, &files, message).await?, &self.names.branch).await
+    }
+
+    /// The branch's first commit.
+    pub async fn publish(&self, scenario: &Scenario) -> Result<()> {
+        let mut files: Vec<_> =
+            scenario.files.iter().map(|(name, text)| (self.path(&name.0), Some(text.clone()))).collect();
+        if scenario.owner == Owner::SetUnderParent {
+            let template = json!({"metadata": {"name": "{{app}}", "labels": {LABEL: self.names.app}}, "spec": self.spec("app", scenario)});
+            let spec = json!({"generators": [{"list": {"elements": [{"app": self.names.app}]}}], "template": template});
+            files.push((
+                "root/set.yaml".into(),
+                Some(crate::source::yaml::to_text(&self.manifest("ApplicationSet", &self.names.set(), spec))),
+            ));
+        }
+        self.commit(None, files, "Declare the shop").await
+    }
+
+    pub async fn deploy(&self, scenario: &Scenario) -> Result<()> {
+        let (cluster, names) = (&self.session.cluster, &self.names);
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": names.app, "labels": {LABEL: names.app}}});
+        cluster.create(&Target::new("v1", "namespaces", ""), &namespace).await?;
+        let top = match scenario.owner {
+            Owner::None => self.manifest("Application", &names.app, self.spec("app", scenario)),
+            Owner::SetUnderParent => self.manifest("Application", &names.parent(), self.spec("root", scenario)),
+        };
+        cluster.create(&Target::apps(&names.home), &top).await.map(drop)
+    }
+
+    fn manifest(&self, kind: &str, name: &str, spec: Value) -> Value {
+        let metadata = json!({"name": name, "namespace": self.names.home, "labels": {LABEL: self.names.app}});
+        json!({"apiVersion": "argoproj.io/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec})
+    }
+
+    fn spec(&self, path: &str, scenario: &Scenario) -> Value {
+        let Names { app, project, repo, branch, .. } = &self.names;
+        let mut spec = json!({
+            "project": project,
+            "source": {"repoURL": repo, "targetRevision": branch, "path": path},
+            "destination": {"server": "https://kubernetes.default.svc", "namespace": app},
+        });
+        scenario.policy.iter().for_each(|automated| spec["syncPolicy"] = json!({"automated": automated}));
+        spec
+    }
+}
