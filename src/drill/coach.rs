@@ -36,7 +36,7 @@ pub async fn run(stage: &Stage, scenario: &Scenario, referee: &mut Referee<'_>, 
     let (badge, keys) = match &stage.sandbox {
         Some(sandbox) => {
             sandbox.slow_down();
-            ("SANDBOX", vec![("ctrl-o".into(), "clock +10m".into())])
+            ("SANDBOX", vec![("ctrl-l".into(), "clock +10m".into())])
         }
         None => ("DRILL", Vec::new()),
     };

@@ -41,7 +41,7 @@ pub fn brief(duration: SignedDuration) -> String {
         600..86_400 => 60,
         _ => 3_600,
     };
-    spell(duration.as_secs(), grain)
+    spell(duration.as_secs() + duration.as_secs().signum() * (grain / 2), grain)
 }
 
 pub fn ago(then: Timestamp, now: Timestamp) -> String {

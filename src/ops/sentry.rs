@@ -191,7 +191,12 @@ impl Sentry<'_> {
         let recalled = self.before.drifting.remove(&id.to_string());
         row.drifting_since = (row.sync == "OutOfSync")
             .then(|| watched.row.drifting_since.or(recalled).or(row.drifting_since).unwrap_or(self.session.now()));
-        row.reverts = watched.row.reverts.take();
+        // A hold or a real sync ends the fight.
+        row.reverts = watched
+            .row
+            .reverts
+            .take()
+            .filter(|_| row.hold.is_none() && (app.is_busy() || app.last_self_heal().is_some()));
         let hold_of = |row: &Row| row.hold.as_ref().map(|hold| hold.id.clone());
         if hold_of(&row) == hold_of(&watched.row) {
             row.inherit(&watched.row);

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Background, Object, Run, World, until};
+use crate::support::{Background, Object, Run, Terminal, World, until};
 
 /// With no kubeconfig, no Git identity, and a temporary folder of its own.
 fn in_sandbox(world: &World, line: &str) -> Command {
@@ -116,4 +116,48 @@ fn a_teams_own_scenario_is_played_and_a_bad_one_is_refused_with_its_line() {
     play(&format!("{own}[files]\n\"x.yaml\" = '{{kind: ClusterRole}}'\n")).errors().says("line 22");
     Run::of(&mut in_sandbox(&world, "drill --list")).ok().says("8  stuck-sync");
     Run::of(&mut in_sandbox(&world, "drill 9 --auto")).errors().says("--list");
+}
+
+#[test]
+fn the_first_drill_is_solved_by_doing_what_the_screen_says() {
+    let world = World::new();
+    let mut terminal = Terminal::start(&in_sandbox(&world, "drill"));
+    let confirmed = ("Type yes", "yes\r");
+    let closed = ("Done: ", "\r");
+    for (shown, keys) in [
+        ("SANDBOX", ""),
+        ("Degraded", "h"),
+        ("Reason", "OOM\r"),
+        confirmed,
+        closed,
+        ("press F", "\x0c\x0c\x0c\x0c"),
+        ("OVERDUE", "F"),
+        ("limits.memory", "limits.memory\r"),
+        ("now 256Mi", "512Mi\r"),
+        confirmed,
+        closed,
+        ("[>] capture", "f"),
+        ("Commit message", "\x13"),
+        confirmed,
+        closed,
+        ("SOLVED", ""),
+    ] {
+        terminal.wait_for(shown);
+        terminal.send(keys);
+    }
+    terminal.wait_until("the old revert is no longer news", |screen| !screen.contains("REVERTED"));
+    terminal.send("q");
+    assert!(terminal.wait_exit().success());
+    assert!(terminal.raw().contains("PASSED") && terminal.raw().contains("Mitigating took 4"), "{}", terminal.text());
+    assert_eq!(fs::read_dir(world.home.path("tmp")).unwrap().count(), 0);
+}
+
+#[test]
+fn the_exam_has_no_hints_and_giving_up_fails() {
+    let world = World::new();
+    let mut terminal = Terminal::start(&in_sandbox(&world, "drill bad-commit --no-hints"));
+    terminal.wait_for("Goal: ");
+    assert!(!terminal.text().contains("Hint"));
+    terminal.send("q");
+    assert_eq!(terminal.wait_exit().exit_code(), 1);
 }
