@@ -6,6 +6,7 @@ pub enum Scope {
     Write,
     App,
     Browse,
+    Command,
     Move,
     Reader,
     Input,
@@ -34,11 +35,11 @@ impl Mode {
     pub fn scopes(self) -> &'static [Scope] {
         use Scope::*;
         match self {
-            Self::Browsing => &[Write, App, Browse, Move, Global],
+            Self::Browsing => &[Write, App, Browse, Command, Move, Global],
             Self::Typing => &[Input, Plan, Move, Global],
             Self::Choosing => &[Choice, Input, Plan, Move, Global],
             Self::Editing => &[Editor, Global],
-            Self::Reading => &[Reader, Plan, Move, Global],
+            Self::Reading => &[Reader, Command, Plan, Move, Global],
             Self::Asked => &[Question, Global],
         }
     }
@@ -107,8 +108,8 @@ actions! {
     Report "report" Browse "the journal of holds, as Markdown for a postmortem",
     Doctor "doctor" Browse "check that the runbook will work from here",
     Context "context" Browse "switch to another kube context",
-    Palette "palette" Browse "run any action by its name",
-    Help "help" Browse "show the keys",
+    Palette "palette" Command "run any action by its name",
+    Help "help" Command "show the keys",
     Quit "quit" Browse "quit; holds stay",
     Down "down" Move "down",
     Up "up" Move "up",
@@ -150,7 +151,7 @@ impl Scope {
         match self {
             Self::Write => "Changing the selected Application. Each shows its plan and asks first",
             Self::App => "Looking at the selected Application",
-            Self::Browse => "Looking around",
+            Self::Browse | Self::Command => "Looking around",
             Self::Move => "Moving",
             Self::Reader => "On a page",
             Self::Input | Self::Choice | Self::Editor | Self::Plan | Self::Question => "In forms, editors and plans",

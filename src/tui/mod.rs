@@ -9,7 +9,7 @@ mod form;
 mod job;
 pub mod keymap;
 pub mod message;
-mod pages;
+pub mod pages;
 mod picker;
 mod review;
 pub mod settings;

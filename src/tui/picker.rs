@@ -51,6 +51,8 @@ pub struct Picker {
     shown: Vec<usize>,
     pub cursor: usize,
     pub filter: TextBox,
+    /// Whether characters go to the filter.
+    pub narrowing: bool,
     /// What the marked items are for. Without it, one item is chosen.
     pub several: Option<Job>,
     /// What keeps the items current.
@@ -60,7 +62,7 @@ pub struct Picker {
 impl Picker {
     pub fn new(title: impl Into<String>, items: Vec<Item>) -> Self {
         let (shown, filter) = ((0..items.len()).collect(), TextBox::line(""));
-        Self { title: title.into(), items, shown, cursor: 0, filter, several: None, source: None }
+        Self { title: title.into(), items, shown, cursor: 0, filter, narrowing: true, several: None, source: None }
     }
 
     pub fn refilter(&mut self) {

@@ -240,6 +240,7 @@ impl State {
         match &self.dialog {
             Some(Dialog::Form) if on_choice => Mode::Choosing,
             Some(Dialog::Pick(picker)) if picker.several.is_some() => Mode::Choosing,
+            Some(Dialog::Pick(picker)) if !picker.narrowing => Mode::Browsing,
             Some(Dialog::Page(page)) if page.searching => Mode::Typing,
             Some(Dialog::Form | Dialog::Confirm(_) | Dialog::Pick(_) | Dialog::Prompt { .. }) => Mode::Typing,
             Some(Dialog::Message { .. } | Dialog::Source { .. }) => Mode::Editing,

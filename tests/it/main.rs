@@ -34,4 +34,6 @@ mod sync;
 mod teammates;
 mod terminal;
 mod tui;
+mod tui_flows;
+mod tui_terminal;
 mod views;

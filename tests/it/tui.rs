@@ -2,7 +2,7 @@
 
 use crate::support::{App, Snapshot, Terminal, World, until};
 
-fn open(world: &World, app: &App) -> Terminal {
+pub fn open(world: &World, app: &App) -> Terminal {
     let terminal = Terminal::start(&world.command(&app.to_string()));
     terminal.wait_for("Next:");
     terminal.wait_for("trouble first");
@@ -10,7 +10,7 @@ fn open(world: &World, app: &App) -> Terminal {
     terminal
 }
 
-fn confirm(terminal: &Terminal, shown: &str) {
+pub fn confirm(terminal: &Terminal, shown: &str) {
     terminal.wait_for("Type yes");
     terminal.wait_for(shown);
     terminal.send("yes\r");

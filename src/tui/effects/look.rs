@@ -1,7 +1,7 @@
 //! Reading what the pages show, and keeping it current.
 
 use super::jobs::{Report, selection};
-use super::resources as view;
+use super::resource;
 use crate::model::app::App;
 use crate::model::error::{Error, Result};
 use crate::model::health::Health;
@@ -23,7 +23,7 @@ pub async fn look(session: &Session, apps: &[AppId], look: Look, report: Report<
     let app = async || App::read(&object().await?);
     let page = match look {
         Look::Yaml(only) => {
-            return keep_up(session, id()?, report, |found| view::diff(&found.seen, only.as_ref())).await;
+            return keep_up(session, id()?, report, |found| pages::resources::diff(&found.seen, only.as_ref())).await;
         }
         Look::Operation => {
             let page = |found: Situation| {
@@ -40,11 +40,14 @@ pub async fn look(session: &Session, apps: &[AppId], look: Look, report: Report<
             return keep_up(session, id()?, report, page).await;
         }
         Look::Resources => {
-            resources::follow(session, id()?, |tree| report(tree.map(|tree| view::tree(&tree).into()))).await;
+            resources::follow(session, id()?, |tree| report(tree.map(|tree| pages::resources::tree(&tree).into())))
+                .await;
             return std::future::pending().await;
         }
-        Look::Resource { key, declared } => return Ok(view::menu(session, &app().await?, key, declared).await?.into()),
-        Look::Logs(request) => return view::follow_log(session, &app().await?, &request, report).await,
+        Look::Resource { key, declared } => {
+            return Ok(resource::menu(session, &app().await?, key, declared).await?.into());
+        }
+        Look::Logs(request) => return resource::follow_log(session, &app().await?, &request, report).await,
         Look::Events(key) => {
             let (app, resource) = (app().await?, Resource::unread(key, Health::default()));
             loop {
@@ -57,7 +60,7 @@ pub async fn look(session: &Session, apps: &[AppId], look: Look, report: Report<
         Look::History => pages::app::history(&history::read(session, &app().await?).await, session.now()),
         Look::Timeline => {
             let seen = situation::read(session, &object().await?).await?.seen;
-            Page::of_text(&timeline::read(session, &seen).await.text().lines().map(str::to_owned).collect::<Vec<_>>())
+            pages::app::timeline(&timeline::read(session, &seen).await)
         }
         Look::Commands(plan) => pages::app::commands(&commands::of(session, &plan).await?),
         Look::Gate => general::gate(&gate::gate(session, &selection(apps), None).await?),

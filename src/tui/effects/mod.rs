@@ -3,7 +3,7 @@
 mod jobs;
 mod live;
 mod look;
-mod resources;
+mod resource;
 
 use std::time::Duration;
 

@@ -1,6 +1,8 @@
 //! The pages about one Application: its state in words, its operation, its history and its events.
 
+use crate::ops::timeline::Timeline;
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::{Line, Page};
 use crate::model::app::{App, Policy};
@@ -9,7 +11,7 @@ use crate::model::diff::Diff;
 use crate::model::duration::{ago, stamp};
 use crate::model::error::Result;
 use crate::model::explain::{self, Progress, Stage, Windows};
-use crate::model::text::{clean, short_revisions};
+use crate::model::text::{clean_json, short_revisions};
 use crate::ops::history::{History, Revision};
 use crate::ops::resources::Event;
 use crate::tui::theme::Role;
@@ -118,6 +120,13 @@ pub fn history(history: &History, now: Timestamp) -> Page {
     out.page()
 }
 
+/// The page has a title of its own, so only the copy has the timeline's.
+pub fn timeline(timeline: &Timeline) -> Page {
+    let text = timeline.text();
+    let lines = text.lines().skip(1).flat_map(|line| Line::parts(Role::Plain, line)).collect();
+    Page::new(lines).copying(text)
+}
+
 pub fn events(events: &[Event], now: Timestamp) -> Page {
     let mut out = Writer::default();
     for event in events {
@@ -137,5 +146,8 @@ pub fn commands(commands: &Commands) -> Page {
     commands.caveats.iter().for_each(|caveat| out.say(Role::Warning, caveat));
     out.0.extend((!commands.caveats.is_empty()).then(Line::default));
     commands.script().lines().for_each(|line| out.say(Role::Plain, line));
-    Page { original: Some(commands.script().lines().map(|line| clean(line) + "\n").collect()), ..out.page() }
+    // A patch needs its tabs, which this keeps.
+    let mut script = Value::from(commands.script());
+    clean_json(&mut script);
+    out.page().copying(script.as_str().unwrap_or_default().into())
 }

@@ -2,6 +2,7 @@
 
 pub mod app;
 pub mod general;
+pub mod resources;
 pub mod yaml;
 
 use super::form::TextBox;
@@ -67,7 +68,7 @@ pub struct Page {
     /// The line that the search last stopped at.
     pub found: Option<usize>,
     /// What is copied, where that is not the lines as they are shown.
-    pub original: Option<String>,
+    original: Option<String>,
 }
 
 impl Page {
@@ -93,6 +94,10 @@ impl Page {
     pub fn of_text(lines: &[String]) -> Self {
         let original = Some(lines.iter().map(|line| clean(line) + "\n").collect());
         Self { original, ..Self::new(lines.iter().flat_map(|line| Line::parts(Role::Plain, line)).collect()) }
+    }
+
+    fn copying(self, text: String) -> Self {
+        Self { original: Some(text), ..self }
     }
 
     pub fn titled(self, title: impl Into<String>) -> Self {

@@ -1,14 +1,19 @@
 //! The TUI with no terminal and no cluster: messages in, effects and screens out.
 
+mod browsing;
+mod keys;
+mod screens;
+mod writing;
+
 use crossterm::event::{Event, KeyCode};
 use jiff::{SignedDuration, Timestamp};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use serde_json::json;
 
-use super::action::ACTIONS;
 use super::job::{Job, Question};
 use super::message::{Answer, Effect, Errand, Message, News, Picture, Work};
+use super::source::Edited;
 use super::state::State;
 use super::{keymap, settings};
 use super::{update, views};
@@ -20,6 +25,7 @@ use crate::model::path::{Path, Segment};
 use crate::model::plan::{Commit, Plan, Step, Verb};
 use crate::model::row::{Detail, Row};
 use crate::model::runbook::{Next, Stage};
+use crate::ops::edit::Draft;
 
 struct Tui(State);
 
@@ -32,7 +38,7 @@ fn id(name: &str) -> AppId {
 }
 
 fn row(name: &str, health: &str) -> Row {
-    Row { id: id(name), sync: "Synced".into(), health: health.into(), ..Row::default() }
+    Row { id: id(name), project: "retail".into(), sync: "Synced".into(), health: health.into(), ..Row::default() }
 }
 
 fn held(name: &str, reason: &str) -> Row {
@@ -88,12 +94,28 @@ fn push(message: &str) -> Plan {
     plan(Step::Push { app: id("shop"), commit: Box::new(commit) })
 }
 
+fn source(text: &str, secret: bool) -> Answer {
+    let draft =
+        Draft { source: 0, revisions: vec![], file: "shop/web.yaml".into(), text: text.into(), line: 1, secret };
+    Answer::Source(Box::new(Edited { app: id("shop"), draft, text: text.into(), live: None }))
+}
+
+fn asked(effects: &[Effect]) -> &Question {
+    match effects {
+        [Effect::Work(work) | Effect::Lend(Errand::Work(work))] if let Work::Ask { question, .. } = &**work => question,
+        _ => panic!("no question in {effects:?}"),
+    }
+}
+
 impl Tui {
     /// `shop` is held and selected.
     fn new() -> Self {
         let mut tui = Self(State::new(settings::embedded("default").unwrap(), "prod-eu", at(0)));
         let policy = Policy { auto_sync: true, self_heal: true, prune: true };
-        let search = Row { detail: Some(Detail { policy, ..Detail::default() }), ..row("search", "Degraded") };
+        let search = Row {
+            detail: Some(Detail { policy, cluster: "eu-west".into(), ..Detail::default() }),
+            ..row("search", "Degraded")
+        };
         let frozen = Row { stale: true, ..row("billing", "Healthy") };
         let rows = vec![row("api", "Healthy"), search, frozen, picture().row];
         tui.send(Message::User("oncall".into()));
@@ -123,7 +145,27 @@ impl Tui {
 
     /// Keys as a keymap spells them, with spaces between.
     fn press(&mut self, keys: &str) -> Vec<Effect> {
-        keys.split(' ').flat_map(|key| self.send(Message::Input(Event::Key(keymap::parse(key).unwrap())))).collect()
+        keys.split_whitespace()
+            .flat_map(|key| self.send(Message::Input(Event::Key(keymap::parse(key).unwrap()))))
+            .collect()
+    }
+
+    fn type_in(&mut self, text: &str) -> Vec<Effect> {
+        text.chars().flat_map(|c| self.send(Message::Input(Event::Key(KeyCode::Char(c).into())))).collect()
+    }
+
+    fn reply(&mut self, answer: impl Into<Answer>) -> Vec<Effect> {
+        self.send(Message::Answered(self.0.asked, Ok(answer.into())))
+    }
+
+    /// With two hand edits.
+    fn edited_twice() -> Self {
+        let (mut tui, mut picture) = (Self::new(), picture());
+        let other =
+            Change { resource: Key::new("apps", "Deployment", "shop", "worker"), ..picture.diff.changes[0].clone() };
+        picture.diff.changes.push(other);
+        tui.send(Message::Followed(id("shop"), Ok(picture)));
+        tui
     }
 
     fn paste(&mut self, text: &str) -> Vec<Effect> {
@@ -162,149 +204,4 @@ fn ask(number: u64, job: Job) -> Work {
 
 fn writes(effects: &[Effect]) -> bool {
     effects.iter().any(|effect| matches!(effect, Effect::Work(work) | Effect::Lend(Errand::Work(work)) if matches!(**work, Work::Apply(_))))
-}
-
-#[test]
-fn no_key_writes_however_long_it_is_held_down() {
-    let keymap = Tui::new().0.keymap;
-    for key in ACTIONS.iter().flat_map(|about| keymap.keys(about.action)) {
-        for mut tui in [Tui::new(), Tui::confirming()] {
-            for _ in 0..20 {
-                assert!(!writes(&tui.press(key)), "{key}");
-                tui.answer(plan(Step::Terminate { app: id("shop") }));
-            }
-            assert!(!writes(&tui.press("enter")), "{key}");
-        }
-    }
-}
-
-#[test]
-fn consent_is_typed_and_never_pasted() {
-    let mut tui = Tui::confirming();
-    assert_eq!(tui.paste("yes"), []);
-    assert_eq!(tui.press("enter"), []);
-    assert!(writes(&tui.press("y e s enter")));
-    assert_eq!(Tui::new().paste("Ryes\r"), []);
-}
-
-#[test]
-fn a_read_only_session_offers_no_write() {
-    let mut tui = Tui::new();
-    tui.0.read_only = true;
-    assert_eq!(tui.press("h e f c s r t S R"), []);
-    tui.shows("READ-ONLY");
-    assert!(!tui.screen().contains("finish"));
-    assert_eq!(tui.press("v"), Vec::from(ask(1, Job::Verify)));
-}
-
-#[test]
-fn the_selection_stays_on_its_application_as_rows_move() {
-    let mut tui = Tui::new();
-    assert_eq!(tui.order(), ["shop", "billing", "search", "api"]);
-    assert_eq!(tui.press("G"), Vec::from(Work::Follow { app: Some(id("api")), debounce: true }));
-    assert_eq!(tui.news(News::Put(Box::new(held("api", "why")))), []);
-    assert_eq!(tui.order(), ["api", "shop", "billing", "search"]);
-    tui.shows("> api");
-    tui.news(News::Gone(id("api")));
-    tui.shows("> shop");
-}
-
-#[test]
-fn the_filter_is_fuzzy_and_applies_to_later_rows() {
-    let mut tui = Tui::new();
-    tui.press("/ s r c h enter");
-    tui.news(News::Put(Box::new(row("cart", "Healthy"))));
-    tui.news(News::Put(Box::new(row("search-eu", "Healthy"))));
-    assert_eq!(tui.order(), ["search", "search-eu"]);
-    tui.press("esc");
-    assert_eq!(tui.order().len(), 6);
-    tui.shows("> search ");
-}
-
-#[test]
-fn late_answers_are_dropped() {
-    let mut tui = Tui::new();
-    tui.press("G");
-    tui.send(Message::Followed(id("shop"), Ok(picture())));
-    assert!(tui.0.picture().is_none());
-    tui.press("s esc t");
-    tui.send(Message::Answered(1, Ok(Answer::Plan(push("old")))));
-    tui.shows("Terminate api");
-}
-
-#[test]
-fn errors_mark_what_is_shown_as_stale_until_it_is_read_again() {
-    let mut tui = Tui::new();
-    tui.send(Message::Followed(id("shop"), Err(Error::failed("timed out"))));
-    tui.news(News::Lost(Error::failed("timed out")));
-    tui.send(Message::Tick(at(2)));
-    for text in ["STALE", "NO CONNECTION", "data 2m old", "Degraded?", "Next: unknown"] {
-        tui.shows(text);
-    }
-    tui.news(News::Connected);
-    tui.send(Message::Followed(id("shop"), Ok(picture())));
-    assert!(!tui.screen().contains("STALE"));
-}
-
-#[test]
-fn a_refused_form_keeps_its_input() {
-    let mut tui = Tui::new();
-    tui.press("e");
-    tui.paste("still\nbroken");
-    let job = Job::Extend { length: SignedDuration::from_mins(30), reason: "still broken".into() };
-    assert_eq!(tui.press("enter"), Vec::from(ask(1, job)));
-    tui.send(Message::Answered(1, Err(Error::failed("too long"))));
-    tui.shows("error: too long");
-    tui.shows("still broken");
-}
-
-#[test]
-fn the_edited_message_is_committed_and_outlives_a_rejected_push() {
-    let mut tui = Tui::new();
-    tui.press("f");
-    tui.answer(push("ab"));
-    tui.send(Message::Input(Event::Key(KeyCode::Backspace.into())));
-    tui.press("q ctrl-s");
-    assert_eq!(tui.press("y e s enter"), Vec::from(Work::Apply(push("aq"))));
-    tui.send(Message::Applied(Err(Error::failed("rejected").hint("ask for access"))));
-    tui.shows("hint: ask for access");
-    tui.press("enter f");
-    tui.answer(push("ab"));
-    tui.shows("\naq\n");
-}
-
-#[test]
-fn quitting_during_a_write_asks_first() {
-    let mut tui = Tui::confirming();
-    tui.press("y e s enter");
-    assert_eq!(tui.press("q q ctrl-c esc y ctrl-c"), []);
-    tui.shows("A write is running");
-    assert_eq!(tui.press("y"), [Effect::Quit(2)]);
-    assert!(views::farewell(&tui.0)[0].starts_with("Interrupted"));
-}
-
-#[test]
-fn the_bell_rings_once_when_a_hold_becomes_overdue() {
-    let mut tui = Tui::new();
-    let bells = [41, 42, 43].map(|minutes| tui.send(Message::Tick(at(minutes))).len());
-    assert_eq!(bells, [0, 1, 0]);
-    tui.shows("OVERDUE by 1m: shop");
-}
-
-#[test]
-fn a_quiet_screen_is_drawn_once_a_minute() {
-    let mut tui = Tui::new();
-    tui.news(News::Gone(id("shop")));
-    tui.0.changed = false;
-    tui.send(Message::Tick(at(0) + SignedDuration::from_secs(1)));
-    assert!(!tui.0.changed);
-    tui.send(Message::Tick(at(1)));
-    assert!(tui.0.changed);
-}
-
-#[test]
-fn outside_text_stays_text() {
-    let mut tui = Tui::new();
-    tui.news(News::Put(Box::new(held("shop", "\x1b[2J https://me:hunter2@git"))));
-    tui.shows("\u{fffd}[2J https://me:***@git");
 }

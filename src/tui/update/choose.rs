@@ -13,7 +13,8 @@ use crate::tui::state::{Dialog, State};
 
 pub fn palette(state: &State) -> Picker {
     let commands = ACTIONS.iter().filter(|about| {
-        matches!(about.scope, Scope::Write | Scope::App | Scope::Browse) && about.action != Action::Palette
+        matches!(about.scope, Scope::Write | Scope::App | Scope::Browse | Scope::Command)
+            && about.action != Action::Palette
     });
     let items = commands.filter(|about| state.offers(about.action)).map(|about| {
         let key = state.keymap.keys(about.action).next().unwrap_or_default();
@@ -49,6 +50,7 @@ pub fn on_picker(state: &mut State, action: Action) -> Vec<Effect> {
     let Some(Dialog::Pick(picker)) = &mut state.dialog else { return Vec::new() };
     match (action, picker.several.clone()) {
         (Action::Choose, _) => picker.toggle(),
+        (Action::Find, _) => picker.narrowing = true,
         (Action::Accept | Action::File, Some(job)) => {
             let marked = picker.marked();
             return match action {
@@ -57,7 +59,8 @@ pub fn on_picker(state: &mut State, action: Action) -> Vec<Effect> {
                 _ => job.of(marked).in_another_file().map(|job| prompt(state, job)).unwrap_or_default(),
             };
         }
-        (Action::Accept, None) => {
+        (Action::Accept | Action::Diff, None) => {
+            picker.narrowing &= picker.source.is_none();
             if let Some(choice) = picker.current().map(|item| item.choice.clone()) {
                 return take(state, choice);
             }

@@ -139,7 +139,7 @@ pub fn edit(state: &mut State, event: Event) {
             editor.edit(event);
         }
         (Some(Dialog::Page(page)), event) if page.searching => page.search.edit(event),
-        (Some(Dialog::Pick(picker)), event) if picker.several.is_none() => {
+        (Some(Dialog::Pick(picker)), event) if picker.several.is_none() && picker.narrowing => {
             picker.filter.edit(event);
             picker.refilter();
         }
@@ -172,6 +172,13 @@ pub fn act(state: &mut State, action: Action) -> Vec<Effect> {
         }
         (Dialog::Message { .. } | Dialog::Confirm(_) | Dialog::Applying { .. }, _) => write::act(state, action),
         (Dialog::Page(page), Action::Back) if page.searching => read::act(state, action),
+        (Dialog::Pick(picker), Action::Back)
+            if picker.source.is_some() && (picker.narrowing || !picker.filter.text().is_empty()) =>
+        {
+            (picker.filter, picker.narrowing) = (TextBox::line(""), false);
+            picker.refilter();
+            Vec::new()
+        }
         (_, Action::Back | Action::Close) => back(state),
         (Dialog::Form, _) => on_form(state, action),
         (Dialog::Pick(_), _) => choose::on_picker(state, action),

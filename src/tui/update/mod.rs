@@ -79,10 +79,20 @@ fn key(state: &mut State, key: KeyEvent) -> Vec<Effect> {
 fn act(state: &mut State, action: Action) -> Vec<Effect> {
     match (action, &mut state.dialog) {
         (Action::Quit | Action::Interrupt, Some(Dialog::Applying(running))) => running.quitting = true,
+        (Action::Quit, Some(Dialog::Pick(_) | Dialog::Waiting)) => return dialog::back(state),
         (Action::Quit | Action::Interrupt, _) => return vec![Effect::Quit(0)],
         // A stopped process would leave a write half done for as long as it is forgotten.
         (Action::Suspend, Some(Dialog::Applying(_))) => {}
         (Action::Suspend, _) => return vec![Effect::Lend(Errand::Suspend)],
+        (
+            Action::Palette | Action::Help,
+            Some(Dialog::Page(_) | Dialog::Pick(_) | Dialog::Needless(_) | Dialog::Ended { .. }),
+        ) => {
+            state.trail.clear();
+            let mut effects = dialog::back(state);
+            effects.extend(browse::act(state, action));
+            return effects;
+        }
         (_, Some(_)) => return dialog::act(state, action),
         (_, None) => return browse::act(state, action),
     }

@@ -11,8 +11,8 @@ use crate::tui::message::{Effect, Work};
 use crate::tui::review::Review;
 use crate::tui::state::{Dialog, Retry, Running, State};
 
-/// How the failures of `git` begin where a password, a passphrase or a host key may be what it lacked.
-const GIT_FAILURES: [&str; 4] = ["cannot reach ", "cannot fetch ", "cannot push to ", "git cannot make the commit"];
+/// How the reads of `git` fail, where a password, a passphrase or a host key may be what it lacked.
+const GIT_FAILURES: [&str; 2] = ["cannot reach ", "cannot fetch "];
 
 pub fn is_from_git(error: &Error) -> bool {
     let lines = [&error.cause].into_iter().chain(&error.details);
@@ -20,7 +20,7 @@ pub fn is_from_git(error: &Error) -> bool {
         GIT_FAILURES.iter().any(|start| line.contains(start))
             && !["(context ", "reach Argo CD"].iter().any(|other| line.contains(other))
     };
-    error.kind != Kind::Protected && lines.into_iter().any(from_git)
+    lines.into_iter().any(from_git)
 }
 
 /// A Plan that commits starts with its message. One that was written for the same change comes back.
@@ -52,7 +52,7 @@ pub fn applied(state: &mut State, outcome: Result<Outcome>) {
             review.after = Some(error.clone());
             return state.open(Dialog::Confirm(review));
         }
-        Err(error) if is_from_git(error) && pushing => {
+        Err(error) if pushing && !matches!(error.kind, Kind::Refused | Kind::Protected) => {
             review.prompts = true;
             retry = Some(Retry::Plan(review));
         }

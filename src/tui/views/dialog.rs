@@ -5,7 +5,7 @@ use super::{form, picker, plan};
 use crate::model::duration::brief;
 use crate::model::error::{Kind, Result};
 use crate::ops::apply::Outcome;
-use crate::tui::action::Action;
+use crate::tui::action::{ACTIONS, Action};
 use crate::tui::pages::general;
 use crate::tui::state::{Dialog, Extent, State};
 use crate::tui::theme::Theme;
@@ -36,7 +36,12 @@ pub fn draw(canvas: &mut Canvas, state: &State, dialog: &Dialog) -> Extent {
                 (Action::OwnEditor, "your own editor"),
                 (Action::Back, "back (the edit is kept)"),
             ];
-            write(canvas, format!("{} of {}", edited.place(), state.fleet.name(&edited.app)), editor, &hints);
+            write(
+                canvas,
+                format!("{}, for {} in context {}", edited.place(), state.fleet.name(&edited.app), state.context),
+                editor,
+                &hints,
+            );
         }
         Dialog::Pick(shown) => return picker::draw(canvas, state, shown),
         Dialog::Page(shown) => return super::page::draw(canvas, state, shown),
@@ -56,9 +61,13 @@ pub fn draw(canvas: &mut Canvas, state: &State, dialog: &Dialog) -> Extent {
             let mut hints = vec![(Action::Close, "close")];
             hints.extend(retry.as_ref().map(|_| (Action::Retry, "try again, and let Git prompt")));
             hints.extend(
-                state.job_in_another_file().filter(|_| outcome.is_err()).map(|_| (Action::File, "another file")),
+                state
+                    .job_in_another_file()
+                    .filter(|_| outcome.is_err() && retry.is_none())
+                    .map(|_| (Action::File, "another file")),
             );
-            let (word, lines) = ending(theme, outcome);
+            let (word, mut lines) = ending(theme, outcome);
+            lines.extend(outcome.as_ref().err().and_then(|error| keys_for(state, error.hint.as_deref()?)));
             return read(canvas, &format!("{word}: {title}"), &lines, &hints);
         }
     }
@@ -97,6 +106,18 @@ pub fn elapsed(state: &State) -> String {
 
 pub fn warning(theme: &Theme, text: &str) -> Piece {
     (theme.warning, format!(" warning: {text}"))
+}
+
+/// A hint names commands. These are the keys that do the same.
+fn keys_for(state: &State, hint: &str) -> Option<Piece> {
+    let key = |command: &str| {
+        let verb = command.strip_prefix("synchold ")?.split(' ').next()?;
+        let name = if command.contains("--discard") { format!("{verb}-discard") } else { verb.into() };
+        let about = ACTIONS.iter().find(|about| about.name == name)?;
+        Some(format!("{} for {name}", state.keymap.key(about.action)))
+    };
+    let keys: Vec<String> = hint.split('`').filter_map(key).collect();
+    (!keys.is_empty()).then(|| (state.theme.strong, format!(" Here: close this, then press {}.", keys.join(", or "))))
 }
 
 fn ending(theme: &Theme, outcome: &Result<Outcome>) -> (&'static str, Vec<Piece>) {

@@ -17,6 +17,9 @@ pub fn draw(canvas: &mut Canvas, state: &State, picker: &Picker) -> Extent {
             hints.extend([(Action::Choose, "mark or unmark"), (Action::Accept, "go on")]);
             hints.extend(job.in_another_file().map(|_| (Action::File, "another file")));
         }
+        None if !picker.narrowing => {
+            hints.extend([(Action::Diff, "logs, events, YAML, fix"), (Action::Find, "narrow")])
+        }
         None => hints.push((Action::Accept, "choose")),
     }
     hints.push((Action::Back, "back"));
@@ -24,8 +27,8 @@ pub fn draw(canvas: &mut Canvas, state: &State, picker: &Picker) -> Extent {
     let cut = picker.current().filter(|item| width(&item.label) + 6 > canvas.width());
     status(canvas, state, cut.map(|item| (theme.of(item.role), format!(" {}", shorten(&clean(&item.label), 300)))));
     heading(canvas, &picker.title);
-    if picker.several.is_none() {
-        canvas.field((theme.key, " Type to narrow: ".into()), &picker.filter, true);
+    if picker.several.is_none() && (picker.narrowing || !picker.filter.text().is_empty()) {
+        canvas.field((theme.key, " Type to narrow: ".into()), &picker.filter, picker.narrowing);
     }
     let (page, length) = (canvas.height().saturating_sub(1), picker.shown().len());
     let first = picker.cursor.saturating_sub(page / 2).min(length.saturating_sub(page));

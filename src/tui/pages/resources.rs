@@ -1,27 +1,20 @@
-//! The resource tree, and what can be seen of one resource.
+//! An Application's resources: as a tree to choose from, and as a YAML diff.
 
-use super::jobs::Report;
-use crate::model::app::App;
-use crate::model::error::Result;
+use super::{Line, Page, yaml};
 use crate::model::health::State;
 use crate::model::object::Key;
 use crate::model::shown;
 use crate::model::text::count;
 use crate::ops::inspect::Inspection;
 use crate::ops::resources::{Resource, Tree};
-use crate::ops::session::Session;
-use crate::ops::{logs, sync};
 use crate::source::yaml::to_text;
 use crate::tui::job::{Job, Look};
-use crate::tui::message::Answer;
-use crate::tui::pages::{Line, Page, yaml};
 use crate::tui::picker::{Choice, Item, Picker};
 use crate::tui::theme::Role;
 
 /// On one page. The others are reached through the tree.
 const MOST_DIFFS: usize = 100;
 const WIDEST_NAME: usize = 44;
-const TAIL: usize = 500;
 
 pub fn tree(tree: &Tree) -> Picker {
     let name = |resource: &Resource| match resource.depth {
@@ -49,31 +42,8 @@ pub fn tree(tree: &Tree) -> Picker {
     };
     let gap = |gap| Item { role: Role::Warning, ..Item::new(format!("Incomplete: {gap}"), Choice::Nothing) };
     let mut picker = Picker::new("", tree.gaps.iter().map(gap).chain(tree.resources.iter().map(item)).collect());
-    picker.source = Some(Job::Look(Look::Resources));
+    (picker.source, picker.narrowing) = (Some(Job::Look(Look::Resources)), false);
     picker
-}
-
-pub async fn menu(session: &Session, app: &App, key: Key, declared: bool) -> Result<Picker> {
-    let mut jobs = Vec::new();
-    if key.group.is_empty() && key.kind == "Pod" {
-        for container in logs::containers(session, app, &key).await? {
-            for (previous, what) in [(false, "Logs"), (true, "Logs of the previous run")] {
-                let request = logs::Request { pod: key.clone(), container: container.clone(), previous, tail: TAIL };
-                jobs.push((format!("{what}: container {container}"), Job::Look(Look::Logs(request))));
-            }
-        }
-    }
-    jobs.push(("Events".into(), Job::Look(Look::Events(key.clone()))));
-    jobs.extend(declared.then(|| ("YAML: Git against live".into(), Job::Look(Look::Yaml(Some(key.clone()))))));
-    if declared && session.may_write().is_ok() {
-        jobs.push(("Edit its source in Git (commit first)".into(), Job::Places(Some(key.clone()))));
-        jobs.extend((!key.is_secret()).then(|| ("Fix it live".into(), Job::Workloads(Some(key.clone())))));
-        jobs.push((
-            "Sync it alone".into(),
-            Job::Sync(sync::Request { resources: vec![key.clone()], ..Default::default() }),
-        ));
-    }
-    Ok(Picker::new(key.to_string(), jobs.into_iter().map(|(label, job)| Item::new(label, Choice::Job(job))).collect()))
 }
 
 /// Of `only` that resource, or of all that differ.
@@ -105,16 +75,4 @@ pub fn diff(seen: &Inspection, only: Option<&Key>) -> Page {
         lines.push(Line::new(Role::Warning, more));
     }
     Page::new(lines)
-}
-
-pub async fn follow_log(session: &Session, app: &App, request: &logs::Request, report: Report<'_>) -> Result<Answer> {
-    let run = if request.previous { ", previous run" } else { "" };
-    let mut page = Page::new(Vec::new()).titled(format!("{}, container {}{run}", request.pod, request.container));
-    page.follows = true;
-    report(Ok(page.into()));
-    let more = |lines: Vec<String>| {
-        report(Ok(Answer::More(lines.iter().flat_map(|line| Line::parts(Role::Plain, line)).collect())))
-    };
-    logs::follow(session, app, request, more).await?;
-    Ok(Answer::More(vec![Line::new(Role::Warning, "The log ends here: the container has stopped.")]))
 }
