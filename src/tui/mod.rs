@@ -60,7 +60,7 @@ struct Tui {
 
 async fn start(session: &Session, app: Option<&str>, companion: Option<Companion>) -> Result<u8> {
     terminal::require()?;
-    let (state, runner) = enter(session, app, companion.as_ref()).await?;
+    let (state, runner) = Box::pin(enter(session, app, companion.as_ref())).await?;
     let mut tui = Tui { state, runner, companion, signals: Signals::catch()?, parting: Vec::new() };
     let code = tui.run().await;
     tui.leave();
@@ -92,7 +92,8 @@ impl Tui {
                 Exit::Quit(code) => return Ok(code),
                 Exit::Lend(errand) => errand,
             };
-            first = self.run_errand(errand).await;
+            // Boxed, since it holds every operation, and a caller may have a small stack.
+            first = Box::pin(self.run_errand(errand)).await;
             // Ctrl-C was meant for whatever had the terminal.
             self.signals.forget_interrupts()?;
         }

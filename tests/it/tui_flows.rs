@@ -129,7 +129,7 @@ fn a_live_fix_that_self_heal_would_revert_is_offered_a_hold_and_the_views_show_i
     step(&terminal, "qH", "leave no entry");
     step(&terminal, "qx", "limits.memory  256Mi");
     step(&terminal, "limits.memory\r", "now 256Mi");
-    step(&terminal, "lots\r", "that was a dry run");
+    step(&terminal, "lots\r", "is not a quantity");
     step(&terminal, "\r\x7f\x7f\x7f\x7f512Mi\r", "Hold first, then");
     step(&terminal, "\x1b[B\rOOMKilled\r", "Type yes");
     step(&terminal, "\x19", "kubectl");

@@ -118,7 +118,7 @@ impl Runner {
         tell("synchold: Git may ask questions now. Ctrl-C goes back.");
         match work {
             Work::Ask { number, question } => {
-                let answer = jobs::answer(session, &question.apps, question.job, &drop);
+                let answer = Box::pin(jobs::answer(session, &question.apps, question.job, &drop));
                 Some(Message::Answered(number, or_interrupt(answer).await))
             }
             Work::Apply(plan) => {
@@ -127,7 +127,7 @@ impl Runner {
                     tell(text);
                     self.outbox.send(Message::Progress(progress));
                 };
-                let outcome = or_interrupt(apply::apply(session, &plan, &report)).await;
+                let outcome = or_interrupt(Box::pin(apply::apply(session, &plan, &report))).await;
                 self.outbox.send(Message::Applied(outcome));
                 None
             }
