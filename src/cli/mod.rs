@@ -2,6 +2,7 @@
 
 mod args;
 mod capture;
+mod completions;
 mod confirm;
 mod diff;
 mod doctor;
@@ -12,6 +13,7 @@ mod finish;
 mod gate;
 mod hold;
 mod list;
+mod man;
 mod manifests;
 mod output;
 mod release;
@@ -103,12 +105,17 @@ enum Command {
     Doctor(doctor::Args),
     /// Print the Roles, the warden and the alert rules to install
     Manifests(manifests::Args),
+    /// Print the script that makes a shell complete commands and Application names
+    Completions(completions::Args),
+    /// Print the man page
+    Man(man::Args),
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
     #[expect(deprecated, reason = "kube uses ring too; the other provider needs a C toolchain and doubles the build")]
     rustls::crypto::ring::default_provider().install_default().ok();
+    completions::answer_if_asked();
+    let cli = Cli::parse();
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().context("cannot start");
     let code = runtime.and_then(|runtime| {
@@ -137,6 +144,8 @@ async fn run(cli: Cli) -> Result<u8> {
     };
     match cli.command {
         Some(Command::Manifests(args)) => manifests::run(&options, &args),
+        Some(Command::Completions(args)) => completions::run(&args),
+        Some(Command::Man(args)) => man::run(&args),
         Some(Command::Drill(args)) => drill::run(options, args).await,
         Some(Command::Warden(args)) => warden::run(&Session::open(options).await?, args).await,
         None => crate::tui::run(&Session::open(options).await?, cli.app.as_deref()).await,
@@ -176,7 +185,9 @@ async fn dispatch(session: &Session, command: Command) -> Result<u8> {
         Command::Gate(args) => gate::run(session, args).await,
         Command::Report(args) => report::run(session, args).await,
         Command::Doctor(args) => doctor::run(session, args).await,
-        Command::Warden(_) | Command::Manifests(_) | Command::Drill(_) => unreachable!("`run` has handled them"),
+        Command::Warden(_) | Command::Manifests(_) | Command::Completions(_) | Command::Man(_) | Command::Drill(_) => {
+            unreachable!("`run` has handled them")
+        }
     }
 }
 
