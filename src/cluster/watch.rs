@@ -19,6 +19,7 @@ use crate::model::json;
 const LIFETIME: Duration = Duration::from_secs(60);
 const GRACE: Duration = Duration::from_secs(15);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
+const LARGEST_EVENT: usize = 128 << 20;
 
 pub enum Signal<T> {
     /// Connected. With `replay`, every object that exists follows, and deletions before now were missed.
@@ -142,6 +143,14 @@ impl Watch {
         }
         self.buffer.drain(..self.read);
         (self.read, self.scanned) = (0, self.buffer.len());
+        if self.buffer.len() > LARGEST_EVENT {
+            // Resuming would bring the same event again.
+            (self.resume, self.buffer) = (None, Vec::new());
+            return Err(Error::failed(format!(
+                "a watch event is larger than the limit of {} MiB",
+                LARGEST_EVENT >> 20
+            )));
+        }
         match timeout(LIFETIME + GRACE, body.frame()).await {
             Ok(Some(Ok(frame))) => self.buffer.extend_from_slice(frame.data_ref().map_or(&[], |data| data)),
             Ok(None) => self.body = None,
