@@ -1,9 +1,12 @@
 //! Running `kustomize` and `helm` on a copy of the files that they need.
 
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{Output, Stdio};
 use std::time::Duration;
 
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+use super::yaml::MAX_FILE_BYTES;
 use crate::git::{Tree, normalize};
 use crate::model::error::{Context, Error, Result};
 
@@ -17,11 +20,14 @@ pub fn run(program: &str, args: &[String], folder: &Path) -> Result<String> {
     command.args(args).current_dir(folder).env("GIT_PROTOCOL_FROM_USER", "0").env("GIT_TERMINAL_PROMPT", "0");
     command.stdin(Stdio::null()).kill_on_drop(true);
     let output = (tokio::runtime::Handle::current()
-        .block_on(async { tokio::time::timeout(LONGEST_RUN, command.output()).await }))
+        .block_on(async { tokio::time::timeout(LONGEST_RUN, bounded_output(command)).await }))
     .map_err(|_| Error::failed(format!("{program} did not finish in {} s", LONGEST_RUN.as_secs())))?
     .map_err(|error| match error.kind() {
         std::io::ErrorKind::NotFound => Error::failed(format!("{program} is not installed"))
             .hint(format!("put {program} on your PATH, and run it again")),
+        std::io::ErrorKind::FileTooLarge => {
+            Error::failed(format!("{program} printed more than the limit of {} MiB", MAX_FILE_BYTES >> 20))
+        }
         _ => Error::failed(format!("cannot run {program}: {error}")),
     })?;
     if output.status.success() {
@@ -31,6 +37,19 @@ pub fn run(program: &str, args: &[String], folder: &Path) -> Result<String> {
     let said = String::from_utf8_lossy(&output.stderr).replace(&*folder.to_string_lossy(), "");
     let verdict = said.lines().find(|line| line.starts_with("Error")).or(said.lines().next()).unwrap_or_default();
     Err(Error::failed(format!("{program} failed")).details([verdict.split(['{', '[']).next().unwrap_or_default()]))
+}
+
+async fn bounded_output(mut command: tokio::process::Command) -> std::io::Result<Output> {
+    async fn read(pipe: Option<impl AsyncRead + Unpin>) -> std::io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if let Some(pipe) = pipe {
+            pipe.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).await?;
+        }
+        if bytes.len() > MAX_FILE_BYTES { Err(std::io::ErrorKind::FileTooLarge.into()) } else { Ok(bytes) }
+    }
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let (stdout, stderr) = tokio::try_join!(read(child.stdout.take()), read(child.stderr.take()))?;
+    Ok(Output { status: child.wait().await?, stdout, stderr })
 }
 
 /// A private folder that goes when it is dropped. It gets regular files only, so nothing in it leads outside.
