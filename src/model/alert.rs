@@ -8,6 +8,7 @@ use super::duration::{brief, stamp};
 use super::hold::Hold;
 use super::journal::{Entry, Event};
 use super::row::{Reverts, Row};
+use super::runbook::WOULD_DEPLOY;
 use super::text::count;
 
 /// How long a revert stays news.
@@ -46,7 +47,9 @@ pub fn standing(row: &Row, name: &str, now: Timestamp, config: &Config) -> Vec<E
             let ends =
                 if row.uncommitted.as_ref().is_some_and(|found| found.is_empty()) { "release" } else { "finish" };
             let reminder = alert(event, format!("{term}-{round}"), summary, format!("synchold {ends} {name}"));
-            alerts.push(reminder.details(facts.chain(uncommitted(row))));
+            let ahead = row.unsettled.iter().filter(|why| why.starts_with(WOULD_DEPLOY));
+            let offer = ahead.map(|_| format!("if Git has a bad commit, first run `synchold revert {name}`"));
+            alerts.push(reminder.details(facts.chain(uncommitted(row)).chain(offer)));
         }
     }
     if let Some(why) = &row.bad_record {

@@ -7,6 +7,9 @@ use super::diff::{Diff, Verdict};
 use super::hold::{Hold, Pushed};
 use super::text::count;
 
+/// How [`unsettled`] starts when Git is ahead, as it is after a rollback.
+pub const WOULD_DEPLOY: &str = "restoring auto-sync would change";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Stage {
@@ -87,9 +90,6 @@ pub fn unsettled(app: &App, policy: Policy, diff: &Diff) -> Option<String> {
     {
         None
     } else {
-        Some(format!(
-            "restoring auto-sync would change {}",
-            diff.changes.first().map_or("it".into(), |change| change.summary())
-        ))
+        Some(format!("{WOULD_DEPLOY} {}", diff.changes.first().map_or("it".into(), |change| change.summary())))
     }
 }
