@@ -16,6 +16,7 @@ mod run;
 mod snapshot;
 mod sources;
 mod stuck;
+mod unsteady;
 mod users;
 mod wait;
 mod webhook;
@@ -33,6 +34,12 @@ pub use relay::{Fault, Relay};
 pub use repo::Repo;
 pub use run::Run;
 pub use snapshot::Snapshot;
+pub use unsteady::{Mood, Unsteady};
 pub use wait::{stays, until, until_eq};
 pub use webhook::Webhook;
 pub use world::World;
+
+/// A file of this repository.
+pub fn project_file(path: &str) -> String {
+    std::fs::read_to_string(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}

@@ -91,11 +91,7 @@ impl State {
 
 /// One request for each connection, so that closing it ends the answer.
 fn serve(mut client: TcpStream, state: &Mutex<State>) -> io::Result<()> {
-    let mut from_client = BufReader::new(client.try_clone()?);
-    let head = read_head(&mut from_client)?;
-    let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
-    let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
-    from_client.read_exact(&mut body)?;
+    let (head, body) = read_request(&client)?;
     let skew = state.lock().unwrap().skew;
 
     let is_write = head[0].starts_with("PATCH ") && head[0].contains("/application") && !head[0].contains("dryRun");
@@ -127,12 +123,21 @@ fn serve(mut client: TcpStream, state: &Mutex<State>) -> io::Result<()> {
     io::copy(&mut upstream, &mut client).map(drop)
 }
 
+pub(super) fn read_request(client: &TcpStream) -> io::Result<(Vec<String>, Vec<u8>)> {
+    let mut from_client = BufReader::new(client);
+    let head = read_head(&mut from_client)?;
+    let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
+    let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
+    from_client.read_exact(&mut body)?;
+    Ok((head, body))
+}
+
 fn read_head(from: &mut impl BufRead) -> io::Result<Vec<String>> {
     let head: Vec<_> = from.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     if head.is_empty() { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(head) }
 }
 
-fn forward(head: &[String], body: &[u8]) -> io::Result<impl BufRead + use<>> {
+pub(super) fn forward(head: &[String], body: &[u8]) -> io::Result<impl BufRead + use<>> {
     static TLS: LazyLock<Arc<ClientConfig>> = LazyLock::new(|| {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(
