@@ -1,0 +1,92 @@
+"""Running a program and timing it: to its end, or in a terminal until its screen shows something."""
+import fcntl
+import os
+import pty
+import re
+import select
+import signal
+import statistics
+import struct
+import subprocess
+import termios
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+Env = dict[str, str]
+ESCAPES = re.compile(rb"\x1b(\[[0-9;?<>=]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[()][A-Z0-9]|[=>78])")
+PATIENCE = 240
+
+
+@dataclass
+class Cost:
+    seconds: float
+    mebibytes: float
+
+
+def run(script: str, env: Env, codes: tuple[int, ...] = (0,)) -> Cost:
+    started = time.perf_counter()
+    child = subprocess.Popen(["bash", "-ec", script], env=env, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    said = child.stderr.read().decode() if child.stderr else ""
+    _, status, usage = os.wait4(child.pid, 0)
+    if os.waitstatus_to_exitcode(status) not in codes:
+        raise SystemExit(f"{script}\n{said}")
+    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+
+
+def in_turn(tasks: list[Callable[[], Cost]], rounds: int) -> list[Cost]:
+    """The medians, after one round that is not counted."""
+    costs = [[task() for task in tasks] for _ in range(rounds + 1)][1:]
+    return [Cost(statistics.median(cost.seconds for cost in own), statistics.median(cost.mebibytes for cost in own)) for own in zip(*costs)]
+
+
+class Screen:
+    """A program in a terminal of 160 by 45."""
+
+    def __init__(self, args: list[str], env: Env) -> None:
+        self.started, self.seen = time.perf_counter(), b""
+        self.pid, self.terminal = pty.fork()
+        if self.pid == 0:
+            fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("HHHH", 45, 160, 0, 0))
+            os.execvpe(args[0], args, env | {"TERM": "xterm-256color"})
+
+    def read(self, seconds: float) -> None:
+        if select.select([self.terminal], [], [], seconds)[0]:
+            self.seen = self.seen[-100_000:] + os.read(self.terminal, 1 << 16)
+
+    def until(self, pattern: str, since: float | None = None) -> float:
+        """The seconds until what it writes matches."""
+        since = since or self.started
+        while not re.search(pattern.encode(), ESCAPES.sub(b" ", self.seen)):
+            if time.perf_counter() - since > PATIENCE:
+                raise SystemExit(f"never saw {pattern} in {ESCAPES.sub(b' ', self.seen)[-2000:]!r}")
+            self.read(0.05)
+        return time.perf_counter() - since
+
+    def wait(self, seconds: float) -> None:
+        end = time.perf_counter() + seconds
+        while time.perf_counter() < end:
+            self.read(0.05)
+
+    def send(self, keys: str) -> None:
+        self.seen = b""
+        os.write(self.terminal, keys.encode())
+
+    def nanoseconds(self) -> int:
+        return sum(int(stat.read_text().split()[0]) for stat in Path(f"/proc/{self.pid}/task").glob("*/schedstat"))
+
+    def idle_percent(self, seconds: float) -> float:
+        # Threads that the start needed end after 10 s, and take their counts with them.
+        self.wait(11)
+        before = self.nanoseconds()
+        self.wait(seconds)
+        return (self.nanoseconds() - before) / seconds / 1e7
+
+    def close(self) -> float:
+        """Its peak memory."""
+        peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())
+        os.kill(self.pid, signal.SIGKILL)
+        os.waitpid(self.pid, 0)
+        os.close(self.terminal)
+        return int(peak[1]) / 1024 if peak else 0
