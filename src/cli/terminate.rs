@@ -4,7 +4,7 @@ use super::args::{One, Write};
 use super::confirm;
 use crate::model::error::Result;
 use crate::ops::session::Session;
-use crate::ops::{locate, sync};
+use crate::ops::{locate, terminate};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,6 +15,6 @@ pub struct Args {
 }
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
-    let plan = async |session: &Session| sync::plan_termination(session, &locate::app(session, &args.one.app).await?);
+    let plan = async |session: &Session| terminate::plan(session, &locate::app(session, &args.one.app).await?);
     confirm::carry_out(session, &args.write, plan).await.map(|_| 0)
 }

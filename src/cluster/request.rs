@@ -161,6 +161,13 @@ impl Cluster {
     async fn within<T>(&self, limit: Duration, work: impl Future<Output = kube::Result<T>>) -> Result<T> {
         match tokio::time::timeout(limit, work).await {
             Ok(Ok(done)) => Ok(done),
+            // A token's renewal fails inside the stack of layers.
+            Ok(Err(kube::Error::Service(inner))) if inner.is::<kube::client::AuthError>() => {
+                Err(connect::login_failed(
+                    &self.context,
+                    &inner.downcast().map_or_else(kube::Error::Service, |auth| kube::Error::Auth(*auth)),
+                ))
+            }
             Ok(Err(error @ kube::Error::Auth(_))) => Err(connect::login_failed(&self.context, &error)),
             Ok(Err(error)) => Err(self.unreachable(&chain(&error))),
             Err(_) => Err(self.unreachable(&format!("no answer in {} s", limit.as_secs()))),

@@ -70,7 +70,7 @@ impl Stage {
                 sync::plan(session, object, &sync::Request { discard, ..Default::default() }).await
             }
             Move::Release { discard } => release::plan(session, objects, discard).await,
-            Move::Terminate {} => sync::plan_termination(session, object),
+            Move::Terminate {} => crate::ops::terminate::plan(session, object),
             Move::Set { resource, field, value } => {
                 let place = edit::Place { resource, ..Default::default() };
                 edit::plan_settings(session, object, &place, &[format!("{field}={value}")], &Default::default()).await

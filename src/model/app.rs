@@ -271,6 +271,8 @@ pub struct Deployed {
     pub revision: String,
     pub revisions: Vec<String>,
     pub deployed_at: Option<Timestamp>,
+    pub source: Option<Source>,
+    pub sources: Vec<Source>,
 }
 
 impl Deployed {
@@ -336,6 +338,14 @@ impl App {
             Spec { sources, source, .. } if sources.is_empty() => source.as_slice(),
             Spec { sources, .. } => sources,
         }
+    }
+
+    /// The sources of the last sync, if the Application's own options have changed since.
+    pub fn earlier_sources(&self) -> Option<&[Source]> {
+        let last = self.status.history.last().filter(|_| self.spec.source_hydrator.is_none())?;
+        let then = if last.sources.is_empty() { last.source.as_slice() } else { &last.sources };
+        let options = |source: &'_ Source| Source { target_revision: String::new(), ..source.clone() };
+        (!then.is_empty() && !then.iter().map(options).eq(self.sources().iter().map(options))).then_some(then)
     }
 
     /// The tool that Argo CD last rendered a source with.

@@ -11,7 +11,7 @@ use super::object::{Key, Objects};
 use super::path::{Path, Segment};
 
 /// The fields that tell a list's items apart, most specific first.
-const ITEM_KEYS: [&str; 6] = ["mountPath", "devicePath", "name", "containerPort", "port", "ip"];
+const ITEM_KEYS: [&str; 7] = ["mountPath", "devicePath", "name", "containerPort", "port", "ip", "topologyKey"];
 
 #[derive(Clone, Copy)]
 struct Sides<'a> {
@@ -25,6 +25,8 @@ struct Walk<'a> {
     path: Path,
     /// The live object says nothing of its writers, so only the values can be compared.
     anonymous: bool,
+    /// Argo CD applies it server-side, and so co-owns every value that it has synced.
+    server_side: bool,
     changes: Vec<Change>,
 }
 
@@ -32,7 +34,13 @@ struct Walk<'a> {
 pub fn resource(key: &Key, base: Option<&Value>, git: &Value, live: &Value) -> Vec<Change> {
     let writers = fields::writers(live);
     let (base, git, declared) = (base.map(normal::declared), normal::declared(git), normal::declared(live));
-    let mut walk = Walk { key, path: Path::default(), anonymous: writers.is_empty(), changes: Vec::new() };
+    let mut walk = Walk {
+        key,
+        path: Path::default(),
+        anonymous: writers.is_empty(),
+        server_side: fields::is_applied_server_side(live),
+        changes: Vec::new(),
+    };
     walk.field(Sides { base: base.as_ref(), git: Some(&git), live: Some(&declared) }, &writers, None);
     walk.changes
 }
@@ -40,7 +48,7 @@ pub fn resource(key: &Key, base: Option<&Value>, git: &Value, live: &Value) -> V
 /// The paths at which two renderings of one resource differ.
 pub fn renderings(before: &Value, after: &Value) -> Vec<Change> {
     let (key, before, after) = (Key::of(after), normal::declared(before), normal::declared(after));
-    let mut walk = Walk { key: &key, path: Path::default(), anonymous: true, changes: Vec::new() };
+    let mut walk = Walk { key: &key, path: Path::default(), anonymous: true, server_side: false, changes: Vec::new() };
     // With live equal to the base, every difference is Git's.
     walk.field(Sides { base: Some(&before), git: Some(&after), live: Some(&before) }, &[], None);
     walk.changes
@@ -104,7 +112,9 @@ impl Walk<'_> {
     }
 
     fn leaf(&mut self, Sides { base, git, live }: Sides, writers: &[Writer], position: Option<usize>) {
-        let author = fields::author(writers);
+        // Argo CD keeps the parts of a list that a person did not touch.
+        let in_part = fields::last_person(writers).filter(|_| live.is_some_and(Value::is_array) && !self.server_side);
+        let author = in_part.or(fields::author(writers));
         let actor = author.map(|writer| writer.actor);
         let exact = actor == Some(Actor::Person) || self.anonymous;
         let is_live = |declared: Option<&Value>| matches(&mut self.path.clone(), declared, live, exact);
@@ -116,7 +126,16 @@ impl Walk<'_> {
         if git.is_none() && base.is_none() && actor != Some(Actor::Person) {
             return self.inside_default(live, writers);
         }
+        // Software of every name annotates and labels what it watches.
+        let is_metadata = matches!(self.path.keys().rev().nth(1), Some("annotations" | "labels"));
+        if git.is_none() && base.is_none() && is_metadata && !author.is_some_and(|writer| writer.is_known_tool()) {
+            return;
+        }
+        let in_list = self.path.keys().count() < self.path.0.len();
+        let patched_whole = in_list && (self.key.is_custom() || author.is_some_and(|writer| writer.inherited));
         let class = match actor {
+            // A rollback by hand, after a sync that did not finish and so left no history.
+            Some(Actor::Person) if self.server_side && is_live(base) => Class::Conflict,
             _ if is_live(base) => Class::GitAhead,
             Some(Actor::Argo) => Class::GitAhead,
             Some(Actor::Controller) => Class::Controller,
@@ -133,7 +152,7 @@ impl Walk<'_> {
             live: live.map(normal::without_defaults),
             manager: author.map(|writer| writer.name.to_owned()),
             at: author.and_then(|writer| writer.at),
-            hidden: git.is_none() && base.is_none(),
+            hidden: git.is_none() && base.is_none() && !patched_whole,
             position,
         };
         self.changes.push(change.without_secrets());

@@ -79,9 +79,9 @@ impl Change {
         matches!(self.class, Class::HandEdit | Class::Conflict | Class::Unattributed)
     }
 
-    /// A sync applies what Git has, and leaves fields that Git never had.
+    /// A sync applies what Git has, and leaves the added fields that Argo CD does not see.
     pub fn lost_on_sync(&self) -> bool {
-        self.is_hand_edit() && (self.git.is_some() || self.class == Class::Conflict)
+        self.is_hand_edit() && (self.git.is_some() || !self.hidden)
     }
 
     pub fn is_prune(&self) -> bool {
@@ -161,7 +161,8 @@ fn arrow(from: &Option<Value>, to: &Option<Value>) -> String {
         && (from.contains('\n') || to.contains('\n'))
     {
         let same = from.lines().zip(to.lines()).take_while(|(a, b)| a == b).count();
-        let line = |text: &str| shorten(text.lines().nth(same).map_or("(none)", str::trim), 60);
+        let line =
+            |text: &str| shorten(&super::text::hide_passwords(text.lines().nth(same).map_or("(none)", str::trim)), 60);
         return format!("from line {}: {} -> {}", same + 1, line(from), line(to));
     }
     format!("{} -> {}", shown(from), shown(to))

@@ -23,6 +23,8 @@ pub struct Writer<'a> {
     fields: &'a Value,
     /// It owns a list or a map above this place as one piece.
     atomic: bool,
+    /// That piece is more than this place.
+    pub inherited: bool,
 }
 
 /// Parts of the names under which software, rather than a person, writes.
@@ -40,8 +42,8 @@ const CONTROLLERS: [&str; 17] = [
     "reloader",
     "pilot-discovery",
     "kyverno",
-    "rancher",
-    "agent",
+    "k3s",
+    "notifications",
     "flagger",
     "vpa",
 ];
@@ -58,6 +60,20 @@ fn actor(name: &str) -> Actor {
     }
 }
 
+impl Writer<'_> {
+    /// Whether the name is that of a tool that people edit with, and not just one that is not known.
+    pub fn is_known_tool(&self) -> bool {
+        const TOOLS: [&str; 10] =
+            ["kubectl", "synchold", "argocd", "k9s", "oc", "node-fetch", "mozilla", "headlamp", "dashboard", "curl"];
+        self.actor == Actor::Person && TOOLS.iter().any(|tool| self.name.to_lowercase().starts_with(tool))
+    }
+}
+
+pub fn is_applied_server_side(object: &Value) -> bool {
+    let entries = json::items(object, "/metadata/managedFields");
+    entries.iter().any(|entry| entry["operation"] == "Apply" && actor(json::text(entry, "/manager")) == Actor::Argo)
+}
+
 pub fn writers(object: &Value) -> Vec<Writer<'_>> {
     json::items(object, "/metadata/managedFields")
         .iter()
@@ -65,7 +81,7 @@ pub fn writers(object: &Value) -> Vec<Writer<'_>> {
         .map(|entry| {
             let name = json::text(entry, "/manager");
             let at = json::text(entry, "/time").parse().ok();
-            Writer { name, actor: actor(name), at, fields: &entry["fieldsV1"], atomic: false }
+            Writer { name, actor: actor(name), at, fields: &entry["fieldsV1"], atomic: false, inherited: false }
         })
         .collect()
 }
@@ -75,7 +91,7 @@ pub fn below<'a>(writers: &[Writer<'a>], segment: &Segment, live: Option<&Value>
     let Some(live) = live else { return Vec::new() };
     let step = |writer: &Writer<'a>| {
         if writer.atomic {
-            return Some(*writer);
+            return Some(Writer { inherited: true, ..*writer });
         }
         let fields = match segment {
             Segment::Key(key) => writer.fields.get(format!("f:{key}"))?,

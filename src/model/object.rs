@@ -113,6 +113,11 @@ impl Key {
         Self::new(api_version(object).0, text("/kind"), text("/metadata/namespace"), text("/metadata/name"))
     }
 
+    /// Argo CD knows no merge keys for these, and patches their lists whole.
+    pub fn is_custom(&self) -> bool {
+        self.group.contains('.') && (!self.group.ends_with(".k8s.io") || self.group.starts_with("gateway."))
+    }
+
     pub fn is_secret(&self) -> bool {
         self.group.is_empty() && self.kind == "Secret"
     }

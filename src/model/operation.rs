@@ -33,6 +33,7 @@ pub struct SyncRequest {
     pub revision: String,
     pub revisions: Vec<String>,
     pub resources: Vec<Key>,
+    pub prune: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -169,7 +170,7 @@ pub fn request(object: &mut Value, app: &App, user: &str, revisions: &[String], 
 
 /// Stops the operation as far as one write can. One that has not started yet has to start first.
 pub fn terminate(object: &mut Value) {
-    if object::annotation(object, object::SKIP_RECONCILE).is_some_and(object::is_true) {
+    if super::pause::skips_reconcile(object) {
         drop_parked(object);
     } else if is_running(object) {
         *json::slot(object, PHASE) = "Terminating".into();

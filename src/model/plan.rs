@@ -303,6 +303,9 @@ impl Step {
             }
             Self::LeaveSkip { app } => format!("lift skip-reconcile from {}; auto-sync stays off", app.name),
             Self::Terminate { app } => format!("terminate the running operation of {}", app.name),
+            Self::Discard { app, edits } if edits.is_empty() => {
+                format!("check that {} still has no hand edit", app.name)
+            }
             Self::Discard { app, edits } => {
                 format!("save, then UNDO {} of {}", count(edits.len(), "hand edit"), app.name)
             }

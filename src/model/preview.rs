@@ -57,7 +57,7 @@ fn replaces(app: &App, object: &Value) -> bool {
 /// Whether `ignoreDifferences` hides the field. `None` if only a jq expression could tell.
 pub fn ignored(app: &App, target: &Objects, change: &Change) -> Option<bool> {
     let pointer = change.path.pointer(target.get(&change.resource).unwrap_or(&Value::Null));
-    let under = |rule: &String| pointer.strip_prefix(rule).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+    let under = |rule: &String| super::text::is_within(&pointer, rule);
     let mut rules = app.spec.ignore_differences.iter().filter(|rule| rule.covers(&change.resource));
     let hidden = rules.clone().any(|rule| {
         rule.json_pointers.iter().any(under)
@@ -164,9 +164,7 @@ impl Preview {
 /// Whether a sync would lose this hand edit.
 pub fn overwrites(app: &App, target: &Objects, edit: &Change) -> bool {
     let replaced = replaces(app, target.get(&edit.resource).unwrap_or(&Value::Null));
-    // Argo CD patches a custom resource's lists whole, so an item added to one goes too.
-    let custom = edit.resource.group.contains('.') && !edit.resource.group.ends_with(".k8s.io");
-    let in_list = edit.path.keys().count() < edit.path.0.len();
-    let lost = edit.lost_on_sync() || edit.is_hand_edit() && (replaced || custom && in_list);
-    lost && (custom && in_list || respected(app, target, edit) != Some(true))
+    // An item that was added to a list that is patched whole goes, whatever is ignored.
+    let listed = edit.git.is_none() && !edit.hidden;
+    (edit.lost_on_sync() || edit.is_hand_edit() && replaced) && (listed || respected(app, target, edit) != Some(true))
 }

@@ -10,7 +10,7 @@ use super::diff::{Change, Class, Diff, Doubt, Origin};
 use super::error::Result;
 use super::fields::{self, Actor};
 use super::object::{self, Key, Objects};
-use super::{compare, json, normal};
+use super::{compare, json, normal, preview};
 
 /// What Git declares. Hooks are among the objects.
 #[derive(Clone)]
@@ -52,7 +52,9 @@ pub fn applied_by_argo(live: &Value) -> Option<Value> {
 /// The resources to compare, each with its API version.
 pub fn resources(app: &App, target: &Objects) -> BTreeMap<Key, String> {
     let tracked = app.status.resources.iter().filter(|resource| !resource.hook);
-    let declared = target.iter().filter(|(_, manifest)| object::hook(manifest).is_none());
+    let declared = target.iter().filter(|(_, manifest)| {
+        object::hook(manifest).is_none() && object::annotation(manifest, "argocd.argoproj.io/hook") != Some("Skip")
+    });
     let declared = declared.map(|(key, manifest)| (key.clone(), object::api_version(manifest).1.to_owned()));
     tracked.map(|resource| (resource.key(), resource.version.clone())).chain(declared).collect()
 }
@@ -74,7 +76,7 @@ pub fn diff(app: &App, manifests: &Manifests, live: &Live) -> Diff {
         app,
         manifests,
         current: !frozen && error.is_none() && manifests.revisions == app.revisions(),
-        git_moved: manifests.revisions != app.synced_revisions(),
+        git_moved: manifests.revisions != app.synced_revisions() || app.earlier_sources().is_some(),
         changes: Vec::new(),
         doubts: Vec::new(),
     };
@@ -132,16 +134,27 @@ impl Survey<'_> {
                 }
                 return;
             }
+            // Argo CD lists a resource that is missing. One that it does not list, it has been told to exclude.
+            (true, None) if verdict.is_none() && (self.current || self.was_in_git(key)) => return,
             (true, None) => self.missing(key),
             (true, Some(live)) => self.fields(key, declared, live, synced),
         }
-        if out_of_sync && self.changes[found..].iter().all(|change| change.hidden) {
+        // An HPA's replicas that Argo CD ignores cannot be why it says OutOfSync.
+        let is_ignored = |change: &Change| {
+            change.class == Class::Controller
+                && preview::ignored(self.app, &self.manifests.target, change) != Some(false)
+        };
+        if out_of_sync && self.changes[found..].iter().all(|change| change.hidden || is_ignored(change)) {
             if self.git_moved && (blind || key.is_secret()) {
                 self.whole(key, Class::GitAhead, true, true);
             } else {
                 self.doubt(format!("Argo CD reports {key} OutOfSync, but no field was found to differ"), false);
             }
         }
+    }
+
+    fn was_in_git(&self, key: &Key) -> bool {
+        self.manifests.base.as_ref().is_some_and(|base| base.contains_key(key))
     }
 
     fn missing(&mut self, key: &Key) {
@@ -169,6 +182,14 @@ impl Survey<'_> {
             (true, None) if !masked => rendered_base.or(self.manifests.base.is_none().then_some(git)),
             _ => Some(git),
         };
+        if let Some(person) =
+            fields::last_person(&fields::at(live, &["data"])).filter(|_| masked && applied.is_none() && !synced)
+        {
+            self.doubt(
+                format!("{key} was edited by {}, and Argo CD's API hides its values in Git", person.name),
+                false,
+            );
+        }
         let mut changes = if masked {
             let git = unmask(git, applied.as_ref().filter(|_| !synced), live);
             compare::resource(key, Some(applied.as_ref().unwrap_or(&git)), &git, live)

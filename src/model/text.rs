@@ -47,19 +47,51 @@ pub fn hide_passwords(text: &str) -> Cow<'_, str> {
     hidden
 }
 
-/// Where URLs carry a credential: the password, or for HTTP a lone user name, which is how tokens are passed.
+/// Where URLs carry a credential, in order.
 fn passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
-    text.match_indices("://").filter_map(|(at, _)| {
-        let start = at + 3;
-        let authority = text[start..].split(|c: char| matches!(c, '/' | '"') || c.is_whitespace()).next()?;
-        let user = &authority[..authority.rfind('@')?];
+    let mut covered = 0;
+    let all = text.match_indices("://").flat_map(|(at, _)| {
+        let url = text[at + 3..].split(|c: char| c == '"' || c.is_whitespace()).next().unwrap_or_default();
         let web = text[..at].ends_with("http") || text[..at].ends_with("https");
-        let from = user.find(':').map(|colon| colon + 1).or(web.then_some(0))?;
-        // `$(PASSWORD)` is Kubernetes' reference to a variable, not a value.
-        let secret = &user[from..];
-        let reference = secret.starts_with("$(") && secret.ends_with(')');
-        (!secret.is_empty() && !reference).then_some(start + from..start + user.len())
+        in_user(url, web).into_iter().chain(in_query(url)).map(move |range| at + 3 + range.start..at + 3 + range.end)
+    });
+    // `$(PASSWORD)` is Kubernetes' reference to a variable, not a value.
+    let is_value = |secret: &str| !secret.is_empty() && !(secret.starts_with("$(") && secret.ends_with(')'));
+    all.filter(move |range| {
+        range.start >= covered && is_value(&text[range.clone()]) && {
+            covered = range.end;
+            true
+        }
     })
+}
+
+/// The password, or for HTTP a lone user name, which is how tokens are passed. People leave a `/` in it unescaped.
+fn in_user(url: &str, web: bool) -> Option<Range<usize>> {
+    let first = url.split('/').next()?;
+    match (first.rfind('@'), first.split_once(':')) {
+        (Some(end), _) => Some(first[..end].find(':').map(|colon| colon + 1).or(web.then_some(0))?..end),
+        (None, Some((user, rest))) if !rest.bytes().all(|b| b.is_ascii_digit()) && !user.starts_with('[') => {
+            Some(user.len() + 1..url.find('@')?)
+        }
+        _ => None,
+    }
+}
+
+/// As in `?password=...` and JDBC's `;password=...`.
+fn in_query(url: &str) -> impl Iterator<Item = Range<usize>> {
+    url.match_indices(['?', '&', ';']).filter_map(|(at, _)| {
+        let (name, value) = url[at + 1..].split(['&', ';']).next()?.split_once('=')?;
+        let start = at + name.len() + 2;
+        ["password", "pwd", "token", "secret"]
+            .iter()
+            .any(|word| name.to_lowercase().ends_with(word))
+            .then_some(start..start + value.len())
+    })
+}
+
+/// Whether a path or a JSON pointer is `outer`, or below it.
+pub fn is_within(inner: &str, outer: &str) -> bool {
+    inner.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// At most `limit` characters, with a mark where it was cut.
@@ -100,7 +132,9 @@ mod tests {
             ("ssh://git@host/repo", "ssh://git@host/repo"),
             ("redis://:pw@cache", "redis://:***@cache"),
             ("amqp://app:$(PASSWORD)@queue", "amqp://app:$(PASSWORD)@queue"),
-            ("https://host/a@b", "https://host/a@b"),
+            ("https://host:8443/a@b", "https://host:8443/a@b"),
+            ("mysql://app:ab/cd+e@db/x", "mysql://app:***@db/x"),
+            ("jdbc:postgresql://db/x?user=app&password=pw&ssl=1", "jdbc:postgresql://db/x?user=app&password=***&ssl=1"),
         ] {
             assert_eq!(clean(text), expected);
         }

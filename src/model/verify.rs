@@ -74,6 +74,7 @@ pub fn checks(evidence: &Evidence) -> Vec<Check> {
     checks
 }
 
+const FRESH: jiff::SignedDuration = jiff::SignedDuration::from_mins(10);
 const FROZEN: &str = "status is frozen by skip-reconcile";
 
 impl Evidence<'_> {
@@ -146,9 +147,15 @@ impl Evidence<'_> {
         }
     }
 
+    /// A refresh sets this time. For whoever may not ask for one, Argo CD does so every few minutes.
+    fn is_fresh(&self) -> bool {
+        self.app.status.reconciled_at.is_some_and(|at| self.now.duration_since(at) < FRESH)
+    }
+
     fn health(&self) -> (Outcome, String) {
         match self.app.status.health.status.as_str() {
             _ if self.app.metadata.skips_reconcile() => (Outcome::Unknown, FROZEN.into()),
+            _ if !self.is_fresh() => (Outcome::Unknown, "Argo CD has not looked at it lately".into()),
             "Healthy" => (Outcome::Pass, "Healthy".into()),
             "" => (Outcome::Unknown, "Argo CD has not assessed it".into()),
             other => (Outcome::Warn, other.into()),

@@ -171,7 +171,7 @@ impl Run<'_> {
                 .await
             }
             Step::LeaveSkip { app } => pause::leave_skip(self, app).await,
-            Step::Terminate { app } => sync::terminate(self, app).await,
+            Step::Terminate { app } => super::terminate::terminate(self, app).await,
             Step::Discard { app, edits } => discard::discard(self, app, edits).await,
             Step::Push { app, commit } => commit::push(self, app, commit).await,
             Step::AwaitMerge { app, source, commit } => {

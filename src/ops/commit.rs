@@ -101,8 +101,14 @@ pub(super) fn add_steps(
         None => default,
     };
     plan.notes.append(&mut proposal.notes);
+    let listed = proposal.listed;
     let commit = commit_of(seen, proposal, message, edits)?;
-    plan.notes.extend(commit.others.is_empty().then(|| "Other Applications changed: none.".into()));
+    plan.notes.extend(
+        commit
+            .others
+            .is_empty()
+            .then(|| format!("Other Applications changed: none, of the {listed} that you can list.")),
+    );
     for other in &commit.others {
         plan.warn(format!("This ALSO CHANGES {}: {}", other.app, text::shorten(&other.changes.join("; "), 400)));
     }

@@ -32,7 +32,8 @@ pub fn add_steps(plan: &mut Plan, seen: &Inspection, then_sync: bool) {
         plan.warn(format!("There may be hand edits that cannot be seen or saved: {risk}"));
     }
     let app = seen.app.id();
-    plan.steps.extend((!edits.is_empty()).then(|| Step::Discard { app: app.clone(), edits }));
+    // With no edits too: the step refuses one that is made while the Plan is being read.
+    plan.steps.push(Step::Discard { app: app.clone(), edits });
     if then_sync && !resources.is_empty() {
         let revisions = seen.diff.revisions.clone();
         plan.steps.push(Step::Sync(Sync { app, revisions, after_push: false, prune: false, resources, discard: true }));
@@ -45,6 +46,9 @@ pub async fn discard(run: &Run<'_>, app: &AppId, edits: &[Change]) -> Result<()>
     // An edit made since the Plan was shown has not been given up.
     let unshown = seen.diff.hand_edits().filter(|edit| !edits.iter().any(|shown| shown.same_edit(edit)));
     seen.refuse_loss_of(session, unshown.collect(), "release")?;
+    if edits.is_empty() {
+        return Ok(());
+    }
     let folder = save(session, "discarded", app, edits)?;
     lost::write(
         session,

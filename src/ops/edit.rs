@@ -137,6 +137,7 @@ async fn start(session: &Session, object: &Value) -> Result<(Inspection, Plan)> 
     let seen = inspect::inspect(session, object, At::Latest).await?;
     // A ComparisonError is no obstacle here: the edit may be what puts it right.
     seen.refuse_loss_of(session, sync::overwritten(&seen, &[]), "sync")?;
+    seen.refuse_auto_sync_over(session, std::iter::empty())?;
     let plan = Plan::new(Verb::Edit, &session.cluster.context, std::slice::from_ref(&seen.app));
     Ok((seen, plan))
 }

@@ -89,10 +89,15 @@ pub async fn of_app(session: &Session, app: App, at: At) -> Inspection {
     let lacks_base = |key: &Key| live.objects.get(key).and_then(|live| survey::applied_by_argo(live)).is_none();
     if manifests.origin != Origin::LastApplied
         && !synced.is_empty()
-        && synced != manifests.revisions
+        && (synced != manifests.revisions || app.earlier_sources().is_some())
         && wanted.iter().any(lacks_base)
     {
-        manifests.base = manifests::at(session, &app, &synced, fetch).await.ok().map(|base| base.objects);
+        let (mut session, mut then) = (session.clone(), app.clone());
+        if let Some(sources) = app.earlier_sources() {
+            // Argo CD's API renders only with today's options.
+            (session.argo, then.spec.sources) = (Ok(None), sources.to_vec());
+        }
+        manifests.base = manifests::at(&session, &then, &synced, fetch).await.ok().map(|base| base.objects);
     }
     Inspection { diff: survey::diff(&app, &manifests, &live), app, heads, manifests, live }
 }
@@ -183,7 +188,12 @@ impl Inspection {
             "auto-sync would overwrite that after the push; first run `synchold hold {} --for 30m --reason TEXT`",
             self.app.name()
         );
-        self.refuse_loss_of(session, lost.collect(), "sync").map_err(|error| error.hint(hint))
+        // A ComparisonError stops auto-sync too, and the commit may be what puts it right.
+        let refusal = match self.app.policy().auto_sync && self.app.comparison_error().is_none() {
+            true => self.refuse_loss(session, lost.collect(), "sync"),
+            false => self.refuse_loss_of(session, lost.collect(), "sync"),
+        };
+        refusal.map_err(|error| error.hint(hint))
     }
 
     pub(super) fn refuse_loss_of(&self, session: &Session, edits: Vec<&Change>, command: &str) -> Result<()> {

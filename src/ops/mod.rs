@@ -38,6 +38,7 @@ pub mod session;
 pub mod situation;
 pub mod store;
 pub mod sync;
+pub mod terminate;
 pub mod timeline;
 pub mod verify;
 mod windows;

@@ -10,6 +10,7 @@ use super::session::Session;
 use super::{discard, each, hold, orphans, refresh, sync};
 use crate::cluster::{Target, absent_is_none};
 use crate::model::app::{App, Policy};
+use crate::model::diff::Class;
 use crate::model::error::{Error, Result};
 use crate::model::foreign::Adoption;
 use crate::model::guard::{self, Guards};
@@ -40,7 +41,13 @@ pub async fn plan(session: &Session, objects: &[Value], discard: bool) -> Result
             discard::add_steps(&mut plan, &seen, true);
         }
         let policy = pause::restored_policy(app.spec.sync_policy.automated, &hold);
-        if policy.auto_sync && seen.diff.git_ahead().next().is_some() {
+        if policy.auto_sync
+            && seen
+                .diff
+                .changes
+                .iter()
+                .any(|change| !change.is_hand_edit() && (change.class == Class::GitAhead || !app.is_synced()))
+        {
             plan.warn(format!(
                 "Restoring auto-sync deploys {} to {}.",
                 short_revisions(&seen.diff.revisions),
@@ -189,7 +196,8 @@ async fn undo(run: &Run<'_>, app: &AppId, id: &str, give_back: Option<&Adoption>
             pause::unskip(object, &mut hold);
             pause::restore(object, &hold);
             give_back.iter().for_each(|adoption| adoption.give_back(object));
-            if Policy::of(pause::automated(object)).auto_sync {
+            // A hold that failed must leave even an inert auto-sync as it was: a hand edit may rest on that.
+            if Policy::of(pause::automated(object)).auto_sync && run.plan.verb != Verb::Hold {
                 operation::wake(object);
             }
         }

@@ -1,4 +1,4 @@
-//! Syncing to an exact commit, with the checks that Argo CD's API server would have made, and terminating.
+//! Syncing to an exact commit, with the checks that Argo CD's API server would have made.
 
 use std::time::Duration;
 
@@ -9,13 +9,13 @@ pub use super::autosync::plan_refresh;
 use super::inspect::{self, At, Inspection};
 use super::session::Session;
 pub use super::windows::windows;
-use super::{autosync, discard, hold, manifests, pause, refresh, release};
+use super::{autosync, discard, manifests, pause, refresh, release};
 use crate::cluster::Target;
 use crate::model::app::App;
 use crate::model::diff::{Change, Origin};
 use crate::model::error::{Error, Result};
 use crate::model::journal::Event;
-use crate::model::object::{AppId, Key};
+use crate::model::object::Key;
 use crate::model::plan::{Plan, Step, Sync, Verb};
 use crate::model::text::{is_sha, short_revisions, short_sha};
 use crate::model::{json, operation, preview, survey, window};
@@ -192,7 +192,16 @@ pub(super) async fn sync(run: &Run<'_>, step: &Sync) -> Result<()> {
     let cluster = &session.cluster;
     let revisions = run.revisions(&step.revisions);
     let (user, refreshed) = tokio::join!(cluster.user(), refresh::refresh(cluster, &step.app, false));
-    let refreshed = refreshed?;
+    let does_it = |operation: &operation::Operation| {
+        let sync = &operation.sync;
+        operation.revisions() == revisions && sync.resources == step.resources && (sync.prune || !step.prune)
+    };
+    // The refresh may start an automatic sync that does less than this one, such as a self-heal.
+    let is_lesser = |object: &Value| {
+        App::read(object)
+            .is_ok_and(|app| app.operation.is_some_and(|running| running.initiated_by.automated && !does_it(&running)))
+    };
+    let refreshed = cluster.wait(&target, refreshed?, pause::DRAIN * 10, |object| !is_lesser(object)).await?;
     let seen = inspect::inspect(session, &refreshed, At::Exactly(revisions.clone())).await?;
     if let Some(error) = seen
         .app
@@ -215,15 +224,16 @@ pub(super) async fn sync(run: &Run<'_>, step: &Sync) -> Result<()> {
     let mut sent = false;
     let asked = cluster.update(&target, |object| {
         let app = App::read(object)?;
-        let ours = |operation: &operation::Operation| operation.revisions() == revisions;
         match (&app.operation, &app.status.operation_state) {
             // Auto-sync got there first, or our own write did and its reply was lost.
-            (Some(running), _) if ours(running) => {}
+            (Some(running), _) if does_it(running) => {}
+            // The self-heal that often follows an auto-sync.
+            (Some(running), _) if is_auto(running) && (app.policy().prune || !step.prune) => {}
             (Some(_), _) => return Err(busy(&app)),
             (None, Some(last))
                 if is_auto(&last.operation) && last.succeeded() && (app.policy().prune || !step.prune) => {}
             (None, Some(last))
-                if sent && ours(&last.operation) && Some(last) != seen.app.status.operation_state.as_ref() => {}
+                if sent && does_it(&last.operation) && Some(last) != seen.app.status.operation_state.as_ref() => {}
             (None, _) => operation::request(object, &app, user, &revisions, step.prune, &step.resources),
         }
         sent = true;
@@ -257,25 +267,4 @@ pub(super) async fn sync(run: &Run<'_>, step: &Sync) -> Result<()> {
             .details(state.iter().map(|state| state.summary()))
             .hint(format!("any hold stays; fix the cause, then `synchold sync {}`", app.name()))),
     }
-}
-
-pub fn plan_termination(session: &Session, object: &Value) -> Result<Plan> {
-    let (mut plan, apps) = hold::start(session, Verb::Terminate, std::slice::from_ref(object))?;
-    let app = &apps[0];
-    let running = operation::running(app).ok_or_else(|| {
-        Error::refused(format!("{} has no operation to terminate", app.name()))
-            .hint(format!("`synchold status {}` shows the last one", app.name()))
-    })?;
-    plan.steps.push(Step::Terminate { app: app.id() });
-    plan.notes.push(running);
-    if app.policy().auto_sync {
-        plan.warn("After this, auto-sync and self-heal stay off until a new commit or a sync that succeeds.".into());
-    }
-    Ok(plan)
-}
-
-pub(super) async fn terminate(run: &Run<'_>, app: &AppId) -> Result<()> {
-    pause::stop(run, app).await?;
-    run.note(Event::Terminated, app, format!("the operation of {} is terminated", app.name), []);
-    Ok(())
 }

@@ -43,7 +43,7 @@ pub fn propose(checkout: &Checkout, edits: &[Change], file: Option<&str>, others
         .chain(["Rendered: it gives the live values, and changes nothing else.".into()])
         .chain(follows)
         .collect();
-    Ok(Proposal { notes, prunes: judgement.prunes, ..Proposal::of(&workspace, &readers, false)? })
+    Ok(Proposal { notes, prunes: judgement.prunes, ..Proposal::of(&workspace, &readers, &|_| false)? })
 }
 
 fn refuse_secrets(edit: &Change) -> Result<()> {

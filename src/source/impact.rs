@@ -11,7 +11,10 @@ use crate::model::plan::Affected;
 const MOST_RENDERED: usize = 12;
 
 /// The Applications on the same branch of the same repository, and the paths that each reads.
-pub struct Readers<'a>(Vec<Reader<'a>>);
+pub struct Readers<'a> {
+    all: Vec<Reader<'a>>,
+    pub listed: usize,
+}
 
 struct Reader<'a> {
     workspace: Workspace<'a>,
@@ -49,15 +52,13 @@ impl<'a> Readers<'a> {
             let paths = paths.flat_map(|path| tree.reach(&path)).collect();
             Some(Reader { paths, shared, workspace })
         };
-        Self(others.iter().filter(|app| app.metadata.uid != ours.app.metadata.uid).filter_map(reader).collect())
+        let others = others.iter().filter(|app| app.metadata.uid != ours.app.metadata.uid);
+        Self { listed: others.clone().count(), all: others.filter_map(reader).collect() }
     }
 
     pub(super) fn reading(&self, file: &str) -> impl Iterator<Item = usize> {
-        let within = move |path: &String| {
-            path.is_empty()
-                || file.strip_prefix(path.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
-        self.0.iter().enumerate().filter(move |(_, reader)| reader.paths.iter().any(within)).map(|(n, _)| n)
+        let within = move |path: &String| path.is_empty() || crate::model::text::is_within(file, path);
+        self.all.iter().enumerate().filter(move |(_, reader)| reader.paths.iter().any(within)).map(|(n, _)| n)
     }
 
     pub fn affected(&self, ours: &Workspace, source: usize) -> Vec<Affected> {
@@ -74,7 +75,7 @@ impl<'a> Readers<'a> {
             };
             (!changes.is_empty()).then(|| Affected { app: reader.workspace.app.name(), changes })
         };
-        readers.into_iter().map(|n| &self.0[n]).enumerate().filter_map(effect).collect()
+        readers.into_iter().map(|n| &self.all[n]).enumerate().filter_map(effect).collect()
     }
 }
 

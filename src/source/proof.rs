@@ -7,6 +7,9 @@ use crate::model::diff::Change;
 use crate::model::object::{self, Key, Objects};
 use crate::model::path::{Path, Segment};
 
+/// Parts of the names of labels and annotations that a chart works out from other values.
+const DERIVED: [&str; 5] = ["checksum", "hash", "sha", "digest", "version"];
+
 pub struct Proof<'a> {
     before: Objects,
     edits: &'a [Change],
@@ -65,9 +68,18 @@ impl<'a> Proof<'a> {
             let is_hook = wanted.get(&change.resource).is_some_and(|manifest| object::hook(manifest).is_some());
             let derived = matches!(change.path.keys().rev().nth(1), Some("annotations" | "labels"))
                 && change.git.is_some()
-                && change.live.is_some();
+                && change.live.is_some()
+                && change
+                    .path
+                    .keys()
+                    .next_back()
+                    .is_some_and(|key| DERIVED.iter().any(|word| key.to_lowercase().contains(word)));
             let edited = self.edits.iter().any(|edit| edit.resource == change.resource && edit.path == change.path);
-            let follows = !edited && !change.path.is_whole() && (is_hook || derived || is_renaming(&change, &renames));
+            let follows = !edited
+                && !change.path.is_whole()
+                && (is_hook && self.edits.iter().any(|edit| edit.live == change.git)
+                    || derived
+                    || is_renaming(&change, &renames));
             if follows { &mut judgement.follows } else { &mut judgement.faults }.push(change.summary());
         }
         for (key, wanted) in &wanted {

@@ -21,11 +21,13 @@ pub struct Proposal {
     /// Resources that the commit takes out of Git, and that are still live.
     pub prunes: Vec<Key>,
     pub others: Vec<Affected>,
+    /// How many other Applications could be looked at.
+    pub listed: usize,
 }
 
 impl Proposal {
-    /// With `secret`, the changed lines are not shown.
-    pub(super) fn of(workspace: &Workspace, readers: &Readers, secret: bool) -> Result<Self> {
+    /// The changed lines of a file that is `secret` are not shown.
+    pub(super) fn of(workspace: &Workspace, readers: &Readers, secret: &dyn Fn(&str) -> bool) -> Result<Self> {
         let mut edited = workspace
             .trees
             .iter()
@@ -41,6 +43,7 @@ impl Proposal {
             source,
             files: file_edits(tree, secret)?,
             others: readers.affected(workspace, source),
+            listed: readers.listed,
             ..Self::default()
         })
     }
@@ -65,7 +68,7 @@ pub fn of_files(
         // Only Argo CD can render it.
         (Err(_), Err(error)) => {
             let notes = vec![format!("The effect cannot be shown: {}", error.summary())];
-            return Ok(Proposal { notes, ..Proposal::of(&workspace, &readers, true)? });
+            return Ok(Proposal { notes, ..Proposal::of(&workspace, &readers, &|_| true)? });
         }
         (before, Ok(after)) => (before.unwrap_or_default(), after),
     };
@@ -73,11 +76,15 @@ pub fn of_files(
     let mut notes: Vec<String> = effect.iter().map(|change| format!("rendered: {}", change.summary())).collect();
     notes.extend(effect.is_empty().then(|| "Rendered: it changes nothing in this Application.".into()));
     let prunes = effect.iter().filter(|change| change.is_prune()).map(|change| change.resource.clone()).collect();
-    Ok(Proposal {
-        notes,
-        prunes,
-        ..Proposal::of(&workspace, &readers, effect.iter().any(|change| change.resource.is_secret()))?
-    })
+    // What a file is to other Applications has not been rendered, and may be a Secret.
+    let inputs: Vec<String> = (0..workspace.trees.len())
+        .flat_map(|index| workspace.inputs(index).unwrap_or_default())
+        .map(|(_, path)| path)
+        .collect();
+    let is_ours =
+        |file: &str| inputs.iter().any(|input| input.is_empty() || crate::model::text::is_within(file, input));
+    let secret = |file: &str| !is_ours(file) || effect.iter().any(|change| change.resource.is_secret());
+    Ok(Proposal { notes, prunes, ..Proposal::of(&workspace, &readers, &secret)? })
 }
 
 /// The differences, without those that any two renderings of `workspace` have.
@@ -90,9 +97,9 @@ pub(super) fn stable_changes(workspace: &Workspace, before: &Objects, after: &Ob
     changes
 }
 
-fn file_edits(tree: &Tree, secret: bool) -> Result<Vec<FileEdit>> {
+fn file_edits(tree: &Tree, secret: &dyn Fn(&str) -> bool) -> Result<Vec<FileEdit>> {
     let edit = |(path, content): (&String, &Option<String>)| {
-        let before = tree.pristine().text(path)?.unwrap_or_default();
+        let (before, secret) = (tree.pristine().text(path)?.unwrap_or_default(), secret(path));
         let diff = TextDiff::from_lines(&before, content.as_deref().unwrap_or_default());
         // The changed lines alone: their neighbours may belong to a Secret.
         let changed = diff.iter_all_changes().filter(|line| line.tag() != ChangeTag::Equal);

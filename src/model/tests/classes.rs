@@ -77,3 +77,53 @@ fn only_quantities_have_several_spellings() {
         changes(spec("1024Mi"), spec("1024Mi"), spec("1Gi"), &[("kubectl", json!({"f:note": {}, "f:limits": {}}))]);
     assert_eq!(found.iter().map(|change| change.path.to_string()).collect::<Vec<_>>(), ["spec.note"]);
 }
+
+#[test]
+fn an_edit_inside_a_list_with_no_key_is_the_persons() {
+    let spec = |skew: u8| json!({"spread": [{"maxSkew": skew, "when": "x"}]});
+    let owned = |field: &str| json!({"f:spread": {"k:{\"when\":\"x\"}": {field: {}}}});
+    let found = changes(
+        spec(1),
+        spec(1),
+        spec(3),
+        &[("argocd-controller", owned("f:when")), ("kubectl-edit", owned("f:maxSkew"))],
+    );
+    assert!(matches!(&found[..], [edit] if edit.class == Class::HandEdit), "{found:?}");
+}
+
+#[test]
+fn an_item_added_to_a_list_that_is_patched_whole_is_seen_by_argo_cd_and_lost_on_sync() {
+    let git = json!({"subjects": [{"name": "a"}]});
+    let found = changes(
+        git.clone(),
+        git,
+        json!({"subjects": [{"name": "a"}, {"name": "b"}]}),
+        &[("kubectl-edit", json!({"f:subjects": {}}))],
+    );
+    assert!(matches!(&found[..], [edit] if !edit.hidden && edit.lost_on_sync()), "{found:?}");
+}
+
+#[test]
+fn an_annotation_that_unknown_software_adds_is_no_hand_edit() {
+    let added = |manager| {
+        changes(
+            json!({}),
+            json!({}),
+            json!({"annotations": {"x": "y"}}),
+            &[(manager, json!({"f:annotations": {"f:x": {}}}))],
+        )
+        .len()
+    };
+    assert_eq!((added("glbc"), added("kubectl-annotate")), (0, 1));
+}
+
+#[test]
+fn a_rollback_by_hand_after_an_unfinished_server_side_sync_is_kept() {
+    let mut live = thing(json!({"image": "v1"}));
+    let entry = |manager, operation, field: &str| json!({"manager": manager, "operation": operation, "fieldsV1": {"f:spec": {field: {}}}});
+    live["metadata"]["managedFields"] =
+        json!([entry("argocd-controller", "Apply", "f:other"), entry("kubectl-set", "Update", "f:image")]);
+    let found =
+        compare::resource(&Key::of(&live), Some(&thing(json!({"image": "v1"}))), &thing(json!({"image": "v2"})), &live);
+    assert!(matches!(&found[..], [edit] if edit.is_hand_edit()), "{found:?}");
+}

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{chart, probe};
 use crate::model::diff::Change;
 use crate::model::error::Result;
+use crate::model::text::is_within;
 use crate::model::{json, normal};
 use crate::source::program::Scratch;
 use crate::source::render::document;
@@ -209,15 +210,15 @@ pub fn capture(search: &mut Search, index: usize, edit: &Change) -> Result<()> {
     ];
     for stage in stages {
         for candidate in stage(search) {
-            let within =
-                |a: &str, b: &str| a.strip_prefix(b).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
             let patch = json::merge_patch(&values.merged, &candidate.values);
             let changed = nodes(&patch)
                 .into_iter()
                 .find(|(_, value)| !value.is_object())
                 .map_or(candidate.pointer.clone(), |(pointer, _)| pointer);
-            if let Some((_, place)) =
-                values.overrides.iter().find(|(pointer, _)| within(pointer, &changed) || within(&changed, pointer))
+            if let Some((_, place)) = values
+                .overrides
+                .iter()
+                .find(|(pointer, _)| is_within(pointer, &changed) || is_within(&changed, pointer))
             {
                 overridden.get_or_insert(place.clone());
                 continue;

@@ -76,7 +76,7 @@ async fn on_objects(session: &Session, apps: &[AppId], job: Job) -> Result<Answe
         Job::Finish(request) => finish::plan(session, object, &request).await,
         Job::Sync(request) => sync::plan(session, object, &request).await,
         Job::Release { discard } => release::plan(session, objects, discard).await,
-        Job::Terminate => sync::plan_termination(session, object),
+        Job::Terminate => crate::ops::terminate::plan(session, object),
         Job::Edit(edited) => edit::plan(session, object, &edited.draft, edited.text.clone(), request).await,
         Job::Set(setting) => edit::plan_settings(session, object, &edit::Place::default(), &[setting], request).await,
         Job::Revert(commit) => revert::plan(session, object, &commit, request).await,
