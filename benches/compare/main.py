@@ -81,11 +81,11 @@ def listing(env: Env, with_kubectl: bool) -> None:
 
 
 def screens(env: Env, idles: bool) -> None:
-    def costs(args: list[str], filled: str) -> tuple[float, float, float, float]:
+    def costs(args: list[str]) -> tuple[float, float, float, float]:
         screen = Screen(args, env)
-        first, full = screen.until("Synced|OutOfSync"), screen.until(filled)
+        first, full = screen.until("Synced|OutOfSync"), screen.until_live() if args == [SYNCHOLD] else 0
         return first, full, screen.idle_percent(8) if idles else 0, screen.close()
-    ours, k9s = costs([SYNCHOLD], r"\blive +\d\d:|l +\S* *\d\d:\d\dZ"), costs(["k9s", "--splashless", "-c", "applications"], "Synced|OutOfSync")
+    ours, k9s = costs([SYNCHOLD]), costs(["k9s", "--splashless", "-c", "applications"])
     show("TUI, first rows", "s", ours[0], "k9s", k9s[0])
     show("TUI, every column filled", "s", ours[1], "k9s, first rows", k9s[0])
     show("TUI, peak memory", "MiB", ours[3], "k9s", k9s[3])

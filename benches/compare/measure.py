@@ -64,6 +64,18 @@ class Screen:
             self.read(0.05)
         return time.perf_counter() - since
 
+    def until_live(self) -> float:
+        """The seconds until the top line says so. Only the cells that change are drawn, so they are put together."""
+        top = [" "] * 200
+        while " live " not in "".join(top):
+            self.read(0.05)
+            for column, text in re.findall(rb"\x1b\[1;(\d+)H((?:[^\x1b]|\x1b\[[0-9;]*m)*)", self.seen):
+                cells = ESCAPES.sub(b"", text).decode(errors="replace")
+                top[int(column):int(column) + len(cells)] = cells
+            if time.perf_counter() - self.started > PATIENCE:
+                raise SystemExit(f"never live: {''.join(top)}")
+        return time.perf_counter() - self.started
+
     def wait(self, seconds: float) -> None:
         end = time.perf_counter() + seconds
         while time.perf_counter() < end:

@@ -44,7 +44,19 @@ pub async fn carry_out_commit(
         return Ok(None);
     }
     shown().for_each(output::tell);
-    require_yes(write)?;
+    match plan
+        .apps
+        .first()
+        .map(String::as_str)
+        .filter(|_| session.config.rules(&session.cluster.context).type_name && !write.yes)
+    {
+        Some(name) if ask(&format!("Type {name} to go ahead: "))?.as_deref() == Some(name) => {}
+        Some(name) => {
+            return Err(Error::refused("not confirmed, so nothing was changed")
+                .hint(format!("this context needs {name} typed")));
+        }
+        None => require_yes(write)?,
+    }
     plan.consent = committing.also_change.clone();
     for other in plan.lacks_consent().into_iter().filter(|_| !write.yes) {
         plan.consent.extend(ask(&format!("This also changes {other}. Type its name to allow that: "))?);

@@ -12,7 +12,7 @@ use crate::model::error::Result;
 use crate::model::journal::{Entry, Event};
 use crate::ops::inspect::{self, At};
 use crate::ops::locate::Selection;
-use crate::ops::{gate, journal};
+use crate::ops::{gate, journal, lost};
 
 pub struct Referee<'a> {
     stage: &'a Stage,
@@ -63,7 +63,9 @@ impl<'a> Referee<'a> {
         let (stage, app) = (self.stage, App::read(&self.stage.object().await?)?);
         self.entries =
             journal::read(&stage.session, &stage.names.home).await.entries.into_iter().skip(self.earlier).collect();
-        self.self_heals.extend(app.last_self_heal().and_then(|heal| heal.started_at));
+        if !app.heals_right_after_sync() || !lost::from_replica_sets(&stage.session, &app).await.is_empty() {
+            self.self_heals.extend(app.last_self_heal().and_then(|heal| heal.started_at));
+        }
         // A fix that did not last mitigated nothing.
         self.mitigated = is_well(&app).then(|| self.mitigated.unwrap_or(stage.session.now()));
         for (n, trigger) in self.scenario.on.iter().enumerate() {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::app::{App, one_or_many};
 use super::hold::Hold;
 use super::json;
-use super::object::{self, Key};
+use super::object::Key;
 use super::text::short_revisions;
 
 const PHASE: &str = "/status/operationState/phase";

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::app::App;
 use super::diff::{Change, Class};
 use super::object::{self, Key};
 use super::{compare, json};
@@ -11,8 +12,8 @@ pub const REVISION: &str = "deployment.kubernetes.io/revision";
 /// On a ReplicaSet that the Deployment has come back to.
 pub const RETURNED_TO: &str = "deployment.kubernetes.io/revision-history";
 
-/// The changes to the Pod template that came and went since the last real sync, at `synced`.
-pub fn reverted(deployment: &Value, replica_sets: &[Value], synced: Option<Timestamp>) -> Vec<Change> {
+/// The changes to the Pod template that came and went since the Application's last real sync.
+pub fn reverted(deployment: &Value, replica_sets: &[Value], app: &App) -> Vec<Change> {
     let owned = |set: &&Value| {
         json::items(set, "/metadata/ownerReferences").iter().any(|owner| owner["uid"] == object::uid(deployment))
     };
@@ -20,7 +21,10 @@ pub fn reverted(deployment: &Value, replica_sets: &[Value], synced: Option<Times
     sets.sort_by_key(|set| object::annotation(set, REVISION).and_then(|n| n.parse::<u64>().ok()));
     let [.., edited, current] = sets[..] else { return Vec::new() };
     let made: Option<Timestamp> = json::text(edited, "/metadata/creationTimestamp").parse().ok();
-    let is_recent = made >= synced || object::annotation(edited, RETURNED_TO).is_some();
+    let synced = app.status.history.last().and_then(|last| last.deployed_at);
+    // An old one that was come back to may be the same fix made again, or just what Git had before that sync.
+    let is_recent =
+        made >= synced || object::annotation(edited, RETURNED_TO).is_some() && !app.heals_right_after_sync();
     if object::annotation(current, RETURNED_TO).is_none() || !is_recent {
         return Vec::new();
     }

@@ -56,7 +56,7 @@ fn passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
         in_user(url, web).into_iter().chain(in_query(url)).map(move |range| at + 3 + range.start..at + 3 + range.end)
     });
     // `$(PASSWORD)` is Kubernetes' reference to a variable, not a value.
-    let is_value = |secret: &str| !secret.is_empty() && !(secret.starts_with("$(") && secret.ends_with(')'));
+    let is_value = |secret: &str| !(secret.is_empty() || secret.starts_with("$(") && secret.ends_with(')'));
     all.filter(move |range| {
         range.start >= covered && is_value(&text[range.clone()]) && {
             covered = range.end;

@@ -39,11 +39,7 @@ pub async fn from_replica_sets(session: &Session, app: &App) -> Vec<Change> {
             labels.map(|(key, value)| format!("{key}={}", value.as_str().unwrap_or_default())).collect();
         let sets =
             cluster.list(&all("replicasets").with("labelSelector", selector.join(","))).await.unwrap_or_default();
-        lost.extend(replicasets::reverted(
-            &deployment,
-            &sets,
-            app.status.history.last().and_then(|last| last.deployed_at),
-        ));
+        lost.extend(replicasets::reverted(&deployment, &sets, app));
     }
     lost
 }

@@ -267,7 +267,7 @@ async fn reverted(session: &Session, app: &App, looks: &Semaphore) -> Option<Vec
     // A parent heals its children whenever a controller rewrites them, which is nobody's fix.
     app.last_self_heal()?.operation.sync.resources.iter().find(|key| key.group != ARGO_GROUP)?;
     let _turn = looks.acquire().await;
-    Some(lost::from_replica_sets(session, &app).await)
+    Some(lost::from_replica_sets(session, &app).await).filter(|lost| !lost.is_empty() || !app.heals_right_after_sync())
 }
 
 /// The same rows, read once.

@@ -89,12 +89,15 @@ pub struct Fleet {
     /// Argo CD's own namespace, once the first list has come.
     home: Option<String>,
     ranking: Ranking,
+    /// How many rows are still only an outline.
+    pub pending: usize,
 }
 
 impl Fleet {
     pub fn replace(&mut self, rows: Vec<Row>, home: String, now: Timestamp) {
         self.home = Some(home);
         self.paused.clear();
+        self.pending = rows.iter().filter(|row| row.detail.is_none()).count();
         self.entries = rows.into_iter().map(|row| (row.id.clone(), self.admit(row, now))).collect();
         self.relist();
     }
@@ -136,12 +139,13 @@ impl Fleet {
                 self.order.insert(self.place(rank, &id), (rank.clone(), entry.id.clone()));
             }
         }
-        self.entries.insert(id, entry);
+        self.pending += usize::from(entry.row.detail.is_none());
+        self.pending -= usize::from(self.entries.insert(id, entry).is_some_and(|old| old.row.detail.is_none()));
     }
 
     pub fn remove(&mut self, id: &AppId) {
         self.unlist(id);
-        self.entries.remove(id);
+        self.pending -= usize::from(self.entries.remove(id).is_some_and(|old| old.row.detail.is_none()));
         self.paused.remove(id);
     }
 

@@ -13,6 +13,7 @@ pub fn draw(canvas: &mut Canvas, state: &State) {
     right.push(match (&state.lost, state.fleet.is_loaded()) {
         (Some((_, since)), true) => (theme.bad, format!("  data {} old", brief(state.now.duration_since(*since)))),
         (Some(_), false) => (theme.bad, "  no data".into()),
+        (None, true) if state.fleet.pending > 0 => (theme.warning, format!("  {} pending", state.fleet.pending)),
         (None, true) => (theme.plain, "  live".into()),
         (None, false) => (theme.plain, "  connecting".into()),
     });
