@@ -18,7 +18,7 @@ HERE = Path(__file__).parent
 HOME, LAB = Path(os.environ["BENCH_HOME"]), Path(os.environ["LAB_DIR"])
 SYNCHOLD, ROUNDS = os.environ["SYNCHOLD"], int(os.environ.get("ROUNDS", 5))
 SEED = os.environ.get("SEED", str(random.randrange(1 << 30)))
-NEAR: Env = {name: os.environ[name] for name in ("PATH", "KUBECONFIG", "ARGOCD_CONFIG_DIR", "LAB_DIR")} | {"HOME": str(HOME), "SYNCHOLD_NO_WARDEN": "true"}
+NEAR: Env = {name: os.environ[name] for name in ("PATH", "KUBECONFIG", "ARGOCD_CONFIG_DIR", "LAB_DIR", "LAB_GIT")} | {"HOME": str(HOME), "SYNCHOLD_NO_WARDEN": "true"}
 SHAPES = 8
 LIMITS = (f"{size}Mi" for size in itertools.count(300))
 
@@ -151,7 +151,7 @@ def main() -> None:
     print(f"{os.cpu_count()} cores, fleet seed {SEED}")
     for size in [int(size) for size in sys.argv[1:]] or [SHAPES, 500, 5000, 10000]:
         if size > made:
-            run(f"LAB_DIR={LAB} {HERE}/../../tests/lab/fleet {size - SHAPES} {SEED} {made - SHAPES}", NEAR)
+            run(f"{HERE}/../../tests/lab/fleet {size - SHAPES} {SEED} {made - SHAPES}", NEAR)
             made = size
         heading(f"{size} Applications")
         one_application(NEAR)

@@ -27,12 +27,12 @@ class Cost:
 
 def run(script: str, env: Env, codes: tuple[int, ...] = (0,)) -> Cost:
     started = time.perf_counter()
-    child = subprocess.Popen(["bash", "-ec", script], env=env, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    said = child.stderr.read().decode() if child.stderr else ""
-    _, status, usage = os.wait4(child.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in codes:
-        raise SystemExit(f"{script}\n{said}")
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+    # GNU time, since a child of this process would inherit its peak memory.
+    timed = ["time", "-f", "%M", "bash", "-ec", script]
+    child = subprocess.run(timed, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    if child.returncode not in codes:
+        raise SystemExit(f"{script}\n{child.stderr}")
+    return Cost(time.perf_counter() - started, int(child.stderr.split()[-1]) / 1024)
 
 
 def in_turn(tasks: list[Callable[[], Cost]], rounds: int) -> list[Cost]:

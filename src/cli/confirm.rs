@@ -44,12 +44,7 @@ pub async fn carry_out_commit(
         return Ok(None);
     }
     shown().for_each(output::tell);
-    match plan
-        .apps
-        .first()
-        .map(String::as_str)
-        .filter(|_| session.config.rules(&session.cluster.context).type_name && !write.yes)
-    {
+    match Some(plan.name_to_type()).filter(|_| session.config.rules(&session.cluster.context).type_name && !write.yes) {
         Some(name) if ask(&format!("Type {name} to go ahead: "))?.as_deref() == Some(name) => {}
         Some(name) => {
             return Err(Error::refused("not confirmed, so nothing was changed")

@@ -62,8 +62,16 @@ impl Cluster {
     /// The metadata of those objects that `keep` wants.
     pub async fn list_metadata(&self, target: &Target, keep: impl Fn(&Meta) -> bool) -> Result<Vec<Meta>> {
         let mut kept = Vec::new();
-        let each = |item: Partial| kept.extend(Some(item.metadata).filter(&keep));
-        self.stream(Call { accept: METADATA, ..Call::new("list", target) }, each).await.map(|_| kept)
+        self.each_metadata(target, |item: Partial| kept.extend(Some(item.metadata).filter(&keep))).await.map(|()| kept)
+    }
+
+    /// Each item has only `metadata`.
+    pub async fn each_metadata<T: DeserializeOwned + Send + 'static>(
+        &self,
+        target: &Target,
+        each: impl FnMut(T),
+    ) -> Result<()> {
+        self.stream(Call { accept: METADATA, ..Call::new("list", target) }, each).await.map(drop)
     }
 
     /// Applications as the API server tabulates them: a tenth of the bytes of a full list.

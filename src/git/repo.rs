@@ -65,7 +65,9 @@ impl Repo {
         }
         let name = if revision.is_empty() { "HEAD" } else { revision };
         let peeled = format!("{name}^{{}}");
-        let args = ["ls-remote", "--symref", "--", &self.url, name, &peeled];
+        // `git daemon` leaves Nagle's algorithm on, which stalls the extra exchange of version 2 for 40 ms.
+        let version = format!("protocol.version={}", if self.url.starts_with("git://") { 0 } else { 2 });
+        let args = ["-c", &version, "ls-remote", "--symref", "--", &self.url, name, &peeled];
         let listed = self.git.run(&self.dir, &args, ASK_TIMEOUT, &format!("cannot reach {}", self.url)).await?;
         let values = |full: &str| -> Vec<&str> {
             listed

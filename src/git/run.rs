@@ -36,7 +36,7 @@ impl Git {
             command.env_remove("GPG_TTY").env("GIT_TERMINAL_PROMPT", "0").env("SSH_ASKPASS_REQUIRE", "force");
             command.env("SSH_ASKPASS", std::env::var_os("SSH_ASKPASS").unwrap_or("false".into()));
         }
-        let limit = if self.prompts && args.first() != Some(&"ls-remote") { limit.max(PROMPT_TIMEOUT) } else { limit };
+        let limit = if self.prompts && !args.contains(&"ls-remote") { limit.max(PROMPT_TIMEOUT) } else { limit };
         let running = command.envs(self.env.iter().cloned()).stdin(Stdio::null()).kill_on_drop(true).output();
         let failed = |why: String| Error::new(Kind::Unavailable, doing).details([why]);
         let output = (tokio::time::timeout(limit, running).await)

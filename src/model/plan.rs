@@ -221,6 +221,14 @@ impl Plan {
         format!("{:?} {apps} in context {}", self.verb, self.context)
     }
 
+    /// What confirms it in a context that asks for more than yes.
+    pub fn name_to_type(&self) -> &str {
+        match self.apps.as_slice() {
+            [app] => app,
+            _ => &self.context,
+        }
+    }
+
     pub fn warn(&mut self, warning: String) {
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);

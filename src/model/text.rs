@@ -71,7 +71,7 @@ fn in_user(url: &str, web: bool) -> Option<Range<usize>> {
     match (first.rfind('@'), first.split_once(':')) {
         (Some(end), _) => Some(first[..end].find(':').map(|colon| colon + 1).or(web.then_some(0))?..end),
         (None, Some((user, rest))) if !rest.bytes().all(|b| b.is_ascii_digit()) && !user.starts_with('[') => {
-            Some(user.len() + 1..url.find('@')?)
+            Some(user.len() + 1..url.rfind('@')?)
         }
         _ => None,
     }

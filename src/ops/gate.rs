@@ -7,13 +7,16 @@ use serde::Serialize;
 use super::inspect::{self, At};
 use super::locate::{self, Selection};
 use super::session::Session;
-use super::{each, journal, orphans};
+use super::{each, journal, orphans, suspects};
 use crate::cluster::Target;
 use crate::model::app::App;
-use crate::model::diff::Verdict;
+use crate::model::diff::{Diff, Verdict};
 use crate::model::error::{Error, Result};
 use crate::model::object::AppId;
 use crate::model::row::Row;
+
+/// Up to this many Applications, every live object is read.
+const FEW: usize = 20;
 
 #[derive(Debug, Serialize)]
 pub struct Finding {
@@ -63,8 +66,13 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
         scope = Some(ids);
     }
     let checked = apps.len();
+    let suspects = if checked > FEW { suspects::among(session, &apps).await } else { vec![true; checked] };
     let mut findings: Vec<Finding> =
-        each(apps.into_iter().map(|app| examine(session, app)).collect()).await.into_iter().flatten().collect();
+        each(apps.into_iter().zip(suspects).map(|(app, is_suspect)| examine(session, app, is_suspect)).collect())
+            .await
+            .into_iter()
+            .flatten()
+            .collect();
     for orphan in found.orphans.iter().filter(|orphan| scope.as_ref().is_none_or(|ids| ids.contains(&orphan.entry.app)))
     {
         let (app, detail) = (orphan.entry.app.typed(&home), format!("{} has a guard whose hold is gone", orphan.owner));
@@ -88,12 +96,12 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
     Ok(Gate { checked, findings })
 }
 
-async fn examine(session: &Session, app: App) -> Vec<Finding> {
+async fn examine(session: &Session, app: App, is_suspect: bool) -> Vec<Finding> {
     let (row, name, now) = (Row::of(&app), app.name(), session.now());
-    let mut diff = inspect::of_app(session, app.clone(), At::Offline).await.diff;
-    if diff.verdict() == Verdict::Dirty {
+    let mut diff = if is_suspect { Some(inspect::briefly(session, app.clone()).await.diff) } else { None };
+    if diff.as_ref().is_some_and(|diff| diff.verdict() == Verdict::Dirty) {
         // The edit may have been committed and not synced yet.
-        diff = inspect::of_app(session, app, At::Latest).await.diff;
+        diff = Some(inspect::of_app(session, app, At::Latest).await.diff);
     }
     let finding = |problem, detail, verb: &str| Finding {
         app: name.clone(),
@@ -108,8 +116,12 @@ async fn examine(session: &Session, app: App) -> Vec<Finding> {
     findings.extend(
         row.foreign().map(|what| finding("foreign pause", what.into(), "synchold hold APP --for 30m --reason TEXT")),
     );
-    findings.extend(diff.hand_edits().map(|edit| finding("uncommitted", edit.line(now), "synchold finish APP")));
-    findings.extend(diff.doubts.iter().map(|doubt| Finding {
+    findings.extend(
+        diff.iter()
+            .flat_map(Diff::hand_edits)
+            .map(|edit| finding("uncommitted", edit.line(now), "synchold finish APP")),
+    );
+    findings.extend(diff.iter().flat_map(|diff| &diff.doubts).map(|doubt| Finding {
         fails: !doubt.safe_to_sync,
         ..finding("unknown", doubt.why.clone(), "synchold diff APP")
     }));

@@ -25,6 +25,8 @@ pub enum At {
     /// The same, without going to the Git server.
     Offline,
     Exactly(Vec<String>),
+    /// No manifests at all: only last-applied.
+    Applied,
 }
 
 impl At {
@@ -102,6 +104,18 @@ pub async fn of_app(session: &Session, app: App, at: At) -> Inspection {
     Inspection { diff: survey::diff(&app, &manifests, &live), app, heads, manifests, live }
 }
 
+/// Without going to the Git server. Where Argo CD says Synced and last-applied agrees, nothing is rendered either.
+pub async fn briefly(session: &Session, app: App) -> Inspection {
+    if app.is_synced() {
+        let mut seen = of_app(session, app.clone(), At::Applied).await;
+        if seen.diff.changes.is_empty() && seen.diff.doubts.is_empty() {
+            seen.diff.notes.clear();
+            return seen;
+        }
+    }
+    of_app(session, app, At::Offline).await
+}
+
 /// Also says whether the Git server is worth asking again.
 async fn declared(session: &Session, app: &App, at: &At) -> (Result<Vec<Option<Head>>>, Manifests, bool) {
     let mut notes = Vec::new();
@@ -126,7 +140,11 @@ async fn declared(session: &Session, app: &App, at: &At) -> (Result<Vec<Option<H
         _ => seen.clone(),
     };
     let fetch = *at != At::Offline && notes.is_empty();
-    let manifests = match manifests::at(session, app, &revisions, fetch).await {
+    let rendering = match at {
+        At::Applied => Err(Error::failed("they were not asked for")),
+        _ => manifests::at(session, app, &revisions, fetch).await,
+    };
+    let manifests = match rendering {
         Ok(rendering) => {
             notes.extend(rendering.note);
             Manifests { origin: rendering.origin, revisions, target: rendering.objects, base: None, notes }

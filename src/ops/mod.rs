@@ -37,6 +37,7 @@ pub mod sentry;
 pub mod session;
 pub mod situation;
 pub mod store;
+mod suspects;
 pub mod sync;
 pub mod terminate;
 pub mod timeline;

@@ -67,7 +67,7 @@ pub async fn read(session: &Session, object: &Value) -> Result<Situation> {
         {
             return seen;
         }
-        inspect::inspect(session, object, At::Offline).await
+        Ok(inspect::briefly(session, App::read(object)?).await)
     };
     let app = App::read(object)?;
     let healed =

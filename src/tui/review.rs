@@ -29,11 +29,7 @@ impl Review {
 
     /// What has to be typed next: each other Application's name, and then the last word.
     pub fn word(&self, by_name: bool) -> String {
-        let last = || match self.plan.apps.as_slice() {
-            _ if !by_name => CONSENT.into(),
-            [app] => app.clone(),
-            _ => self.plan.context.clone(),
-        };
+        let last = || if by_name { self.plan.name_to_type() } else { CONSENT }.to_owned();
         self.plan.lacks_consent().into_iter().next().unwrap_or_else(last)
     }
 

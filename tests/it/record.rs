@@ -67,3 +67,18 @@ fn the_gate_fails_on_a_hold_an_edit_and_an_orphaned_guard() {
     world.on(&app, "release --yes").ok();
     gate().never_says("orphaned guard");
 }
+
+#[test]
+fn the_gate_of_a_whole_fleet_finds_a_field_that_was_added_by_hand() {
+    let world = World::new();
+    let app = world.solo();
+    let spec = app.object.at("/spec");
+    for n in 0..20 {
+        let idle =
+            json!({"spec": {"project": "default", "source": spec["source"], "destination": {"name": "nowhere"}}});
+        world.create(&crate::support::Object::new("Application", "argocd", &world.name(&format!("idle-{n}"))), idle);
+    }
+    world.synchold("gate").never_says(&format!("{app}: "));
+    app.set_env("SHED_LOAD", "true");
+    world.synchold("gate").exits(1).says(&format!("{app}: uncommitted"));
+}

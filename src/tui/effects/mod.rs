@@ -60,7 +60,10 @@ impl Runner {
         if let Some(app) = app {
             self.outbox.send(Message::Open(App::read(&locate::app(&self.session, app).await?)?.id()));
         }
-        self.spawn(async |session, out| {
+        // A large fleet's list would keep the API server from the one Application that was asked for.
+        let head_start = if app.is_some() { DEBOUNCE } else { Duration::ZERO };
+        self.spawn(async move |session, out| {
+            tokio::time::sleep(head_start).await;
             sentry::watch(&session, &[], Recollection::of_warden(&session), |event| {
                 out.send(Message::Fleet(news(&session, event)))
             })
