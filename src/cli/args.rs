@@ -32,6 +32,14 @@ pub struct One {
 }
 
 #[derive(Args)]
+pub struct Read {
+    #[command(flatten)]
+    pub one: One,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
 pub struct Filters {
     /// Select Applications by label, as for kubectl
     #[arg(short = 'l', long)]

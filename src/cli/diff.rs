@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::args::{One, Output};
+use super::args::Read;
 use super::output;
 use crate::model::app::App;
 use crate::model::diff::{Diff, Verdict};
@@ -12,15 +12,7 @@ use crate::ops::inspect::{self, At};
 use crate::ops::locate;
 use crate::ops::session::Session;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    one: One,
-    #[command(flatten)]
-    output: Output,
-}
-
-pub async fn run(session: &Session, args: Args) -> Result<u8> {
+pub async fn run(session: &Session, args: Read) -> Result<u8> {
     let object = locate::app(session, &args.one.app).await?;
     let seen = inspect::inspect(session, &object, At::for_reading(session, &App::read(&object)?)).await?;
     let (diff, name) = (&seen.diff, seen.app.name());

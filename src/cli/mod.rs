@@ -70,9 +70,9 @@ enum Command {
     /// List Applications, trouble first
     List(list::Args),
     /// Show an Application's policy, owners, hold, last operation and next step
-    Status(status::Args),
+    Status(args::Read),
     /// Compare Git with the cluster. Exits 0 with no differences, 1 with some, 2 if unknown
-    Diff(diff::Args),
+    Diff(args::Read),
     /// Pause automatic syncs, so that a live fix stays
     Hold(hold::Args),
     /// Add time to a hold, and put it right if it is broken
@@ -88,7 +88,7 @@ enum Command {
     /// Stop the running operation
     Terminate(terminate::Args),
     /// Check that the fix is in Git, deployed and staying
-    Verify(verify::Args),
+    Verify(args::Read),
     /// End a hold, and put everything back as it was
     Release(release::Args),
     /// Capture, sync, verify and release; stops at the first failure

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::args::{One, Output};
+use super::args::Read;
 use super::{list, output};
 use crate::model::app::App;
 use crate::model::error::Result;
@@ -13,15 +13,7 @@ use crate::ops::session::Session;
 use crate::ops::situation::{self, Situation};
 use crate::ops::{locate, sync};
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    one: One,
-    #[command(flatten)]
-    output: Output,
-}
-
-pub async fn run(session: &Session, args: Args) -> Result<u8> {
+pub async fn run(session: &Session, args: Read) -> Result<u8> {
     let object = locate::app(session, &args.one.app).await?;
     let app = &App::read(&object)?;
     let (situation, windows) = tokio::join!(situation::read(session, &object), sync::windows(session, app));

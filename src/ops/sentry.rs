@@ -1,6 +1,6 @@
 //! Rows with all that alerts need: the fleet's watch, each hold's own situation, and what self-heal reverts.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::FutureExt;
@@ -11,10 +11,11 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::task::{AbortHandle, JoinSet};
 
 use super::inspect::{self, At};
-use super::locate::{self, Selection};
+use super::locate::Selection;
+pub use super::recollection::Recollection;
 use super::session::Session;
 use super::situation::{self, Situation};
-use super::{each, fleet, follow, lost, store};
+use super::{each, fleet, follow, lost};
 use crate::model::alert::FIGHT;
 use crate::model::app::App;
 use crate::model::diff::Change;
@@ -25,9 +26,6 @@ use crate::model::row::{Reverts, Row};
 
 /// A fleet that fights self-heal all at once must not add to the API server's trouble.
 const LOOKS_AT_ONCE: usize = 4;
-/// The ConfigMap and key of the warden's memory.
-pub const MEMORY: &str = "synchold-warden";
-pub const MEMORY_KEY: &str = "memory.json";
 
 pub enum Event {
     /// Every Application that exists, in outline. Each follows as a `Put`.
@@ -37,54 +35,6 @@ pub enum Event {
     /// The rows are stale until `Connected`.
     Lost(Error),
     Connected,
-}
-
-/// What an earlier run had worked out, and nothing in the cluster shows.
-#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-#[serde(default)]
-pub struct Recollection {
-    /// By `namespace/name`.
-    pub drifting: BTreeMap<String, Timestamp>,
-    /// How many, the first and the last.
-    pub reverts: BTreeMap<String, (usize, Timestamp, Timestamp)>,
-}
-
-impl Recollection {
-    pub fn of<'a>(rows: impl Iterator<Item = &'a Row>, before: &Self, now: Timestamp) -> Self {
-        let mut now_known = Self { reverts: before.reverts.clone(), ..Self::default() };
-        for row in rows {
-            now_known.drifting.extend(row.drifting_since.map(|since| (row.id.to_string(), since)));
-            now_known
-                .reverts
-                .extend(row.reverts.as_ref().map(|fight| (row.id.to_string(), (fight.times, fight.first, fight.last))));
-        }
-        now_known.reverts.retain(|_, (.., last)| now.duration_since(*last) < FIGHT);
-        now_known
-    }
-
-    /// A revert is noted as it is announced, a moment before the start that Argo CD records for it.
-    fn fight(&self, id: &AppId) -> Option<Reverts> {
-        let &(times, first, last) = self.reverts.get(&id.to_string())?;
-        Some(Reverts {
-            times,
-            first,
-            last: last.checked_add(jiff::SignedDuration::from_secs(2)).ok()?,
-            lost: Vec::new(),
-        })
-    }
-
-    /// What the cluster's warden has worked out, if there is one and that may be read.
-    pub async fn of_warden(session: &Session) -> Self {
-        let read = async {
-            serde_json::from_str(&warden_memory(session, &locate::argo_namespace(session, None).await.ok()?.0).await?)
-                .ok()
-        };
-        read.await.unwrap_or_default()
-    }
-}
-
-pub async fn warden_memory(session: &Session, home: &str) -> Option<String> {
-    store::read(session, home, MEMORY).await.ok()?.remove(MEMORY_KEY)
 }
 
 enum Finding {

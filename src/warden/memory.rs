@@ -10,7 +10,7 @@ use super::webhook::Hook;
 use crate::model::error::{Context, Result};
 use crate::model::journal::Entry;
 use crate::model::object::AppId;
-use crate::ops::sentry::{self, Recollection};
+use crate::ops::recollection::{self, Recollection};
 use crate::ops::session::{Session, read_optional};
 use crate::ops::store;
 
@@ -44,7 +44,8 @@ impl Shelf<'_> {
     }
 
     pub async fn load(&self) -> Memory {
-        let shared = if self.apps.is_empty() { sentry::warden_memory(self.session, self.home).await } else { None };
+        let shared =
+            if self.apps.is_empty() { recollection::warden_memory(self.session, self.home).await } else { None };
         let text = shared.or_else(|| read_optional(&self.file().ok()?).ok()?);
         Memory { version: 1, ..serde_json::from_str(&text.unwrap_or_default()).unwrap_or_default() }
     }
@@ -52,7 +53,9 @@ impl Shelf<'_> {
     pub async fn save(&self, memory: &Memory) -> Result<()> {
         let text = json!(memory).to_string();
         if self.apps.is_empty() {
-            match store::put(self.session, self.home, sentry::MEMORY, json!({sentry::MEMORY_KEY: text})).await {
+            match store::put(self.session, self.home, recollection::MEMORY, json!({recollection::MEMORY_KEY: text}))
+                .await
+            {
                 Err(error) if error.kind == crate::model::error::Kind::Forbidden => {}
                 saved => return saved.map(drop),
             }
