@@ -131,8 +131,8 @@ impl Walk<'_> {
         if git.is_none() && base.is_none() && is_metadata && !author.is_some_and(|writer| writer.is_known_tool()) {
             return;
         }
-        let in_list = self.path.keys().count() < self.path.0.len();
-        let patched_whole = in_list && (self.key.is_custom() || author.is_some_and(|writer| writer.inherited));
+        let patched_whole =
+            self.path.in_list() && (self.key.is_custom() || author.is_some_and(|writer| writer.inherited));
         let class = match actor {
             // A rollback by hand, after a sync that did not finish and so left no history.
             Some(Actor::Person) if self.server_side && is_live(base) => Class::Conflict,

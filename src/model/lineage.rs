@@ -65,6 +65,11 @@ impl Lineage {
         &self.objects[&self.app]
     }
 
+    /// Whether a set with RollingSync keeps the Application's auto-sync off, and syncs it itself.
+    pub fn is_rolled_out(&self) -> bool {
+        self.links.first().is_some_and(|(owner, _)| rolls_out(&self.objects[owner]))
+    }
+
     /// Top first.
     pub fn owners(&self) -> Vec<Node> {
         let mut owners: Vec<Node> = Vec::new();

@@ -65,6 +65,10 @@ impl Path {
         self.0.is_empty()
     }
 
+    pub fn in_list(&self) -> bool {
+        self.0.iter().any(|segment| matches!(segment, Segment::Item { .. }))
+    }
+
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.0.iter().filter_map(|segment| match segment {
             Segment::Key(key) => Some(key.as_str()),

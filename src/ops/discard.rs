@@ -52,7 +52,7 @@ pub async fn discard(run: &Run<'_>, app: &AppId, edits: &[Change]) -> Result<()>
     let folder = save(session, "discarded", app, edits)?;
     lost::write(
         session,
-        &seen.app,
+        &seen,
         &edits.iter().filter(|edit| !needs_sync(edit)).map(Change::reversed).collect::<Vec<_>>(),
     )
     .await?;

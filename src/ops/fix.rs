@@ -193,7 +193,9 @@ async fn fate(session: &Session, app: &App, live: &Value, edits: &[Change]) -> F
     };
     let target = Objects::from([(key.clone(), declared)]);
     let one = |edit: &Change| {
-        let edit = Change { git: edit.path.get(&target[key]).cloned(), ..edit.clone() };
+        let git = edit.path.get(&target[key]).cloned();
+        let hidden = git.is_none() && !(key.is_custom() && edit.path.in_list());
+        let edit = Change { git, hidden, ..edit.clone() };
         let as_in_git = compare::matches(&mut edit.path.clone(), edit.git.as_ref(), edit.live.as_ref(), true);
         match preview::ignored(app, &target, &edit) {
             _ if as_in_git || !preview::overwrites(app, &target, &edit) => Fate::Stays,

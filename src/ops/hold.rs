@@ -48,7 +48,7 @@ pub async fn plan(session: &Session, objects: &[Value], request: &Request) -> Re
     let since = duration::whole_second(session.now());
     let mut holds = Vec::new();
     for (app, lineage) in apps.iter().zip(&lineages) {
-        let adoption = adoption(app, request, &mut plan)?;
+        let adoption = adoption(app, lineage, request, &mut plan)?;
         let skipped = adoption.as_ref().is_some_and(|adoption| adoption.skip);
         let mut hold = Hold {
             version: hold::VERSION,
@@ -92,9 +92,9 @@ pub async fn plan(session: &Session, objects: &[Value], request: &Request) -> Re
     Ok(plan)
 }
 
-fn adoption(app: &App, request: &Request, plan: &mut Plan) -> Result<Option<Adoption>> {
+fn adoption(app: &App, lineage: &Lineage, request: &Request, plan: &mut Plan) -> Result<Option<Adoption>> {
     let (name, found) = (app.name(), app.spec.sync_policy.automated);
-    let restore = match (foreign::detect(app), request.restore) {
+    let restore = match (foreign::detect(app).filter(|_| !lineage.is_rolled_out()), request.restore) {
         (None, _) if !app.metadata.skips_reconcile() => return Ok(None),
         (None, _) => found,
         (Some(foreign), asked) => {

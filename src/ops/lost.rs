@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 use serde_json::Value;
 
 use super::apply::Run;
-use super::inspect::{self, At};
+use super::inspect::{self, At, Inspection};
 use super::live::Destination;
 use super::session::Session;
 use super::{fix, journal};
@@ -13,7 +13,7 @@ use crate::model::app::App;
 use crate::model::diff::Change;
 use crate::model::error::{Error, Result};
 use crate::model::journal::{Event, Kept};
-use crate::model::object::AppId;
+use crate::model::object::{AppId, Objects};
 use crate::model::plan::{Plan, Step};
 use crate::model::text::count;
 use crate::model::{replicasets, survey};
@@ -92,7 +92,7 @@ async fn find(session: &Session, object: &Value) -> Result<Vec<Change>> {
 
 pub(super) async fn apply_edits(run: &Run<'_>, app: &AppId, edits: &[Change]) -> Result<()> {
     let current = App::read(&run.session.cluster.get(&app.into()).await?)?;
-    write_with(run.session, &current, edits, fix::apply_unless_changed).await?;
+    write_with(run.session, &current, &Objects::new(), edits, fix::apply_unless_changed).await?;
     run.note(
         Event::Applied,
         app,
@@ -103,21 +103,23 @@ pub(super) async fn apply_edits(run: &Run<'_>, app: &AppId, edits: &[Change]) ->
 }
 
 /// Gives the live objects the edits' live values.
-pub(super) async fn write(session: &Session, app: &App, edits: &[Change]) -> Result<()> {
+pub(super) async fn write(session: &Session, seen: &Inspection, edits: &[Change]) -> Result<()> {
     let regardless = |edits: &[Change], object: &mut Value| {
         edits.iter().for_each(|edit| edit.apply_to(object));
         Ok(())
     };
-    write_with(session, app, edits, regardless).await
+    // A parent with Replace can wipe the status, and with it Argo CD's list of resources.
+    write_with(session, &seen.app, &seen.manifests.target, edits, regardless).await
 }
 
 async fn write_with(
     session: &Session,
     app: &App,
+    declared: &Objects,
     edits: &[Change],
     apply: fn(&[Change], &mut Value) -> Result<()>,
 ) -> Result<()> {
-    let (destination, versions) = (Destination::of(session, app).await?, survey::resources(app, &Default::default()));
+    let (destination, versions) = (Destination::of(session, app).await?, survey::resources(app, declared));
     for edits in edits.chunk_by(|a, b| a.resource == b.resource) {
         let key = &edits[0].resource;
         let version = versions

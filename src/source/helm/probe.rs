@@ -64,7 +64,7 @@ fn undeclared(values: &Values) -> Vec<String> {
 
 /// Maps and lists that the chart copies into something around the field.
 pub fn containers(search: &Search, index: usize, values: &Values, edit: &Change) -> Vec<Candidate> {
-    let in_list = edit.path.0.iter().any(|segment| matches!(segment, Segment::Item { .. }));
+    let in_list = edit.path.in_list();
     let blank = if matches!(edit.path.0.last(), Some(Segment::Item { .. })) { json!([]) } else { json!({}) };
     let known = nodes(&values.merged)
         .into_iter()
