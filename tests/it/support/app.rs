@@ -165,6 +165,10 @@ impl Object {
         poll(&format!("the sync of {} succeeds", self.name), || {
             let app = self.get();
             let state = &app["status"]["operationState"];
+            // Replace loses against any write to the child between its read and its own, and Argo CD does not try again.
+            if app["operation"].is_null() && state["message"].to_string().contains("the object has been modified") {
+                lab().post_to_argocd(&path, &body)?;
+            }
             (app["operation"].is_null() && state["phase"] == "Succeeded").then_some(()).ok_or_else(|| state.to_string())
         });
     }
