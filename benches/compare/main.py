@@ -123,7 +123,7 @@ def large_applications() -> None:
     run(f"cd {clone}; git add -A; git commit -qm Grow; git push -q", NEAR)
     for name in apps:
         run(f"argocd app create {name} --repo {os.environ['LAB_GIT']}/shapes.git --path {name} --dest-namespace {name} --dest-name in-cluster "
-            f"--sync-option CreateNamespace=true --sync-option ServerSideApply=true; argocd app sync {name}", NEAR)
+            f"--sync-option CreateNamespace=true --sync-option ServerSideApply=true; argocd app sync {name}; argocd app wait {name} --sync", NEAR)
         ours, theirs = in_turn([partial(run, f"exec {line} {name}", NEAR) for line in (f"{SYNCHOLD} diff", "argocd app diff")], 3)
         show(f"`diff` of {name} ({ours.mebibytes:.0f} MiB)", "s", ours.seconds, "`argocd app diff`", theirs.seconds)
         run(f"kubectl -n {name} patch configmap c0 -p '{{\"data\": {{\"key\": \"other\"}}}}'", NEAR)
