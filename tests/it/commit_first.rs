@@ -53,6 +53,7 @@ fn a_bad_commit_is_chosen_from_those_that_touch_the_application_and_reverted() {
     let unrelated = world.repo.commit(&[("README.md", "Nothing to do with it.\n")]);
     app.refresh();
     until_eq("the image", || app.image(), "registry.example/web:1.5.0-bad");
+    app.object.wait_settled();
     world.on(&app, "revert --yes").refused().says(&bad[..7]).never_says(&unrelated[..7]);
     world.on(&app, "revert 0000000 --yes").errors();
 
@@ -64,5 +65,6 @@ fn a_bad_commit_is_chosen_from_those_that_touch_the_application_and_reverted() {
     assert!(terminal.wait_exit().success());
     until_eq("the image", || app.image(), "registry.example/web:1.4.0");
     assert_eq!(world.repo.changes_since(&unrelated), format!("1\t1\t{}", app.file("web.yaml")));
+    app.object.wait_settled();
     world.on(&app, &format!("revert {} --yes", &bad[..7])).refused().says("already reverted");
 }

@@ -82,6 +82,7 @@ fn kubectl_alone_undoes_a_hold_of_three_levels() {
     let before = Snapshot::of(&[&app]);
     world.try_hold(&app, "--mode reconcile --yes").ok();
     app.sync_owners();
+    app.owners[1].wait_settled();
     undo_with_kubectl(&world, &app);
     before.assert_restored();
     app.assert_self_heals();
