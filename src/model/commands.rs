@@ -93,7 +93,7 @@ impl Writer<'_> {
                     false => Ok(()),
                 }
             }
-            Step::Pause { app, hold, switch, adoption, .. } => {
+            Step::Pause { app, hold, switch, renew, adoption } => {
                 let key = app.node().key();
                 self.change(&key, |object| {
                     let recorded = Hold::of(object)?;
@@ -108,7 +108,9 @@ impl Writer<'_> {
                     Ok(())
                 })?;
                 self.refresh(&key, REFRESH, "normal")?;
-                self.terminate(&key)?;
+                if !renew || operation::is_automated(&self.object(&key)?) {
+                    self.terminate(&key)?;
+                }
                 if hold.mode == Mode::Reconcile { self.record(app, pause::skip) } else { Ok(()) }
             }
             Step::Extend { app, extension, .. } => self.record(app, |_, hold| hold.extend(extension)),
@@ -202,10 +204,14 @@ impl Writer<'_> {
         self.change(&app.node().key(), change).map(drop)
     }
 
-    /// `kubectl wait` cannot wait for a field to go. The `x` tells an empty answer from none.
     fn until_gone(&mut self, key: &Key, field: &str, seconds: u32) -> Result<()> {
+        self.repeat_until_gone("sleep 1", key, field, seconds)
+    }
+
+    /// `kubectl wait` cannot wait for a field to go. The `x` tells an empty answer from none.
+    fn repeat_until_gone(&mut self, command: &str, key: &Key, field: &str, times: u32) -> Result<()> {
         let get = self.kubectl(&self.plan.context, "get", key, &["-o", &format!("jsonpath=x{{{field}}}")])?;
-        self.lines.push(format!("(for i in $(seq {seconds}); do [ \"$({get})\" = x ] && exit; sleep 1; done; exit 1)"));
+        self.lines.push(format!("(for i in $(seq {times}); do [ \"$({get})\" = x ] && exit; {command}; done; exit 1)"));
         Ok(())
     }
 
@@ -218,13 +224,20 @@ impl Writer<'_> {
     }
 
     fn terminate(&mut self, key: &Key) -> Result<()> {
-        let before = self.object(key)?;
-        let mut after = before.clone();
-        operation::terminate(&mut after);
-        if after != before {
-            self.run("patch", key, &["--type", "json", "-p", &json_patch::between(&before, &after)])?;
+        if pause::skips_reconcile(&self.object(key)?) {
+            let drop_parked = |object: &mut Value| {
+                operation::drop_parked(object);
+                Ok(())
+            };
+            return self.change(key, drop_parked).map(drop);
         }
-        if operation::is_busy(&before) { self.until_gone(key, ".operation", 30) } else { Ok(()) }
+        // Again and again: a step of the sync that was under way writes Running back when it ends.
+        let patch = json!([
+            {"op": "test", "path": operation::PHASE, "value": "Running"},
+            {"op": "replace", "path": operation::PHASE, "value": "Terminating"},
+        ]);
+        let ask = self.kubectl(&self.plan.context, "patch", key, &["--type", "json", "-p", &patch.to_string()])?;
+        self.repeat_until_gone(&format!("{ask} 2>/dev/null; sleep 1"), key, ".operation", 30)
     }
 
     fn edit(&mut self, app: &AppId, edits: &[Change]) -> Result<()> {

@@ -10,7 +10,7 @@ use super::json;
 use super::object::Key;
 use super::text::short_revisions;
 
-const PHASE: &str = "/status/operationState/phase";
+pub(super) const PHASE: &str = "/status/operationState/phase";
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -133,6 +133,11 @@ pub fn intrusion(app: &App, hold: &Hold) -> Option<String> {
 
 pub fn is_busy(object: &Value) -> bool {
     !object["operation"].is_null()
+}
+
+/// Whether it is busy with an auto-sync or a self-heal.
+pub fn is_automated(object: &Value) -> bool {
+    object["operation"]["initiatedBy"]["automated"] == true
 }
 
 pub fn is_under_way(phase: &str) -> bool {

@@ -99,9 +99,7 @@ pub async fn pause(
 ) -> Result<()> {
     let (cluster, target) = (&run.session.cluster, Target::from(app));
     // Under a standing hold, a sync that a person asked for is theirs to finish.
-    let must_stop = |object: &Value| {
-        operation::is_busy(object) && (!renew || object["operation"]["initiatedBy"]["automated"] == true)
-    };
+    let must_stop = |object: &Value| if renew { operation::is_automated(object) } else { operation::is_busy(object) };
     let paused = write(run, &target, |object| {
         let recorded = Hold::of(object)?;
         let fresh = recorded.is_none() || Policy::of(pause::automated(object)).auto_sync;

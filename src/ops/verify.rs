@@ -7,11 +7,11 @@ use super::inspect::{self, At, Inspection};
 use super::session::Session;
 use super::{journal, refresh, release};
 use crate::model::error::{Error, Result};
-use crate::model::fields;
 use crate::model::hold::Pushed;
 use crate::model::journal::Event;
 use crate::model::object::AppId;
 use crate::model::verify::{self, Check, Evidence};
+use crate::model::{fields, operation};
 
 pub async fn verify(session: &Session, object: &Value) -> Result<Vec<Check>> {
     let mut seen = inspect::inspect(session, object, At::Latest).await?;
@@ -70,12 +70,10 @@ pub async fn verify(session: &Session, object: &Value) -> Result<Vec<Check>> {
 async fn settled(session: &Session, app: &AppId) -> Result<Value> {
     let cluster = &session.cluster;
     let object = refresh::refresh(cluster, app, false).await?;
-    if object["operation"]["initiatedBy"]["automated"] != true {
+    if !operation::is_automated(&object) {
         return Ok(object);
     }
-    cluster
-        .wait(&app.into(), object, super::pause::DRAIN * 3, |object| !crate::model::operation::is_busy(object))
-        .await?;
+    cluster.wait(&app.into(), object, super::pause::DRAIN * 3, |object| !operation::is_busy(object)).await?;
     refresh::refresh(cluster, app, false).await
 }
 
