@@ -131,8 +131,6 @@ impl Walk<'_> {
         if git.is_none() && base.is_none() && is_metadata && !author.is_some_and(|writer| writer.is_known_tool()) {
             return;
         }
-        let patched_whole =
-            self.path.in_list() && (self.key.is_custom() || author.is_some_and(|writer| writer.inherited));
         let class = match actor {
             // A rollback by hand, after a sync that did not finish and so left no history.
             Some(Actor::Person) if self.server_side && is_live(base) => Class::Conflict,
@@ -152,7 +150,7 @@ impl Walk<'_> {
             live: live.map(normal::without_defaults),
             manager: author.map(|writer| writer.name.to_owned()),
             at: author.and_then(|writer| writer.at),
-            hidden: git.is_none() && base.is_none() && !patched_whole,
+            hidden: git.is_none() && base.is_none() && !is_patched_whole(self.key, &self.path, writers),
             position,
         };
         self.changes.push(change.without_secrets());
@@ -164,6 +162,11 @@ impl Walk<'_> {
             self.field(Sides { base: None, git: Some(&nothing), live }, writers, None);
         }
     }
+}
+
+/// Whether the field is in a list that a sync replaces as one piece. Only there does Argo CD see an added field.
+pub fn is_patched_whole(key: &Key, path: &Path, writers: &[Writer]) -> bool {
+    path.in_list() && (key.is_custom() || writers.iter().any(|writer| writer.inherited))
 }
 
 fn is_keyed_by(list: &[Value], by: &str) -> bool {

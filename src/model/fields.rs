@@ -120,9 +120,13 @@ pub fn last_person<'a>(writers: &[Writer<'a>]) -> Option<Writer<'a>> {
 
 /// The writers of a field that is reached by map keys alone.
 pub fn at<'a>(object: &'a Value, keys: &[&str]) -> Vec<Writer<'a>> {
-    let start = (writers(object), object);
-    let reached = keys.iter().fold(start, |(writers, value), &key| {
-        (below(&writers, &Segment::Key(key.into()), value.get(key)), &value[key])
+    along(object, &keys.iter().map(|&key| Segment::Key(key.into())).collect::<Vec<_>>())
+}
+
+pub fn along<'a>(object: &'a Value, path: &[Segment]) -> Vec<Writer<'a>> {
+    let reached = path.iter().fold((writers(object), Some(object)), |(writers, value), segment| {
+        let value = value.and_then(|value| segment.get(value));
+        (below(&writers, segment, value), value)
     });
     reached.0
 }

@@ -12,7 +12,7 @@ use crate::model::error::{Error, Result};
 use crate::model::object::{Key, Objects};
 use crate::model::plan::{Plan, Step, Verb};
 pub use crate::model::workload::{Container, QUANTITIES, Setting, Workload};
-use crate::model::{compare, health, json, preview, shown, survey, text};
+use crate::model::{compare, fields, health, json, preview, shown, survey, text};
 use crate::source::yaml;
 
 /// A resource as it was put in the editor.
@@ -151,7 +151,7 @@ async fn plan_between(session: &Session, app: &App, draft: &Draft, before: &Valu
         }
         Destination::Argo(..) => plan.warn("Argo CD's API has no dry run, so this has not been tried.".into()),
     }
-    let fate = fate(session, app, &live, &edits).await;
+    let fate = fate(session, app, &changed, &edits).await;
     match fate {
         Fate::Stays => plan.notes.push(fate.sentence().into()),
         _ => plan.warn(fate.sentence().into()),
@@ -183,6 +183,7 @@ pub(super) fn apply_unless_changed(edits: &[Change], object: &mut Value) -> Resu
     Ok(())
 }
 
+/// `live` has the edits.
 async fn fate(session: &Session, app: &App, live: &Value, edits: &[Change]) -> Fate {
     let key = &edits[0].resource;
     let rendered = manifests::at(session, app, &app.revisions(), false).await.ok();
@@ -194,7 +195,7 @@ async fn fate(session: &Session, app: &App, live: &Value, edits: &[Change]) -> F
     let target = Objects::from([(key.clone(), declared)]);
     let one = |edit: &Change| {
         let git = edit.path.get(&target[key]).cloned();
-        let hidden = git.is_none() && !(key.is_custom() && edit.path.in_list());
+        let hidden = git.is_none() && !compare::is_patched_whole(key, &edit.path, &fields::along(live, &edit.path.0));
         let edit = Change { git, hidden, ..edit.clone() };
         let as_in_git = compare::matches(&mut edit.path.clone(), edit.git.as_ref(), edit.live.as_ref(), true);
         match preview::ignored(app, &target, &edit) {
