@@ -188,7 +188,7 @@ pub enum Origin {
 }
 
 /// Why the differences may not be all there is.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Doubt {
     pub why: String,
     /// Argo CD reports the resource Synced, so at worst it has an added field, which no sync touches.
@@ -197,6 +197,9 @@ pub struct Doubt {
     /// It is about a Secret, which the warden is not meant to read.
     #[serde(skip)]
     pub secret: bool,
+    /// Where Argo CD's verdict disagrees, the last write or sync: the verdict may be from before that.
+    #[serde(skip)]
+    pub written: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

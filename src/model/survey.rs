@@ -100,7 +100,7 @@ pub fn diff(app: &App, manifests: &Manifests, live: &Live) -> Diff {
 
 impl Survey<'_> {
     fn doubt(&mut self, why: String, safe_to_sync: bool) {
-        self.doubts.push(Doubt { why, safe_to_sync, secret: false });
+        self.doubts.push(Doubt { why, safe_to_sync, ..Doubt::default() });
     }
 
     fn whole(&mut self, key: &Key, class: Class, in_git: bool, live: bool) {
@@ -119,7 +119,7 @@ impl Survey<'_> {
                 "nothing current"
             };
             let why = format!("{key} cannot be read ({why}); Argo CD says {argo}");
-            return self.doubts.push(Doubt { why, safe_to_sync: synced, secret: key.is_secret() });
+            return self.doubts.push(Doubt { why, safe_to_sync: synced, secret: key.is_secret(), written: None });
         }
         let blind = self.manifests.origin == Origin::LastApplied;
         let declared = self.manifests.target.get(key);
@@ -148,7 +148,11 @@ impl Survey<'_> {
             if self.git_moved && (blind || key.is_secret()) {
                 self.whole(key, Class::GitAhead, true, true);
             } else {
-                self.doubt(format!("Argo CD reports {key} OutOfSync, but no field was found to differ"), false);
+                let why = format!("Argo CD reports {key} OutOfSync, but no field was found to differ");
+                let writers = live.objects.get(key).into_iter().flat_map(|live| fields::writers(live));
+                let synced = self.app.status.operation_state.as_ref().and_then(|last| last.finished_at);
+                let written = writers.filter_map(|writer| writer.at).chain(synced).max();
+                self.doubts.push(Doubt { why, written, ..Doubt::default() });
             }
         }
     }

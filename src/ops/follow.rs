@@ -36,11 +36,7 @@ pub async fn follow(session: &Session, id: &AppId, report: impl Fn(Result<Situat
     // Git may be slow, or a first clone large; the cluster's side is shown meanwhile.
     if let Ok(mut first) = async { situation::offline(session, &session.cluster.get(&id.into()).await?).await }.await {
         first.seen.diff.notes.clear();
-        first.seen.diff.doubts.push(Doubt {
-            why: "Git has not answered yet".into(),
-            safe_to_sync: false,
-            secret: false,
-        });
+        first.seen.diff.doubts.push(Doubt { why: "Git has not answered yet".into(), ..Doubt::default() });
         report(Ok(first));
     }
     keep_up(session, id, true, report).await;
@@ -63,10 +59,9 @@ async fn keep_up(session: &Session, id: &AppId, with_git: bool, report: impl Fn(
 async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &impl Fn(Result<Situation>)) -> Result<()> {
     let cluster = &session.cluster;
     let object = cluster.get(&id.into()).await?;
-    let (at, owners) =
-        (if with_git { At::for_reading(session, &App::read(&object)?) } else { At::Offline }, Owners::new(cluster));
-    let (seen, mut lineage) = tokio::join!(inspect::inspect(session, &object, at.clone()), owners.lineage(&object));
-    let mut seen = seen?;
+    let (app, owners) = (App::read(&object)?, Owners::new(cluster));
+    let at = if with_git { At::for_reading(session, &app) } else { At::Offline };
+    let (mut seen, mut lineage) = tokio::join!(inspect::of_app(session, app, at.clone()), owners.lineage(&object));
     let mut updates = SelectAll::new();
     let nodes =
         lineage.as_ref().map_or_else(|_| [(id.node(), object.clone())].into(), |lineage| lineage.objects.clone());

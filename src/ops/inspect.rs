@@ -1,9 +1,12 @@
 //! Gathering the evidence for a diff: manifests at a revision, and the live objects.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use jiff::SignedDuration;
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::live::Destination;
 use super::session::Session;
@@ -14,6 +17,8 @@ use crate::model::diff::{Diff, Origin};
 use crate::model::error::{Error, Result};
 use crate::model::object::Key;
 use crate::model::survey::{self, Live, Manifests};
+
+const LAG: SignedDuration = SignedDuration::from_secs(6);
 
 /// Which revision of Git to compare with.
 #[derive(Clone, Debug, PartialEq)]
@@ -52,8 +57,23 @@ pub struct Inspection {
     pub diff: Diff,
 }
 
+/// Argo CD's verdict lags behind a write, above all behind its own sync. One that may be that stale is waited out.
 pub async fn inspect(session: &Session, object: &Value, at: At) -> Result<Inspection> {
-    Ok(of_app(session, App::read(object)?, at).await)
+    let (mut object, deadline) = (Cow::Borrowed(object), Instant::now() + LAG.unsigned_abs());
+    loop {
+        let seen = of_app(session, App::read(&object)?, at.clone()).await;
+        let written = seen.diff.doubts.iter().filter_map(|doubt| doubt.written).max();
+        let lag = written.and_then(|at| (LAG - session.now().duration_since(at)).try_into().ok()).unwrap_or_default();
+        let left = deadline.saturating_duration_since(Instant::now()).min(lag);
+        if left.is_zero() {
+            return Ok(seen);
+        }
+        let is_newer = |newer: &Value| newer["status"]["resources"] != object["status"]["resources"];
+        match session.cluster.wait(&(&seen.app.id()).into(), object.as_ref().clone(), left, is_newer).await {
+            Ok(newer) => object = Cow::Owned(newer),
+            Err(_) => return Ok(seen),
+        }
+    }
 }
 
 /// What cannot be read becomes a doubt or a note in the diff.

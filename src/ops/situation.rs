@@ -57,35 +57,31 @@ impl Situation {
 
 /// Without going to the Git server.
 pub async fn offline(session: &Session, object: &Value) -> Result<Situation> {
-    around(session, object, inspect::inspect(session, object, At::Offline)).await
+    Ok(around(session, object, inspect::of_app(session, App::read(object)?, At::Offline)).await)
 }
 
 pub async fn read(session: &Session, object: &Value) -> Result<Situation> {
+    let app = App::read(object)?;
     let look = async {
         if matches!(Hold::of(object), Ok(Some(_)))
-            && let Ok(seen) = tokio::time::timeout(GIT_PATIENCE, inspect::inspect(session, object, At::Latest)).await
+            && let Ok(seen) =
+                tokio::time::timeout(GIT_PATIENCE, inspect::of_app(session, app.clone(), At::Latest)).await
         {
             return seen;
         }
-        Ok(inspect::briefly(session, App::read(object)?).await)
+        inspect::briefly(session, app.clone()).await
     };
-    let app = App::read(object)?;
     let healed =
         app.last_self_heal().and_then(|heal| heal.started_at).filter(|at| session.now().duration_since(*at) < FIGHT);
     let reverted =
         async { Some((healed?, lost::from_replica_sets(session, &app).await)).filter(|(_, lost)| !lost.is_empty()) };
-    let (situation, reverted) = tokio::join!(around(session, object, look), reverted);
-    let mut situation = situation?;
+    let (mut situation, reverted) = tokio::join!(around(session, object, look), reverted);
     situation.row.reverts = reverted.map(|(at, lost)| Box::new(Reverts::after(None, at, lost)));
     Ok(situation)
 }
 
-async fn around(
-    session: &Session,
-    object: &Value,
-    look: impl Future<Output = Result<Inspection>>,
-) -> Result<Situation> {
+async fn around(session: &Session, object: &Value, look: impl Future<Output = Inspection>) -> Situation {
     let owners = Owners::new(&session.cluster);
     let (seen, lineage) = tokio::join!(look, owners.lineage(object));
-    Ok(Situation::new(seen?, &lineage))
+    Situation::new(seen, &lineage)
 }

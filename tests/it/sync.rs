@@ -11,6 +11,8 @@ fn sync_deploys_the_newest_commit_and_keeps_the_hold() {
     world.hold(&app);
     let commit = world.repo.replace(&app.file("web.yaml"), "1.4.0", "1.5.0");
     world.on(&app, "sync --yes").ok();
+    // Argo CD still says OutOfSync for a moment.
+    world.on(&app, "diff").ok();
     assert_eq!(app.image(), "registry.example/web:1.5.0");
     assert_eq!(app.object.at("/status/operationState/syncResult/revision"), commit);
     assert!(app.has_hold() && !app.syncs_automatically());
