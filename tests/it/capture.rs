@@ -105,3 +105,14 @@ fn a_teammates_newer_commit_is_kept() {
     assert_eq!(world.repo.git(&["rev-parse", "main^"]).trim(), theirs);
     assert_eq!(world.repo.read(&app.file("web.yaml")), WEB.replace("1.4.0", "1.5.0").replace("256Mi", "512Mi"));
 }
+
+#[test]
+fn a_url_with_a_password_is_never_committed() {
+    let world = World::new();
+    let app = world.solo();
+    let head = world.repo.head();
+    world.hold(&app);
+    app.set_env("DB", "postgres://web:hunter2@db/shop");
+    world.on(&app, "capture --yes").refused().says("never committed").never_says("hunter2");
+    assert_eq!(world.repo.head(), head);
+}

@@ -186,3 +186,14 @@ fn the_guards_of_a_deleted_application_are_swept() {
     warden.wait_exit();
     assert!(set.annotation("synchold.dev/guards").is_null() && set.at("/spec/ignoreApplicationDifferences").is_null());
 }
+
+#[test]
+fn a_failed_delivery_is_logged_without_the_webhooks_url() {
+    let (world, dead) = (World::new(), crate::support::Server::hanging_up());
+    let app = world.solo();
+    hold_briefly(&world, &app, "--on-expiry remind");
+    wait_overdue(&world, &app);
+    let mut warden = world.command(&format!("warden --once --app {app}"));
+    warden.env("SYNCHOLD_WEBHOOK", format!("http://{}/hook-secret-path", dead.address));
+    crate::support::Run::of(&mut warden).ok().says("webhook failed").never_says("hook-secret-path");
+}

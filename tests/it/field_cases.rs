@@ -3,7 +3,7 @@
 use serde_json::json;
 use vt100::Color;
 
-use crate::support::{Server, Terminal, WEB, World, lab, until, until_eq};
+use crate::support::{Relay, Server, Terminal, WEB, World, lab, until, until_eq};
 
 #[test]
 fn after_a_rollback_expiry_does_not_release_and_offers_the_revert() {
@@ -82,5 +82,20 @@ fn who_why_and_how_long_are_shown_with_sixteen_colours_or_none() {
             assert!(colours.into_iter().all(known), "{theme} has {colours:?}");
             assert!(colours[0] != colours[1] || colours[0] == Color::Default, "{theme} has {colours:?}");
         }
+    }
+}
+
+/// Whole objects are what makes a large fleet slow to list.
+#[test]
+fn list_asks_for_a_table_and_work_on_one_application_reads_no_other_whole() {
+    let (world, oncall) = (World::new(), Relay::new());
+    let app = world.solo();
+    let lists = oncall.fleet_lists("list");
+    assert!(matches!(&lists[..], [only] if only.contains("as=Table")), "{lists:?}");
+    // Any owner may have a guard whose hold is gone, and its metadata shows that.
+    let lists = oncall.fleet_lists(&format!("gate {app}"));
+    assert!(lists.iter().all(|accept| accept.contains("as=PartialObjectMetadataList")), "{lists:?}");
+    for verb in ["hold --for 30m --reason OOMKilled --yes", "status", "diff"] {
+        assert_eq!(oncall.fleet_lists(&format!("{verb} {app}")), Vec::<String>::new(), "{verb}");
     }
 }

@@ -4,8 +4,10 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use synchold::model::plan::Step;
+use synchold::ops::{apply, hold};
 
-use crate::support::{App, Snapshot, WEB, World, lab, until, until_eq};
+use crate::support::{App, Snapshot, WEB, World, block_on, lab, until, until_eq};
 
 fn parent_and_child(world: &World) -> (App, App) {
     let parent = world.solo();
@@ -192,7 +194,7 @@ fn a_guard_that_kubectl_apply_replaces_shows_as_broken_and_extend_repairs_it() {
 
     apply();
     until("the set has turned auto-sync back on", || app.syncs_automatically());
-    world.on(&app, "status").says("BROKEN").says("synchold extend");
+    world.on(&app, "status").says("BROKEN").says("is missing").says("synchold extend");
     world.on(&app, "extend --for 5m --reason repair --yes").ok();
     app.set_memory("512Mi");
     app.assert_fix_survives();
@@ -230,5 +232,23 @@ fn a_deny_window_refuses_sync_but_not_hold_or_release() {
     assert_eq!(app.object.at("/operation"), Value::Null);
     app.assert_held_with_fix();
     discard(&world, &app);
+    before.assert_restored();
+}
+
+#[test]
+fn a_hold_whose_guard_does_not_read_back_fails_and_is_taken_back() {
+    let world = World::new();
+    let (parent, child) = parent_and_child(&world);
+    // A manual parent leaves the pause alone, so only reading back can show that the guard is not there.
+    parent.object.patch(json!({"spec": {"syncPolicy": {"automated": null}}}));
+    parent.refresh();
+    parent.object.wait_idle();
+    let (before, session) = (Snapshot::of(&[&child]), world.session());
+    let request =
+        hold::Request { length: jiff::SignedDuration::from_mins(30), reason: "OOMKilled".into(), ..Default::default() };
+    let mut plan = block_on(hold::plan(&session, &[child.object.get()], &request)).unwrap();
+    plan.steps.retain(|step| !matches!(step, Step::Guard { .. }));
+    let error = block_on(apply::apply(&session, &plan, &|_| ())).unwrap_err().to_string();
+    assert!(error.contains(&format!("{} is missing", parent.name())) && !error.contains("is held"), "{error}");
     before.assert_restored();
 }

@@ -88,3 +88,14 @@ fn verify_only_warns_of_bad_health() {
     until_eq("the health", || app.object.at("/status/health/status"), "Progressing");
     assert!(outcomes(&world, &app, 0).contains(&"warn".into()));
 }
+
+#[test]
+fn verify_takes_no_frozen_status_for_evidence() {
+    let world = World::new();
+    let app = world.solo();
+    world.try_hold(&app, "--mode reconcile --yes").ok();
+    let outcomes = outcomes(&world, &app, 1);
+    // The first check is of the sync status, and the last of health.
+    assert_eq!([&outcomes[0], outcomes.last().unwrap()], ["unknown", "unknown"]);
+    assert!(!outcomes.contains(&"fail".into()), "{outcomes:?}");
+}

@@ -288,3 +288,21 @@ fn a_missing_renderer_is_named_and_the_diff_still_works() {
     without(&format!("capture {app} --yes")).errors().says("kustomize is not installed");
     without(&format!("diff {app}")).exits(1).says("last-applied").says("512Mi");
 }
+
+#[test]
+fn a_key_that_would_also_change_another_resource_is_refused() {
+    let world = World::new();
+    let web = WEB.replace("256Mi", "{{ .Values.memory }}");
+    let quota = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: quota}\ndata:\n  most: {{ .Values.memory }}\n";
+    let files = [
+        ("Chart.yaml", CHART),
+        ("values.yaml", "memory: 256Mi\n"),
+        ("templates/web.yaml", &web),
+        ("templates/quota.yaml", quota),
+    ];
+    let app = world.app("solo", &files, |_| ());
+    let head = world.repo.head();
+    world.hold_and_fix(&app);
+    world.on(&app, "capture --yes").refused().says("it would also change ConfigMap/quota");
+    assert_eq!(world.repo.head(), head);
+}

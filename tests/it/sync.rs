@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{WEB, World};
+use crate::support::{Object, WEB, World};
 
 #[test]
 fn sync_deploys_the_newest_commit_and_keeps_the_hold() {
@@ -64,4 +64,15 @@ fn sync_prunes_only_when_asked() {
     assert!(!old.get().is_null());
     world.on(&app, "sync --prune --yes").ok();
     assert!(old.get().is_null());
+}
+
+#[test]
+fn a_sync_that_fails_is_not_called_synced() {
+    let world = World::new();
+    let app = world.solo();
+    world.hold(&app);
+    let homeless = Object::new("ConfigMap", &world.name("missing"), "homeless");
+    world.repo.commit(&[(app.file("homeless.json"), homeless.manifest(json!({})).to_string())]);
+    world.on(&app, "sync --yes").refused().says("did not succeed").never_says("is synced");
+    assert_eq!(app.object.at("/status/operationState/phase"), "Failed");
 }

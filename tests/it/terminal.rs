@@ -11,6 +11,7 @@ fn hold_asks_first_and_writes_only_on_yes() {
         let mut terminal = Terminal::start(&world.command(&format!("hold {app} --for 30m --reason OOMKilled")));
         terminal.wait_for(app.name());
         terminal.wait_for("lab");
+        terminal.wait_for("as admin: OOMKilled");
         terminal.send(keys);
         let code = terminal.wait_exit().exit_code();
         assert!(terminal.is_given_back());

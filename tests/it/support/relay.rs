@@ -1,4 +1,4 @@
-//! A proxy before the lab's Kubernetes API that spoils one of synchold's writes, or misstates the time.
+//! A proxy before the lab's Kubernetes API that spoils one of synchold's writes, misstates the time, or notes its lists.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -42,6 +42,7 @@ struct State {
     struck: bool,
     skew: SignedDuration,
     pid_file: PathBuf,
+    heads: Vec<Vec<String>>,
 }
 
 impl Relay {
@@ -64,6 +65,20 @@ impl Relay {
     pub fn skewed(&self, hours: i64, line: &str) -> Run {
         self.state.lock().unwrap().skew = SignedDuration::from_hours(hours);
         self.person.synchold(line)
+    }
+
+    /// Runs synchold, and gives the `accept` header of each request for all Applications.
+    #[track_caller]
+    pub fn fleet_lists(&self, line: &str) -> Vec<String> {
+        self.person.synchold(line).ok();
+        let heads = std::mem::take(&mut self.state.lock().unwrap().heads);
+        let of_all = |request: &str| {
+            let narrow = ["fieldSelector=metadata.name", "labelSelector=synchold"];
+            request.split(['?', ' ']).nth(1).is_some_and(|path| path.ends_with("/applications"))
+                && !narrow.iter().any(|selector| request.contains(selector))
+        };
+        let accept = |head: &Vec<String>| head.iter().find(|line| line.starts_with("accept: ")).unwrap().clone();
+        heads.iter().filter(|head| of_all(&head[0])).map(accept).collect()
     }
 
     /// Runs synchold with `fault` at its `nth` write to an Application or a set, from 1. Also says if it got that far.
@@ -92,6 +107,7 @@ impl State {
 /// One request for each connection, so that closing it ends the answer.
 fn serve(mut client: TcpStream, state: &Mutex<State>) -> io::Result<()> {
     let (head, body) = read_request(&client)?;
+    state.lock().unwrap().heads.push(head.clone());
     let skew = state.lock().unwrap().skew;
 
     let is_write = head[0].starts_with("PATCH ") && head[0].contains("/application") && !head[0].contains("dryRun");
