@@ -151,10 +151,17 @@ async fn run(cli: Cli) -> Result<u8> {
         None => crate::tui::run(&Session::open(options).await?, cli.app.as_deref()).await,
         Some(command) => {
             let session = &Session::open(options).await?;
-            // A read cannot change what is due, so it need not wait for the question.
-            let reads =
-                matches!(command, Command::List(_) | Command::Status(_) | Command::Diff(_) | Command::Report(_));
-            let early = async { if reads { Some(reminders::due(session).await) } else { None } };
+            // These cannot settle what is due, so the question need not wait for them.
+            let overlaps = matches!(
+                command,
+                Command::List(_)
+                    | Command::Status(_)
+                    | Command::Diff(_)
+                    | Command::Report(_)
+                    | Command::Gate(_)
+                    | Command::Hold(_)
+            );
+            let early = async { if overlaps { Some(reminders::due(session).await) } else { None } };
             let (code, early) = tokio::join!(dispatch(session, command), early);
             if !matches!(&code, Err(error) if error.kind == Kind::Unavailable) {
                 remind(&match early {

@@ -16,10 +16,19 @@ const FAULTS: u64 = 3;
 impl Cluster {
     /// Reads the object, lets `edit` change it, and writes the difference. After a conflict or a lost reply `edit`
     /// decides again from the new state, so it must change nothing where its work is already done.
-    pub async fn update(&self, target: &Target, mut edit: impl FnMut(&mut Value) -> Result<()>) -> Result<Value> {
+    pub async fn update(&self, target: &Target, edit: impl FnMut(&mut Value) -> Result<()>) -> Result<Value> {
+        self.update_from(target, self.get(target).await?, edit).await
+    }
+
+    /// The same, a round trip sooner, for whoever has just read the object.
+    pub async fn update_from(
+        &self,
+        target: &Target,
+        mut before: Value,
+        mut edit: impl FnMut(&mut Value) -> Result<()>,
+    ) -> Result<Value> {
         let (mut conflicts, mut faults) = (0, 0);
         loop {
-            let before = self.get(target).await?;
             let mut after = before.clone();
             edit(&mut after)?;
             if after == before {
@@ -37,6 +46,7 @@ impl Cluster {
                 done => return done,
             };
             tokio::time::sleep(Duration::from_millis(pause)).await;
+            before = self.get(target).await?;
         }
     }
 

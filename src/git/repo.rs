@@ -1,9 +1,12 @@
 //! One cached bare clone: asking the server, and bringing commits into it.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use git2::{ObjectType, Oid, Repository};
+use tokio::sync::{Mutex, OnceCell};
 
 use super::{Git, Tree};
 use crate::model::error::{Context, Error, Result};
@@ -27,12 +30,20 @@ pub struct Head {
     pub branch: Option<String>,
 }
 
+/// The answers so far, by URL and revision.
+pub type Heads = Arc<Mutex<HashMap<(String, String), Arc<OnceCell<Result<Option<Head>>>>>>>;
+
 /// Forty hex digits that stand for `text` in a file's name.
 pub fn digest(text: &str) -> String {
     Oid::hash_object(ObjectType::Blob, text.as_bytes()).map_or_else(|_| "0".repeat(40), |id| id.to_string())
 }
 
 impl Git {
+    /// For one look at many Applications: those on the same branch share the server's answer.
+    pub fn asking_once(&self) -> Self {
+        Self { heads: Some(Heads::default()), ..self.clone() }
+    }
+
     pub fn repo(&self, url: &str) -> Result<Repo> {
         // The name is a hash, and the URL is never stored, since it may carry a password.
         let dir = self.cache.join(digest(url));
@@ -60,6 +71,12 @@ impl Repo {
 
     /// Asks the server. `None` if no branch or tag has that name, as with a range of versions.
     pub async fn head(&self, revision: &str) -> Result<Option<Head>> {
+        let Some(heads) = &self.git.heads else { return self.ask_head(revision).await };
+        let answer = heads.lock().await.entry((self.url.clone(), revision.into())).or_default().clone();
+        answer.get_or_init(|| self.ask_head(revision)).await.clone()
+    }
+
+    async fn ask_head(&self, revision: &str) -> Result<Option<Head>> {
         if is_sha(revision) {
             return Ok(Some(Head { commit: revision.into(), branch: None }));
         }

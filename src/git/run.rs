@@ -21,6 +21,8 @@ pub struct Git {
     /// Whether `git` and `ssh` may ask questions on the terminal.
     pub prompts: bool,
     pub env: Vec<(String, String)>,
+    /// Set by [`Git::asking_once`].
+    pub heads: Option<super::repo::Heads>,
 }
 
 impl Git {

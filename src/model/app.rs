@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::alert::FIGHT;
 use super::error::{Context, Result};
 use super::hold::Hold;
 use super::object::{self, AppId, Key};
@@ -150,6 +151,13 @@ impl App {
         Self::deserialize(object).context(format_args!("cannot read {}", Key::of(object)))
     }
 
+    /// Without the older history and the last sync's result for each resource, which are most of its size.
+    pub fn abridged(mut self) -> Self {
+        self.status.history = self.status.history.pop().into_iter().collect();
+        self.status.operation_state.iter_mut().for_each(|last| last.sync_result.resources = Vec::new());
+        self
+    }
+
     pub fn id(&self) -> AppId {
         self.metadata.id()
     }
@@ -167,6 +175,11 @@ impl App {
     /// The last operation, if it was a self-heal.
     pub fn last_self_heal(&self) -> Option<&OperationState> {
         self.status.operation_state.as_ref().filter(|last| last.operation.is_self_heal())
+    }
+
+    /// The same, if it is recent enough to be part of a fight.
+    pub fn recent_self_heal(&self, now: Timestamp) -> Option<&OperationState> {
+        self.last_self_heal().filter(|heal| heal.started_at.is_some_and(|at| now.duration_since(at) < FIGHT))
     }
 
     pub fn sources(&self) -> &[Source] {

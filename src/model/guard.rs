@@ -262,15 +262,19 @@ fn strip_blank_templates(spec: &mut Value) -> bool {
     found
 }
 
-/// An operation keeps the options that it started with, and without this one it would strip the guards below.
+/// An operation keeps the options that it started with, and without ours it would strip the guards below.
+/// These are the lists of options that lack it.
+pub fn unprotected_syncs(parent: &Value) -> impl Iterator<Item = String> {
+    let running =
+        RUNNING_SYNC.into_iter().filter(|sync| super::operation::is_busy(parent) && parent.pointer(sync).is_some());
+    running
+        .map(|sync| format!("{sync}/syncOptions"))
+        .filter(|options| !json::items(parent, options).contains(&RESPECT_IGNORES.into()))
+}
+
 pub fn protect_operation(parent: &mut Value) {
-    if super::operation::is_busy(parent) {
-        for sync in RUNNING_SYNC {
-            let options = format!("{sync}/syncOptions");
-            if parent.pointer(sync).is_some() && !json::items(parent, &options).contains(&RESPECT_IGNORES.into()) {
-                json::append(parent, &options, RESPECT_IGNORES.into());
-            }
-        }
+    for options in unprotected_syncs(parent).collect::<Vec<_>>() {
+        json::append(parent, &options, RESPECT_IGNORES.into());
     }
 }
 

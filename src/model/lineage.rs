@@ -1,6 +1,7 @@
 //! Who manages an Application, up to the top, and the guards that each of them needs.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -22,7 +23,8 @@ pub struct Lineage {
     pub app: Node,
     /// Owner and child, bottom first. The top may own itself.
     pub links: Vec<(Node, Node)>,
-    pub objects: BTreeMap<Node, Value>,
+    /// Hundreds of siblings may share an owner.
+    pub objects: BTreeMap<Node, Arc<Value>>,
 }
 
 /// The ApplicationSet that generates `object`.

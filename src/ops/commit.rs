@@ -7,7 +7,6 @@ use super::apply::Run;
 use super::inspect::{self, At, Inspection};
 use super::session::Session;
 use super::{blocking, capture, locate, manifests, pause, store};
-use crate::cluster::Target;
 use crate::git::forge::{self, Opened};
 use crate::model::app::App;
 use crate::model::diff::Change;
@@ -40,11 +39,8 @@ pub(super) async fn with_files<T: Send + 'static>(
 ) -> Result<T> {
     refuse_hydrated(&seen.app)?;
     seen.heads.clone().map_err(|error| no_git(&seen.app.name(), error))?;
-    let all = locate::across(session, async |namespace| {
-        session.cluster.list::<App>(&Target::apps(&namespace).cached()).await
-    });
-    let (checkout, (others, _)) =
-        tokio::try_join!(manifests::checkout(session, &seen.app, &seen.diff.revisions, true), all)?;
+    let (checkout, others) =
+        tokio::try_join!(manifests::checkout(session, &seen.app, &seen.diff.revisions, true), locate::all(session))?;
     blocking(move || work(&checkout, &others)).await
 }
 

@@ -63,8 +63,9 @@ async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &imp
     let at = if with_git { At::for_reading(session, &app) } else { At::Offline };
     let (mut seen, mut lineage) = tokio::join!(inspect::of_app(session, app, at.clone()), owners.lineage(&object));
     let mut updates = SelectAll::new();
-    let nodes =
-        lineage.as_ref().map_or_else(|_| [(id.node(), object.clone())].into(), |lineage| lineage.objects.clone());
+    let nodes = lineage
+        .as_ref()
+        .map_or_else(|_| [(id.node(), object.clone().into())].into(), |lineage| lineage.objects.clone());
     updates.extend(nodes.into_iter().map(|(node, object)| node_updates(cluster, node, &object)));
     let mut watched = false;
     if let (Ok(Destination::Kube(there)), false) = (Destination::of(session, &seen.app).await, seen.live.second_hand) {
@@ -95,7 +96,9 @@ async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &imp
                         }
                         seen.app = app;
                     }
-                    lineage.iter_mut().for_each(|lineage| drop(lineage.objects.insert(node.clone(), object.clone())));
+                    lineage
+                        .iter_mut()
+                        .for_each(|lineage| drop(lineage.objects.insert(node.clone(), object.clone().into())));
                 }
             }
             next = updates.next().now_or_never().flatten();

@@ -8,7 +8,6 @@ use super::inspect::{self, At};
 use super::locate::{self, Selection};
 use super::session::Session;
 use super::{each, journal, orphans, suspects};
-use crate::cluster::Target;
 use crate::model::app::App;
 use crate::model::diff::{Diff, Verdict};
 use crate::model::error::{Error, Result};
@@ -40,11 +39,7 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
         if named {
             return locate::apps(session, selection).await?.iter().map(App::read).collect();
         }
-        Ok(locate::across(session, async |namespace| {
-            session.cluster.list::<App>(&Target::apps(&namespace).cached()).await
-        })
-        .await?
-        .0)
+        locate::all(session).await
     };
     let (mut apps, found): (Vec<App>, _) = tokio::try_join!(read, orphans::find(session))?;
     let home = apps.first().map_or("argocd", App::home).to_owned();

@@ -146,13 +146,7 @@ async fn declared(session: &Session, app: &App, at: &At) -> (Result<Vec<Option<H
     let seen = app.revisions();
     let revisions = match (at, &heads) {
         (At::Exactly(revisions), _) => revisions.clone(),
-        (At::Latest, Ok(heads)) if !heads.is_empty() => {
-            let resolved = heads
-                .iter()
-                .enumerate()
-                .map(|(n, head)| head.as_ref().map(|head| &head.commit).or(seen.get(n)).cloned());
-            resolved.collect::<Option<_>>().unwrap_or_default()
-        }
+        (At::Latest, Ok(heads)) if !heads.is_empty() => manifests::revisions_at(app, heads),
         (At::Latest, Err(error)) => {
             notes.push(format!("Git is as Argo CD last saw it: {}", error.summary()));
             seen.clone()

@@ -164,6 +164,15 @@ pub async fn rows(session: &Session, selection: &Selection) -> Result<(Vec<Row>,
     Ok((rows, scope))
 }
 
+/// Every Application, each [`App::abridged`].
+pub async fn all(session: &Session) -> Result<Vec<App>> {
+    let read = async |namespace: String| {
+        let (target, mut apps) = (Target::apps(&namespace).cached(), Vec::new());
+        session.cluster.list_each(&target, |app: App| apps.push(app.abridged())).await.map(|_| apps)
+    };
+    Ok(across(session, read).await?.0)
+}
+
 /// Fresh copies of the Applications that are named or selected.
 pub async fn apps(session: &Session, selection: &Selection) -> Result<Vec<Value>> {
     let mut names = selection.names.clone();

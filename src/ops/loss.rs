@@ -1,6 +1,7 @@
 //! Refusing whatever would lose a hand edit, or might.
 
 use super::inspect::Inspection;
+use super::refresh;
 use super::session::Session;
 use crate::model::diff::Change;
 use crate::model::error::{Error, Result};
@@ -9,7 +10,7 @@ impl Inspection {
     /// A refresh can start an auto-sync, which would overwrite hand edits.
     pub(super) fn may_refresh(&self, session: &Session) -> bool {
         let harmless = !self.app.policy().auto_sync || self.diff.hand_edits().next().is_none();
-        harmless && session.may_write().is_ok() && !self.app.metadata.skips_reconcile()
+        harmless && refresh::is_possible(session, &self.app)
     }
 
     /// Refuses `command` if it would lose `edits`, or if that cannot be told.

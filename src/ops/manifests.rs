@@ -46,6 +46,13 @@ pub async fn heads(session: &Session, app: &App) -> Result<Vec<Option<Head>>> {
     each(app.sources().iter().map(head).collect()).await.into_iter().collect()
 }
 
+/// The revisions at `heads`, with Argo CD's where only it can say. Empty unless each source has one.
+pub fn revisions_at(app: &App, heads: &[Option<Head>]) -> Vec<String> {
+    let seen = app.revisions();
+    let one = |(n, head): (usize, &Option<Head>)| head.as_ref().map(|head| &head.commit).or(seen.get(n)).cloned();
+    heads.iter().enumerate().map(one).collect::<Option<_>>().unwrap_or_default()
+}
+
 pub async fn checkout(session: &Session, app: &App, revisions: &[String], fetch: bool) -> Result<Checkout> {
     if revisions.len() != app.sources().len() || revisions.is_empty() {
         return Err(Error::failed("Argo CD has not resolved a revision for each source"));

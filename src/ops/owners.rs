@@ -13,10 +13,12 @@ use crate::model::json;
 use crate::model::lineage::{self, DEEPEST, Lineage};
 use crate::model::object::{AppId, Node};
 
+type Reading = Arc<OnceCell<Option<Arc<Value>>>>;
+
 /// One reading of the owners. Applications that share an owner share the request.
 pub struct Owners<'a> {
     cluster: &'a Cluster,
-    read: Mutex<HashMap<Node, Arc<OnceCell<Option<Value>>>>>,
+    read: Mutex<HashMap<Node, Reading>>,
 }
 
 impl<'a> Owners<'a> {
@@ -24,16 +26,17 @@ impl<'a> Owners<'a> {
         Self { cluster, read: Mutex::default() }
     }
 
-    pub async fn find(&self, node: &Node) -> Result<Option<Value>> {
+    pub async fn find(&self, node: &Node) -> Result<Option<Arc<Value>>> {
         let cell = self.read.lock().await.entry(node.clone()).or_default().clone();
         let target = node.into();
-        cell.get_or_try_init(|| self.cluster.find(&target)).await.cloned()
+        cell.get_or_try_init(async || Ok(self.cluster.find(&target).await?.map(Arc::new))).await.cloned()
     }
 
     pub async fn lineage(&self, object: &Value) -> Result<Lineage> {
         let app = AppId::new(json::text(object, "/metadata/namespace"), json::text(object, "/metadata/name")).node();
         let home = object["status"]["controllerNamespace"].as_str().unwrap_or(&app.namespace).to_owned();
-        let mut lineage = Lineage { objects: BTreeMap::from([(app.clone(), object.clone())]), app, links: Vec::new() };
+        let mut lineage =
+            Lineage { objects: BTreeMap::from([(app.clone(), Arc::new(object.clone()))]), app, links: Vec::new() };
         let mut child = lineage.app.clone();
         while let Some((owner, object)) = self.owner(&child, &lineage.objects[&child], &home).await? {
             lineage.links.push((owner.clone(), child));
@@ -49,13 +52,13 @@ impl<'a> Owners<'a> {
         Ok(lineage)
     }
 
-    async fn owner(&self, child: &Node, object: &Value, home: &str) -> Result<Option<(Node, Value)>> {
+    async fn owner(&self, child: &Node, object: &Value, home: &str) -> Result<Option<(Node, Arc<Value>)>> {
         if let Some(set) = lineage::generator(object) {
             return Ok(self.find(&set).await?.map(|object| (set, object)));
         }
         for parent in lineage::claimed_parents(object, home).iter().map(AppId::node) {
             // A parent that cannot compare may have lost its list. A needless guard is the lesser harm.
-            let confirms = |above: &Value| {
+            let confirms = |above: &Arc<Value>| {
                 lineage::manages(above, child) || App::read(above).is_ok_and(|app| app.comparison_error().is_some())
             };
             if let Some(above) = self.find(&parent).await?.filter(confirms) {

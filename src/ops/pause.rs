@@ -71,7 +71,7 @@ pub async fn guard(run: &Run<'_>, owner: &Node, entries: &[Entry]) -> Result<()>
         run.warn(format!("Argo CD has not acknowledged the guard on {owner}. Its controller or Git may be down."));
     }
     if is_set {
-        cluster.update(&target, guard::tidy).await?;
+        cluster.update_from(&target, object, guard::tidy).await?;
     } else if operation::is_busy(&object) {
         run.waiting(format!("{owner} is syncing"));
         let protect = |object: &mut Value| {
@@ -224,12 +224,8 @@ pub async fn read_back(run: &Run<'_>) -> Result<Vec<String>> {
             faults.push(format!("{} started a sync", app.name));
         }
         for owner in lineage.owners() {
-            let mut protected = lineage.objects[&owner].clone();
-            guard::protect_operation(&mut protected);
-            faults.extend(
-                (protected != lineage.objects[&owner])
-                    .then(|| format!("{owner} is running a sync that ignores its guard")),
-            );
+            let unprotected = guard::unprotected_syncs(&lineage.objects[&owner]).next();
+            faults.extend(unprotected.map(|_| format!("{owner} is running a sync that ignores its guard")));
         }
         if faults.is_empty() {
             let left = duration::brief(hold.left(run.session.now()).round(jiff::Unit::Second).unwrap_or_default());

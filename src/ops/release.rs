@@ -23,8 +23,9 @@ use crate::model::{operation, pause, runbook};
 
 pub async fn plan(session: &Session, objects: &[Value], discard: bool) -> Result<Plan> {
     let (mut plan, apps) = hold::start(session, Verb::Release, objects)?;
+    let reader = Session { git: session.git.asking_once(), ..session.clone() };
     let look = async |(app, object): (&App, &Value)| match app.metadata.hold()? {
-        Some(hold) => Ok(Some((hold, inspect::for_writing(session, object).await?))),
+        Some(hold) => Ok(Some((hold, inspect::for_writing(&reader, object).await?))),
         None => Ok::<_, Error>(None),
     };
     let mut restores = Vec::new();
@@ -116,7 +117,7 @@ pub(super) async fn guards_of(session: &Session, objects: &[Value]) -> Result<Ve
             above.extend((!above.contains(&former)).then_some(former));
         }
         for (depth, owner) in above.into_iter().enumerate() {
-            let guards = owners.find(&owner).await?.as_ref().map(Guards::of).transpose()?.flatten();
+            let guards = owners.find(&owner).await?.as_deref().map(Guards::of).transpose()?.flatten();
             for entry in
                 guards.into_iter().flat_map(|guards| guards.holds).filter(|entry| entry.app == lineage.app.id())
             {
@@ -139,11 +140,12 @@ pub(super) async fn add_unguards(session: &Session, plan: &mut Plan, objects: &[
 
 pub(super) async fn restore(run: &Run<'_>, app: &AppId, id: &str, condition: &Condition) -> Result<()> {
     let session = run.session;
-    let Some(hold) = Hold::of(&session.cluster.get(&app.into()).await?)?.filter(|hold| hold.id == id) else {
-        return Ok(());
-    };
-    // Without a refresh, Argo CD would sync the commit that it has cached, and revert the fix.
-    let refreshed = refresh::refresh(&session.cluster, app, false).await;
+    let object = session.cluster.get(&app.into()).await?;
+    let Some(hold) = Hold::of(&object)?.filter(|hold| hold.id == id) else { return Ok(()) };
+    // Without a refresh, Argo CD would sync the commit that it has cached, and revert the fix. Verify has just had one.
+    let verified = !run.outcome().checks.is_empty();
+    let refreshed =
+        if verified { Ok(object) } else { refresh::refresh_from(&session.cluster, app, object, false).await };
     match condition {
         Condition::Discarding => refreshed.err().into_iter().for_each(|error| run.warn(error.cause)),
         Condition::Expired => {
@@ -219,7 +221,7 @@ pub(super) async fn unguard(run: &Run<'_>, owner: &Node, ids: &[String]) -> Resu
             .into_iter()
             .for_each(|error| run.warn(format!("A child of {owner} may lose its sync history: {}", error.cause)));
     }
-    absent_is_none(cluster.update(&target, remove).await).map(drop)
+    absent_is_none(cluster.update_from(&target, before, remove).await).map(drop)
 }
 
 /// What is left of the Plan's holds and guards.

@@ -26,12 +26,7 @@ pub struct Choice {
 /// The newest commits that touch what the Application is rendered from.
 pub async fn choices(session: &Session, object: &Value) -> Result<Vec<Choice>> {
     let app = App::read(object)?;
-    let (heads, seen) = (manifests::heads(session, &app).await?, app.revisions());
-    let revisions: Vec<String> = heads
-        .iter()
-        .enumerate()
-        .filter_map(|(n, head)| head.as_ref().map(|head| &head.commit).or(seen.get(n)).cloned())
-        .collect();
+    let revisions = manifests::revisions_at(&app, &manifests::heads(session, &app).await?);
     let mut choices = Vec::new();
     for (index, source) in app.sources().iter().enumerate().filter(|(_, source)| source.is_git()) {
         let inputs = manifests::inputs(session, &app, &revisions, index).await?;

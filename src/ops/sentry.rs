@@ -21,7 +21,6 @@ use crate::model::app::App;
 use crate::model::diff::Change;
 use crate::model::error::{Error, Result};
 use crate::model::object::{ARGO_GROUP, AppId};
-use crate::model::operation::OperationState;
 use crate::model::row::{Reverts, Row};
 
 /// A fleet that fights self-heal all at once must not add to the API server's trouble.
@@ -179,7 +178,7 @@ impl Sentry<'_> {
     /// Argo CD announces a self-heal some tenths of a second before it applies anything: time enough to read the edit.
     fn look_into_self_heal(&mut self, app: &App, watched: &mut Watched) {
         let announced = app.operation.as_ref().is_some_and(|operation| operation.is_self_heal());
-        let past = recent_self_heal(app, self.session.now()).and_then(|heal| heal.started_at);
+        let past = app.recent_self_heal(self.session.now()).and_then(|heal| heal.started_at);
         let is_new = !watched.healing && (announced || past > watched.healed);
         (watched.healing, watched.healed) = (announced, watched.healed.max(past));
         if is_new {
@@ -193,10 +192,6 @@ impl Sentry<'_> {
             });
         }
     }
-}
-
-fn recent_self_heal(app: &App, now: Timestamp) -> Option<&OperationState> {
-    app.last_self_heal().filter(|heal| heal.started_at.is_some_and(|at| now.duration_since(at) < FIGHT))
 }
 
 /// What the self-heal that is announced or last ran takes away. `None` if it is no hand edit.

@@ -97,7 +97,7 @@ impl Session {
 
     /// With this cluster alone: no kubeconfig and no Argo CD login.
     pub fn on(cluster: Cluster, options: Options, config: Config, folders: Folders) -> Self {
-        let git = Git { cache: folders.cache.join("repos"), prompts: options.prompts, env: Vec::new() };
+        let git = Git { cache: folders.cache.join("repos"), prompts: options.prompts, ..Git::default() };
         Self {
             cluster,
             git,

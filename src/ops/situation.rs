@@ -8,7 +8,6 @@ use super::inspect::{self, At, Inspection};
 use super::lost;
 use super::owners::Owners;
 use super::session::Session;
-use crate::model::alert::FIGHT;
 use crate::model::app::App;
 use crate::model::diff::Change;
 use crate::model::error::Result;
@@ -71,8 +70,7 @@ pub async fn read(session: &Session, object: &Value) -> Result<Situation> {
         }
         inspect::briefly(session, app.clone()).await
     };
-    let healed =
-        app.last_self_heal().and_then(|heal| heal.started_at).filter(|at| session.now().duration_since(*at) < FIGHT);
+    let healed = app.recent_self_heal(session.now()).and_then(|heal| heal.started_at);
     let reverted =
         async { Some((healed?, lost::from_replica_sets(session, &app).await)).filter(|(_, lost)| !lost.is_empty()) };
     let (mut situation, reverted) = tokio::join!(around(session, object, look), reverted);

@@ -222,7 +222,7 @@ pub(super) async fn sync(run: &Run<'_>, step: &Sync) -> Result<()> {
         refuse_overwriting(session, &seen, &step.resources)?;
     }
     let mut sent = false;
-    let asked = cluster.update(&target, |object| {
+    let asked = cluster.update_from(&target, refreshed, |object| {
         let app = App::read(object)?;
         match (&app.operation, &app.status.operation_state) {
             // Auto-sync got there first, or our own write did and its reply was lost.

@@ -6,7 +6,8 @@ use super::apply::Run;
 use super::inspect::{self, At, Inspection};
 use super::session::Session;
 use super::{journal, refresh, release};
-use crate::model::error::{Error, Result};
+use crate::model::app::App;
+use crate::model::error::{Error, Kind, Result};
 use crate::model::hold::Pushed;
 use crate::model::journal::Event;
 use crate::model::object::AppId;
@@ -14,18 +15,7 @@ use crate::model::verify::{self, Check, Evidence};
 use crate::model::{fields, operation};
 
 pub async fn verify(session: &Session, object: &Value) -> Result<Vec<Check>> {
-    let mut seen = inspect::inspect(session, object, At::Latest).await?;
-    let mut object = object.clone();
-    if seen.may_refresh(session) {
-        match settled(session, &seen.app.id()).await {
-            Ok(fresh) => object = fresh,
-            // Whoever may only read gets the checks on what Argo CD last saw, if that is what Git has now.
-            Err(error) if error.kind == crate::model::error::Kind::Forbidden => {}
-            Err(error) => return Err(error),
-        }
-        let moved = seen.heads.is_err() || crate::model::app::App::read(&object)?.revisions() == seen.diff.revisions;
-        seen = inspect::inspect(session, &object, if moved { At::Argo } else { At::Latest }).await?;
-    }
+    let (object, seen) = look(session, object).await?;
     let pushed = seen.app.metadata.hold()?.and_then(|hold| hold.pushed);
     let deployed = match &pushed {
         Some(pushed) => Some((pushed.commit.as_str(), is_deployed(session, &seen, pushed).await)),
@@ -38,16 +28,17 @@ pub async fn verify(session: &Session, object: &Value) -> Result<Vec<Check>> {
         Some((format!("{} on {key}", person.name), person.at?))
     });
     let last_hand_write = writes.max_by_key(|(_, at)| *at);
-    let guards = release::guards_of(session, &[object]).await?.iter().map(|(owner, _)| owner.to_string()).collect();
+    let released = seen.app.metadata.hold()?.is_none();
+    let guards = if released { release::guards_of(session, &[object]).await? } else { Vec::new() };
     let mut checks = verify::checks(&Evidence {
         app: &seen.app,
         diff: &seen.diff,
         pushed: deployed,
         last_hand_write,
-        guards,
+        guards: guards.iter().map(|(owner, _)| owner.to_string()).collect(),
         now: session.now(),
     });
-    if seen.app.metadata.hold()?.is_none() {
+    if released {
         let entries = journal::read(session, seen.app.home()).await.entries;
         let release = entries.into_iter().rfind(|entry| entry.app == seen.app.id() && entry.event == Event::Released);
         checks.extend(release.and_then(|entry| {
@@ -65,11 +56,33 @@ pub async fn verify(session: &Session, object: &Value) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
+/// The Application and its diff, after a refresh where one is harmless.
+async fn look(session: &Session, object: &Value) -> Result<(Value, Inspection)> {
+    let app = App::read(object)?;
+    let (mut may_refresh, mut at) = (refresh::is_possible(session, &app), At::Latest);
+    if may_refresh && app.policy().auto_sync {
+        let seen = inspect::of_app(session, app.clone(), At::Latest).await;
+        may_refresh = seen.may_refresh(session);
+        // A Git server that did not answer is not waited for twice.
+        at = if seen.heads.is_ok() { At::Latest } else { At::Argo };
+    }
+    let object = match may_refresh.then(|| settled(session, app.id(), object.clone())) {
+        None => object.clone(),
+        Some(settling) => match settling.await {
+            // Whoever may only read gets the checks on what Argo CD last saw, if that is what Git has now.
+            Err(error) if error.kind == Kind::Forbidden => object.clone(),
+            settled => settled?,
+        },
+    };
+    let seen = inspect::inspect(session, &object, at).await?;
+    Ok((object, seen))
+}
+
 /// Refreshed, and past any automatic sync. Argo CD often follows a sync with a self-heal that changes nothing,
 /// since it compares before its cache has the new objects.
-async fn settled(session: &Session, app: &AppId) -> Result<Value> {
-    let cluster = &session.cluster;
-    let object = refresh::refresh(cluster, app, false).await?;
+async fn settled(session: &Session, app: AppId, object: Value) -> Result<Value> {
+    let (cluster, app) = (&session.cluster, &app);
+    let object = refresh::refresh_from(cluster, app, object, false).await?;
     if !operation::is_automated(&object) {
         return Ok(object);
     }

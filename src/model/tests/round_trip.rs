@@ -81,7 +81,7 @@ proptest! {
         let lineage = |name: &str, objects: &BTreeMap<Node, Value>| Lineage {
             app: app(name),
             links: vec![(set_node.clone(), app(name)), (app("root"), set_node.clone()), (app("root"), app("root"))],
-            objects: objects.clone(),
+            objects: objects.iter().map(|(node, object)| (node.clone(), object.clone().into())).collect(),
         };
         let mut objects = before.clone();
         for (name, mode) in [("a", if skip { Mode::Reconcile } else { Mode::Sync }), ("b", Mode::Sync)] {
