@@ -20,6 +20,7 @@ SYNCHOLD, ROUNDS = os.environ["SYNCHOLD"], int(os.environ.get("ROUNDS", 5))
 SEED = os.environ.get("SEED", str(random.randrange(1 << 30)))
 NEAR: Env = {name: os.environ[name] for name in ("PATH", "KUBECONFIG", "ARGOCD_CONFIG_DIR", "LAB_DIR", "LAB_GIT")} | {"HOME": str(HOME), "SYNCHOLD_NO_WARDEN": "true"}
 SHAPES = 8
+CURL = f"curl -sf --cacert {LAB}/certs/apiserver.crt -H 'Authorization: Bearer admin-token'"
 LIMITS = (f"{size}Mi" for size in itertools.count(300))
 
 
@@ -67,17 +68,35 @@ def incident(env: Env) -> None:
     def ours() -> Cost:
         fix = f"kubectl -n deep-a set resources deployment/web --limits memory={next(LIMITS)}"
         return run(f"{SYNCHOLD} hold deep-a --for 5m --reason bench --yes; {fix}; {SYNCHOLD} finish deep-a --yes", env)
-    mine, theirs = in_turn([ours, lambda: run(f"exec {HERE}/by-hand {next(LIMITS)}", env)], 3)
+    mine, theirs = in_turn([ours, lambda: run(f"exec {HERE}/by-hand {next(LIMITS)}", env)], ROUNDS)
     show("hold, fix, finish", "s", mine.seconds, "the same steps by hand", theirs.seconds)
 
 
-def listing(env: Env, with_kubectl: bool) -> None:
+def listing(env: Env) -> None:
     ours, theirs = in_turn([partial(run, f"exec {line}", env) for line in (f"{SYNCHOLD} list", "argocd app list")], ROUNDS)
     show("`list`", "s", ours.seconds, "`argocd app list`, warm", theirs.seconds)
-    if with_kubectl:
-        kubectl = run("exec kubectl get applications -A", env)
-        show("`list`", "s", ours.seconds, "kubectl", kubectl.seconds)
-        show("`list`, peak memory", "MiB", ours.mebibytes, "kubectl", kubectl.mebibytes)
+    kubectl = run("exec kubectl get applications -A", env)
+    show("`list`", "s", ours.seconds, "kubectl", kubectl.seconds)
+    show("`list`, peak memory", "MiB", ours.mebibytes, "kubectl", kubectl.mebibytes)
+
+
+def floors(env: Env) -> None:
+    """What the API server takes to send each kind of list to a client that does nothing with it."""
+    server = re.findall(r"https://[\d.:]+", Path(env["KUBECONFIG"]).read_text())[0]
+    table = "application/json;as=Table;g=meta.k8s.io;v=v1"
+    lists = {"bare rows": (table, "&includeObject=None"), "rows with metadata": (table, ""), "whole objects": ("application/json", "")}
+    for name, (accept, query) in lists.items():
+        line = f"exec {CURL} -H 'Accept: {accept}' -H 'Accept-Encoding: gzip' '{server}/apis/argoproj.io/v1alpha1/applications?resourceVersion=0{query}'"
+        show(f"floor: curl of {name}", "s", in_turn([partial(run, line, env)], 3)[0].seconds)
+
+
+def other_commands() -> None:
+    for line in ("report", "gate solo", "doctor solo", "sync solo --dry-run"):
+        alone(f"`{line}`", line)
+    alone("`verify solo`", "--read-only verify solo", codes=(0, 1))
+    for line in ("list -o wide", "edit solo --set limits.memory=1Gi --dry-run", "warden --once --notify-only"):
+        alone(f"`{line}`", line, rounds=1)
+    alone("`gate`", "gate", rounds=1, codes=(0, 1))
 
 
 def screens(env: Env, idles: bool) -> None:
@@ -102,7 +121,7 @@ def edit_to_screen() -> None:
         screen.send("")
         patch = json.dumps({"metadata": {"annotations": {"bench": letter * 9}}})
         sent = time.perf_counter()
-        run(f"exec curl -sf --cacert {LAB}/certs/apiserver.crt -X PATCH -H 'Authorization: Bearer admin-token' -H 'Content-Type: application/merge-patch+json' "
+        run(f"exec {CURL} -X PATCH -H 'Content-Type: application/merge-patch+json' "
             f"-d '{patch}' {os.environ['LAB_KUBE']}/apis/apps/v1/namespaces/solo/deployments/web", NEAR)
         lags.append(screen.until(letter * 9, sent))
     screen.close()
@@ -155,21 +174,18 @@ def main() -> None:
             made = size
         heading(f"{size} Applications")
         one_application(NEAR)
-        listing(NEAR, True)
-        screens(NEAR, size <= 5000)
-        alone("`list -o wide`", "list -o wide", rounds=1)
-        alone("`report`", "report")
-        alone("`gate APP`", "gate solo")
-        alone("`warden --once`", "warden --once --notify-only", rounds=1)
-        if size <= 5000:
-            alone("`gate`", "gate", rounds=1, codes=(0, 1))
+        listing(NEAR)
+        floors(NEAR)
+        screens(NEAR, True)
+        other_commands()
         if size == SHAPES:
             incident(NEAR)
             edit_to_screen()
         if size in (SHAPES, 5000):
             heading(f"{size} Applications, 80 ms away")
             one_application(away)
-            listing(away, size == SHAPES)
+            listing(away)
+            floors(away)
             screens(away, False)
         if size == SHAPES:
             incident(away)
