@@ -60,7 +60,7 @@ fn a_field_added_by_hand_leaves_the_application_synced() {
     app.refresh();
     assert_eq!(app.object.at("/status/sync/status"), "Synced");
     app.autoscale(2);
-    until_eq("the sync status", || app.object.at("/status/sync/status"), "OutOfSync");
+    app.wait_out_of_sync();
 }
 
 #[test]

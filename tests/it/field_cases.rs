@@ -13,12 +13,13 @@ fn after_a_rollback_expiry_does_not_release_and_offers_the_revert() {
     let bad = world.repo.replace(&app.file("web.yaml"), "1.4.0", "1.5.0-bad");
     app.refresh();
     until("the bad image is deployed", || app.image() != good);
-    app.object.wait_idle();
+    app.object.wait_settled();
     world.on(&app, "hold --for 1s --reason 'rolling back' --yes").ok();
     let rollback = format!("/api/v1/applications/{app}/rollback");
     lab().post_to_argocd(&rollback, &json!({"id": deployed.as_u64().unwrap_or(0)})).unwrap();
     until_eq("the image", || app.image(), good.clone());
     app.object.wait_idle();
+    app.wait_out_of_sync();
     until("the hold is overdue", || world.on(&app, "report -o json").ok().stderr.contains("OVERDUE"));
 
     world.synchold(&format!("warden --once --app {app}")).ok().says(&format!("synchold revert {app}"));

@@ -21,6 +21,11 @@ fn discard(world: &World, app: &App) {
 
 /// A fight between synchold's edits and a controller would write many times a second.
 fn assert_at_rest(app: &App) {
+    // The needless self-heal that may follow a parent's sync is as many writes, and no fight.
+    for parent in app.owners.iter().filter(|owner| owner.kind == "Application") {
+        parent.refresh();
+        parent.wait_idle();
+    }
     let objects = || app.owners.iter().chain([&app.object]);
     let writes = || objects().map(|object| object.at("/metadata/generation").as_u64().unwrap()).sum::<u64>();
     let first = writes();

@@ -15,7 +15,7 @@ fn list_shows_sync_health_and_holds_and_filters_by_them() {
     let world = World::new();
     let [held, quiet] = world.shapes(["held", "quiet"]);
     world.hold_and_fix(&held);
-    held.refresh();
+    held.wait_out_of_sync();
 
     let free = row(&world, "", &quiet).unwrap();
     assert_eq!(json!([free["sync"], free["health"], free["hold"]]), json!(["Synced", "Healthy", null]));

@@ -108,6 +108,12 @@ impl App {
         self.object.refresh();
     }
 
+    /// A refresh would not do: it compares with Argo CD's cache of the cluster, which may lack the edit yet.
+    #[track_caller]
+    pub fn wait_out_of_sync(&self) {
+        until_eq(&format!("the sync status of {self}"), || self.object.at("/status/sync/status"), "OutOfSync");
+    }
+
     /// Syncs every owner from the top down, as a teammate might in Argo CD's web UI.
     #[track_caller]
     pub fn sync_owners(&self) {
@@ -176,6 +182,16 @@ impl Object {
     #[track_caller]
     pub fn wait_idle(&self) {
         until_eq(&format!("the operation of {}", self.name), || self.at("/operation"), Value::Null);
+    }
+
+    /// Waits until an Application's first sync has succeeded, and any needless self-heal that follows it has ended.
+    #[track_caller]
+    pub fn wait_deployed(&self) {
+        let state = || {
+            let app = self.get();
+            json!([app["status"]["sync"]["status"], app["status"]["operationState"]["phase"], app["operation"]])
+        };
+        until_eq(&format!("the state of {}", self.name), state, json!(["Synced", "Succeeded", null]));
     }
 
     /// Waits until an Application is Synced and Healthy, with no operation.

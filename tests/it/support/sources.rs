@@ -18,6 +18,7 @@ impl World {
         });
         Run::of(Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lab/sources")).arg(self.name("")).args(names))
             .ok();
+        apps.iter().for_each(|app| app.object.wait_deployed());
         (apps, Repo::new(&self.name("sources")))
     }
 
@@ -37,8 +38,7 @@ impl World {
         synchold::model::json::merge(&mut all, &spec(&self.repo.url));
         self.adopt(&Object::new("Namespace", "", app.name()));
         self.create(&app.object, serde_json::json!({"spec": all}));
-        super::until_eq("the first sync", || app.object.at("/status/operationState/phase"), "Succeeded");
-        super::until_eq("the sync status", || app.object.at("/status/sync/status"), "Synced");
+        app.object.wait_deployed();
         app
     }
 }
