@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::support::{App, Background, Snapshot, Webhook, World, stays, the_lease, until};
+use crate::support::{App, Background, Object, Snapshot, Webhook, World, lab, stays, the_lease, until, until_eq};
 
 fn hold_briefly(world: &World, app: &App, flags: &str) {
     world.on(app, &format!("hold --for 1s --reason 'web is OOMKilled' --yes {flags}")).ok();
@@ -41,12 +41,15 @@ fn hold_starts_a_warden_that_releases_a_clean_hold_and_then_ends() {
 fn a_dirty_hold_stays_and_is_reminded_of_before_at_and_after_expiry() {
     let world = World::new();
     let (app, hook, slack) = (world.solo(), Webhook::start(), Webhook::start());
-    world.on(&app, "hold --for 8s --reason 'OOM <!channel>' --ticket INC-7 --yes").ok();
+    world.on(&app, "hold --for 30m --reason 'OOM <!channel>' --ticket INC-7 --yes").ok();
     app.set_memory("512Mi");
     let mut warden = Background::start(
         warden(&world, &app, &hook).env("SYNCHOLD_SLACK_WEBHOOK", &slack.url).env("SYNCHOLD_REMIND_EVERY", "1s"),
     );
+    // The warning is due five minutes before the end.
+    app.expire_in(5 * 60 + 2);
     hook.wait_for("expires in");
+    app.expire_in(2);
     let overdue = hook.wait_for("OVERDUE");
     assert_eq!((&overdue["hold"]["owner"], &overdue["hold"]["ticket"]), (&json!("admin"), &json!("INC-7")));
     assert_eq!(overdue["command"], format!("synchold finish {app}"));
@@ -87,26 +90,27 @@ fn expiry_releases_nothing_that_is_dirty_unknown_or_would_deploy() {
 #[test]
 fn a_dead_webhook_delays_nothing_and_a_restart_neither_repeats_nor_loses() {
     let world = World::new();
-    let ([dirty, clean], hook) = (world.shapes(["dirty", "clean"]), Webhook::start());
+    let ([dirty, clean], dead, hook) = (world.shapes(["dirty", "clean"]), Webhook::dead(), Webhook::start());
     hold_briefly(&world, &dirty, "");
     dirty.set_memory("512Mi");
     wait_overdue(&world, &dirty);
     world.on(&clean, "hold --for 3s --reason forgotten --yes").ok();
-    hook.set_dead(true);
-    let start = || Background::start(warden(&world, &dirty, &hook).args(["--app", clean.name()]));
-    let mut first = start();
+    let flags = ["--app", clean.name(), "--metrics", "127.0.0.1:0"];
+    let start = |hook| Background::start(warden(&world, &dirty, hook).args(flags));
+    let mut first = start(&dead);
     first.wait_for("expired clean");
     let overdue = format!("The hold on {dirty} is OVERDUE");
     first.wait_for(&overdue);
     until("there is an Event", || !dirty.events("SyncholdOverdue").is_empty());
     first.kill();
 
-    hook.set_dead(false);
-    let second = start();
+    let second = start(&hook);
     hook.wait_for(&overdue);
+    let metrics = second.wait_for("metrics on ");
+    until("the warden has noted the delivery", || lab().fetch(&metrics).contains("synchold_webhook_backlog 0"));
     stays("it is delivered once", 2, || hook.with(&overdue).len() == 1);
     drop(second);
-    let third = start();
+    let third = start(&hook);
     stays("it is not said again", 3, || hook.with(&overdue).len() == 1 && !third.output().contains("OVERDUE"));
     assert_eq!(dirty.events("SyncholdOverdue").len(), 1);
 }
@@ -118,13 +122,11 @@ fn any_later_command_and_the_desktop_remind() {
     hold_briefly(&world, &app, "");
     app.set_memory("512Mi");
     wait_overdue(&world, &app);
-    let listed = world.synchold(&format!("list -n {}", app.object.namespace)).ok();
-    assert!(
-        ["reminder: ", "admin", "web is OOMKilled", "512Mi", "synchold finish"]
-            .iter()
-            .all(|part| listed.stderr.contains(part)),
-        "{listed}"
-    );
+    // A command does not wait for a slow cluster to remind.
+    until("a list reminds", || {
+        let said = world.synchold(&format!("list -n {}", app.object.namespace)).ok().stderr;
+        ["reminder: ", "admin", "web is OOMKilled", "512Mi", "synchold finish"].iter().all(|part| said.contains(part))
+    });
 
     let address = format!("unix:path={}", world.home.path("bus").display());
     let bus = Background::start(world.home.command("dbus-daemon").args([
@@ -160,10 +162,15 @@ fn of_two_replicas_one_leads_and_the_other_takes_over() {
     let name = leader.wait_for("leading as ");
     let standby = start();
     standby.wait_for("standing by");
-    world.on(&app, "hold --for 4s --reason paired --yes").ok().says(&format!("in the cluster ({name}) keeps time"));
+    world.on(&app, "hold --for 30m --reason paired --yes").ok().says(&format!("in the cluster ({name}) keeps time"));
     app.set_memory("512Mi");
+    app.expire_in(1);
     hook.wait_for("OVERDUE");
     stays("only the leader speaks", 1, || !standby.output().contains("OVERDUE"));
+    // A notice whose delivery the leader has not noted yet is rightly sent again.
+    let memory = || Object::new("ConfigMap", "argocd", "synchold-warden").at("/data/memory.json");
+    let outbox = || serde_json::from_str::<Value>(memory().as_str().unwrap_or("{}")).unwrap()["outbox"].take();
+    until_eq("the leader's outbox", outbox, json!([]));
 
     leader.kill();
     standby.wait_for("leading as ");
@@ -179,7 +186,7 @@ fn the_guards_of_a_deleted_application_are_swept() {
     world.hold(&gone);
     let mut warden = Background::start(warden(&world, &gone, &hook).args(["--metrics", "127.0.0.1:0"]));
     let metrics = warden.wait_for("metrics on ");
-    until("the warden sees the hold", || crate::support::lab().fetch(&metrics).contains(gone.name()));
+    until("the warden sees the hold", || lab().fetch(&metrics).contains(gone.name()));
     let set = &kept.owners[0];
     set.patch(json!({"spec": {"generators": [{"list": {"elements": [{"app": kept.name()}]}}]}}));
     hook.wait_for("DELETED");

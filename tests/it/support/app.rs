@@ -2,7 +2,9 @@
 
 use std::fmt;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
+use synchold::model::hold::Hold;
 
 use super::Object;
 use super::lab::lab;
@@ -91,6 +93,17 @@ impl App {
 
     pub fn has_hold(&self) -> bool {
         !self.object.annotation("synchold.dev/hold").is_null()
+    }
+
+    /// Moves its hold back in time. One that was short from the start could end before a slow test is ready.
+    #[track_caller]
+    pub fn expire_in(&self, seconds: i64) {
+        let mut hold = Hold::of(&self.object.get()).unwrap().unwrap();
+        let expires = Timestamp::from_second(Timestamp::now().as_second() + seconds).unwrap();
+        (hold.since, hold.expires) = (expires - hold.expires.duration_since(hold.since), expires);
+        let mut patch = json!({});
+        hold.write(&mut patch);
+        self.object.patch(patch);
     }
 
     pub fn syncs_automatically(&self) -> bool {

@@ -2,7 +2,6 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
@@ -13,22 +12,20 @@ use super::wait::poll;
 pub struct Webhook {
     pub url: String,
     received: Arc<Mutex<Vec<Value>>>,
-    dead: Arc<AtomicBool>,
 }
 
 impl Webhook {
-    pub fn start() -> Self {
+    fn listen() -> (Self, TcpListener) {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}/hook-secret-path", listener.local_addr().unwrap());
-        let hook = Self { url, received: Arc::default(), dead: Arc::default() };
+        (Self { url, received: Arc::default() }, listener)
+    }
+
+    pub fn start() -> Self {
+        let (hook, listener) = Self::listen();
         let server = hook.clone();
         std::thread::spawn(move || {
-            let mut ignored = Vec::new();
             for mut client in listener.incoming().flatten() {
-                if server.dead.load(Ordering::SeqCst) {
-                    ignored.push(client);
-                    continue;
-                }
                 let mut reader = BufReader::new(&client);
                 let head: Vec<String> =
                     (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
@@ -43,9 +40,11 @@ impl Webhook {
         hook
     }
 
-    /// A dead one takes connections and never answers.
-    pub fn set_dead(&self, dead: bool) {
-        self.dead.store(dead, Ordering::SeqCst);
+    /// It takes connections and never answers.
+    pub fn dead() -> Self {
+        let (hook, listener) = Self::listen();
+        std::thread::spawn(move || listener.incoming().collect::<Vec<_>>());
+        hook
     }
 
     /// The bodies that have `text`.
