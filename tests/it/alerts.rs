@@ -65,7 +65,15 @@ fn a_revert_that_nothing_watched_is_recovered_from_the_replica_sets() {
     let world = World::new();
     let app = world.solo();
     world.try_hold(&app, "--reapply --yes").refused();
+    // An edit that is reverted before the Deployment controller has seen it leaves no ReplicaSet.
+    let self_heal = |on: bool| {
+        app.object.patch(json!({"spec": {"syncPolicy": {"automated": {"selfHeal": on}}}}));
+        app.refresh();
+    };
+    self_heal(false);
     app.set_memory("512Mi");
+    until_eq("the revision", || app.web().annotation("deployment.kubernetes.io/revision"), "2");
+    self_heal(true);
     until_eq("the memory limit after self-heal", || app.memory(), "256Mi");
     app.object.wait_settled();
     until("status shows the revert", || world.on(&app, "status").stdout.contains("256Mi -> 512Mi"));
@@ -83,6 +91,9 @@ fn the_tui_shows_a_revert_and_holds_and_applies_it_again() {
     app.set_memory("512Mi");
     terminal.wait_for("REVERTED x1");
     terminal.wait_for("Press a");
+    // A revert is shown as soon as Argo CD announces it, which is before it is made.
+    until_eq("the memory limit after self-heal", || app.memory(), "256Mi");
+    app.object.wait_settled();
     terminal.send("aweb is OOMKilled\r");
     terminal.wait_for("Type yes");
     terminal.send("yes\r");
@@ -95,8 +106,10 @@ fn hold_takes_over_a_foreign_pause_and_asks_what_to_restore_only_if_it_must() {
     let world = World::new();
     let [removed, skipped] = world.shapes(["removed", "skipped"]);
     let before = Snapshot::of(&[&removed, &skipped]);
-    removed.object.patch(json!({"spec": {"syncPolicy": {"automated": null}}}));
     skipped.object.patch(json!({"metadata": {"annotations": {"argocd.argoproj.io/skip-reconcile": "true"}}}));
+    removed.object.patch(json!({"spec": {"syncPolicy": {"automated": null}}}));
+    // One watch brings Argo CD all Applications in order, so after this it knows not to heal the other.
+    removed.refresh();
     skipped.set_memory("512Mi");
     world.synchold("list --held").ok().says(removed.name()).says(skipped.name()).says("FOREIGN PAUSE");
     world.on(&removed, "gate").exits(1).says("auto-sync was turned off");

@@ -18,7 +18,9 @@ fn the_report_tells_a_teammate_the_whole_incident() {
     assert_eq!(app.events("SyncholdReleased").len(), 2);
 
     let teammate = World::new();
-    let report = teammate.synchold(&format!("report --ticket {ticket}")).ok().never_says("web is OOMKilled");
+    let report = teammate.synchold(&format!("report --ticket {ticket}")).ok();
+    // Only stdout: stderr has the reminders of other tests' holds.
+    assert!(!report.stdout.contains("web is OOMKilled"), "{report}");
     let report = report.says(r"OOM \| \[x\](http://y) &lt;b>").says("waiting for review").says("256Mi -> 512Mi");
     report.says(&world.repo.head()[..7]).says("live equals Git").says("is released").says(" by admin |");
     let all = teammate.on(&app, "report -o json").ok().json();
@@ -63,6 +65,8 @@ fn the_gate_fails_on_a_hold_an_edit_and_an_orphaned_guard() {
     world.hold(&app);
     let annotations = json!({"synchold.dev/hold": null, "synchold.dev/expires": null});
     app.object.patch(json!({"metadata": {"annotations": annotations}}));
+    // The gate lists from the API server's cache, which has the edit once Argo CD has.
+    app.refresh();
     gate().exits(1).says("orphaned guard");
     world.on(&app, "release --yes").ok();
     gate().never_says("orphaned guard");

@@ -103,8 +103,9 @@ fn escape_sequences_written_straight_into_a_record_reach_no_output() {
         hostile[field] = json!("\x1b]0;title\x07 \u{9b}2J \u{202e}\nerror: planted");
     }
     annotate(&app.object, HOLD, &hostile.to_string());
-    let lists = ["list --held", "list --held -o json"].map(|line| world.synchold(line));
     let others = ["status", "status -o json", "hold --for 5m --reason mine --yes"].map(|line| world.on(&app, line));
+    // Last, because a list comes from the API server's cache, which is a moment behind.
+    let lists = ["list --held", "list --held -o json"].map(|line| world.synchold(line));
     for run in lists.into_iter().chain(others) {
         ["\x1b", "\x07", "\u{9b}", "\u{202e}", "\nerror: planted"]
             .into_iter()

@@ -14,6 +14,8 @@ fn the_missed_update_arrives(mood: impl FnOnce(Value, u64) -> Mood) -> usize {
     until("the warden watches", || proxy.watches() > 0);
     let mut terminal = Terminal::start(&proxy.person.command(&format!("-n {}", app.object.namespace)));
     terminal.wait_for("No differences.");
+    // A first list that is cut short has to be made again.
+    terminal.wait_for(" live  ");
 
     proxy.turn(Mood::Down);
     terminal.wait_for("NO CONNECTION");
