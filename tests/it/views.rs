@@ -35,7 +35,9 @@ fn resources_go_down_to_pods_with_events_through_either_api() {
         until_eq("the tree", || outline(&block_on(resources::read(&session, &read))), wanted);
         let tree = block_on(resources::read(&session, &read));
         assert_eq!((tree.resources[0].sync.as_str(), &tree.gaps[..]), ("Synced", &[][..]));
-        let events = block_on(resources::events(&session, &read, &tree.resources[0])).unwrap();
+        let events = || block_on(resources::events(&session, &read, &tree.resources[0])).unwrap();
+        until("the Deployment controller has sent its Event", || events().len() > 1);
+        let events = events();
         assert_eq!((events[0].reason.as_str(), events[0].warning, events[0].count), ("Odd", true, 2));
         assert_eq!(events[1].reason, "ScalingReplicaSet");
         let pod = tree.resources[2].key.clone();
@@ -88,7 +90,8 @@ fn a_resource_that_may_not_be_read_is_unknown_and_a_deleted_one_missing() {
 #[test]
 fn a_waiting_sync_says_its_wave_and_what_it_waits_for() {
     let world = World::new();
-    let app = world.solo();
+    // A needless self-heal after the sync would take its place as the last operation.
+    let app = world.app("solo", &[("web.yaml", WEB)], |spec| spec["syncPolicy"]["automated"] = json!({}));
     world.start_waiting_sync(&app);
     let progress = || explain::operation(&app.read(), &Default::default()).unwrap();
     let tasks = || -> Vec<_> { progress().tasks.iter().map(|t| format!("{} {}", t.key, t.stage.label())).collect() };
