@@ -21,7 +21,7 @@ fn each_context_has_its_own_rules() {
     let mut terminal = open(&world, &app);
     step(&terminal, "hwhy\r", &format!("Type {app} and"));
     step(&terminal, &format!("{app}\r"), "Done: ");
-    step(&terminal, "\r", " held");
+    step(&terminal, "\r", &format!("{app}, held by"));
     step(&terminal, ":ctx\rfrozen\r", "READ-ONLY");
     step(&terminal, "r", "This session is read-only: it changes nothing.");
     terminal.send(":q\r");
