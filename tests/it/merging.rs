@@ -68,8 +68,9 @@ fn a_protected_branch_gets_the_offer_of_a_pull_request_which_gh_opens() {
     terminal.send("y\r");
     terminal.wait_for("pull request instead?");
     terminal.send("y\r");
-    terminal.wait_for("https://git.example/pull/7");
     assert!(terminal.wait_exit().success());
+    // Not the screen: reminders of other tests' holds may have scrolled it.
+    assert!(terminal.raw().contains("https://git.example/pull/7"), "{}", terminal.raw());
     let args = fs::read_to_string(world.home.path("gh-args")).unwrap();
     assert!(
         args.contains(&format!("--head={}\n--base=main\n--title=$(touch owned) fix", review_branch(&world, &app))),
