@@ -4,8 +4,8 @@ use jiff::SignedDuration;
 
 use super::args::{self, Many, Write};
 use super::{confirm, output};
-use crate::model::app::{App, Automated};
-use crate::model::error::Result;
+use crate::model::app::Automated;
+use crate::model::error::{Kind, Result};
 use crate::model::foreign;
 use crate::model::hold::{Mode, OnExpiry};
 use crate::ops::session::Session;
@@ -54,19 +54,15 @@ pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let selection = many.selection();
     let plan = async |session: &Session| {
         let apps = locate::apps(session, &selection).await?;
-        let unknown = apps
-            .iter()
-            .filter_map(|app| App::read(app).ok())
-            .find(|app| foreign::detect(app).is_some_and(|pause| pause.was.is_none()));
-        if let Some(app) = unknown.filter(|_| request.restore.is_none() && !write.yes) {
-            let question = format!(
-                "Someone paused {} without synchold. What should release bring back ({})? ",
-                app.name(),
-                foreign::POLICIES
-            );
-            request.restore = confirm::ask(&question)?.and_then(|answer| foreign::parse_policy(&answer));
-        }
-        let mut plan = hold::plan(session, &apps, &request).await?;
+        let mut plan = match hold::plan(session, &apps, &request).await {
+            Err(error) if error.kind == Kind::NeedsPolicy && !write.yes => {
+                let question = format!("{}. What should release bring back ({})? ", error.cause, foreign::POLICIES);
+                let answer = confirm::ask(&question)?.and_then(|answer| foreign::parse_policy(&answer));
+                request.restore = Some(answer.ok_or(error)?);
+                hold::plan(session, &apps, &request).await?
+            }
+            planned => planned?,
+        };
         if reapply {
             lost::add_steps(session, &mut plan, &apps).await?;
         }

@@ -9,6 +9,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Kind {
     /// A safety rule or a check said no.
     Refused,
+    /// A refusal that an answer lifts: a hold takes over a pause, and has to be told the policy to restore.
+    NeedsPolicy,
     NotFound,
     Forbidden,
     /// Someone else wrote first.
@@ -57,7 +59,7 @@ impl Error {
     }
 
     pub fn exit_code(&self) -> u8 {
-        if self.kind == Kind::Refused { 1 } else { 2 }
+        if matches!(self.kind, Kind::Refused | Kind::NeedsPolicy) { 1 } else { 2 }
     }
 
     /// The cause and its evidence, for places that have one line.

@@ -7,7 +7,7 @@ use super::each;
 use super::owners::Owners;
 use super::session::Session;
 use crate::model::app::{App, Automated, Policy};
-use crate::model::error::{Error, Result};
+use crate::model::error::{Error, Kind, Result};
 use crate::model::foreign::{self, Adoption};
 use crate::model::guard::{Entry, Guards};
 use crate::model::hold::{self, Extension, Hold, LONGEST_REASON, LONGEST_TICKET, Mode, OnExpiry};
@@ -99,11 +99,12 @@ fn adoption(app: &App, lineage: &Lineage, request: &Request, plan: &mut Plan) ->
         (None, _) => found,
         (Some(foreign), asked) => {
             let restore = asked.or(foreign.was).ok_or_else(|| {
-                Error::refused(format!(
+                let cause = format!(
                     "someone paused {name} without synchold ({}), and its old policy is not known",
                     foreign.what
-                ))
-                .hint(format!("say what release should bring back with --restore: {}", foreign::POLICIES))
+                );
+                Error::new(Kind::NeedsPolicy, cause)
+                    .hint(format!("say what release should bring back with --restore: {}", foreign::POLICIES))
             })?;
             plan.warn(format!(
                 "This takes over a pause of {name} ({}). Release will make it {}.",

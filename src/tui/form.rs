@@ -5,7 +5,7 @@ use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
 use super::job::Job;
 use crate::model::diff::Change;
-use crate::model::error::Error;
+use crate::model::error::{Error, Kind};
 use crate::model::hold::{LONGEST_REASON, LONGEST_TICKET, Mode, OnExpiry, checked_text};
 use crate::model::object::AppId;
 use crate::model::plan::Verb;
@@ -89,8 +89,8 @@ pub struct Form {
     pub error: Option<Error>,
     /// Hand edits to apply again.
     pub lost: Vec<Change>,
-    /// It takes over a pause whose old policy is not known.
-    pub asks_policy: bool,
+    /// Planning has said that it takes over a pause whose old policy is not known.
+    asks_policy: bool,
 }
 
 impl Form {
@@ -111,7 +111,17 @@ impl Form {
     }
 
     pub fn reopened(self) -> Self {
-        Self { error: None, ..self }
+        let focus = if self.focus == Field::Restore { Field::Reason } else { self.focus };
+        Self { error: None, asks_policy: false, focus, ..self }
+    }
+
+    /// Takes the reason why no Plan came of it.
+    pub fn refused(&mut self, mut error: Error) {
+        if error.kind == Kind::NeedsPolicy {
+            (self.asks_policy, self.focus) = (true, Field::Restore);
+            error = error.hint("say above what release should bring back");
+        }
+        self.error = Some(error);
     }
 
     pub fn fields(&self) -> &'static [Field] {

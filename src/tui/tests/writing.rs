@@ -39,6 +39,18 @@ fn a_refused_form_keeps_its_input() {
 }
 
 #[test]
+fn the_form_asks_for_a_policy_once_planning_needs_one() {
+    let mut tui = Tui::new();
+    tui.press("G h w h y");
+    assert!(!tui.screen().contains("Restore to"));
+    tui.press("enter");
+    tui.send(Message::Answered(tui.0.asked, Err(Error::new(Kind::NeedsPolicy, "someone paused api"))));
+    tui.shows("> Restore to");
+    tui.type_in("manual");
+    assert!(matches!(&asked(&tui.press("enter")).job, Job::Hold(request) if request.restore == Some(None)));
+}
+
+#[test]
 fn the_edited_message_is_committed_and_outlives_a_rejected_push() {
     let mut tui = Tui::new();
     tui.press("f");

@@ -64,7 +64,7 @@ pub fn answered(state: &mut State, answer: Result<Answer>) -> Vec<Effect> {
     let titled = |own: &str| if own.is_empty() { title.clone() } else { format!("{title}: {own}") };
     let next = match (answer, state.form.as_mut().filter(|_| question.job.is_from_form())) {
         (Err(error), Some(form)) => {
-            form.error = Some(error);
+            form.refused(error);
             return back(state);
         }
         (Err(error), None) => {

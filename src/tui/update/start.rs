@@ -115,8 +115,7 @@ fn mark(state: &mut State, job: Job, question: &str, items: Vec<Item>) -> Vec<Ef
 pub fn open_form(state: &mut State, verb: Verb, lost: Vec<Change>) -> Vec<Effect> {
     let kept = state.form.take().filter(|form| form.verb == verb && form.apps == state.subjects);
     let mut form = kept.map_or_else(|| Form::new(verb, state.subjects.clone()), |form| form.reopened());
-    let mut foreign = state.subjects.iter().filter_map(|id| state.fleet.get(id)?.detail.as_ref()?.foreign.as_ref());
-    (form.lost, form.asks_policy) = (lost, foreign.any(|foreign| foreign.was.is_none()));
+    form.lost = lost;
     state.form = Some(form);
     state.open(Dialog::Form);
     Vec::new()
