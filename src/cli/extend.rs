@@ -1,12 +1,12 @@
 //! `synchold extend`
 
 use jiff::SignedDuration;
+use serde_json::Value;
 
 use super::args::{self, Many, Write};
-use super::confirm;
 use crate::model::error::Result;
+use crate::ops::hold;
 use crate::ops::session::Session;
-use crate::ops::{hold, locate, lost};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,14 +26,7 @@ pub struct Args {
 }
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
-    let selection = args.many.selection();
-    let plan = async |session: &Session| {
-        let apps = locate::apps(session, &selection).await?;
-        let mut plan = hold::plan_extension(session, &apps, args.length, &args.reason).await?;
-        if args.reapply {
-            lost::add_steps(session, &mut plan, &apps).await?;
-        }
-        Ok(plan)
-    };
-    confirm::carry_out(session, &args.write, plan).await.map(|_| 0)
+    let plan =
+        async |session: &Session, apps: &[Value]| hold::plan_extension(session, apps, args.length, &args.reason).await;
+    super::hold::carry_out(session, &args.many.selection(), args.reapply, &args.write, plan).await.map(|_| 0)
 }

@@ -1,6 +1,7 @@
 //! `synchold hold`
 
 use jiff::SignedDuration;
+use serde_json::Value;
 
 use super::args::{self, Many, Write};
 use super::{confirm, output};
@@ -8,6 +9,8 @@ use crate::model::app::Automated;
 use crate::model::error::{Kind, Result};
 use crate::model::foreign;
 use crate::model::hold::{Mode, OnExpiry};
+use crate::model::plan::Plan;
+use crate::ops::locate::Selection;
 use crate::ops::session::Session;
 use crate::ops::{hold, locate, lost};
 
@@ -52,23 +55,16 @@ pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let mut request =
         hold::Request { length, reason, ticket, mode, on_expiry, restore: restore.map(|restore| restore.0) };
     let selection = many.selection();
-    let plan = async |session: &Session| {
-        let apps = locate::apps(session, &selection).await?;
-        let mut plan = match hold::plan(session, &apps, &request).await {
-            Err(error) if error.kind == Kind::NeedsPolicy && !write.yes => {
-                let question = format!("{}. What should release bring back ({})? ", error.cause, foreign::POLICIES);
-                let answer = confirm::ask(&question)?.and_then(|answer| foreign::parse_policy(&answer));
-                request.restore = Some(answer.ok_or(error)?);
-                hold::plan(session, &apps, &request).await?
-            }
-            planned => planned?,
-        };
-        if reapply {
-            lost::add_steps(session, &mut plan, &apps).await?;
+    let plan = async |session: &Session, apps: &[Value]| match hold::plan(session, apps, &request).await {
+        Err(error) if error.kind == Kind::NeedsPolicy && !write.yes => {
+            let question = format!("{}. What should release bring back ({})? ", error.cause, foreign::POLICIES);
+            let answer = confirm::ask(&question)?.and_then(|answer| foreign::parse_policy(&answer));
+            request.restore = Some(answer.ok_or(error)?);
+            hold::plan(session, apps, &request).await
         }
-        Ok(plan)
+        planned => planned,
     };
-    if confirm::carry_out(session, &write, plan).await?.is_some() {
+    if carry_out(session, &selection, reapply, &write, plan).await? {
         let app = selection.names.first().map_or("APP", String::as_str);
         output::tell(format!(
             "Next: {} `synchold finish {app}`.",
@@ -76,4 +72,23 @@ pub async fn run(session: &Session, args: Args) -> Result<u8> {
         ));
     }
     Ok(0)
+}
+
+/// A hold or an extension, and with `reapply` the lost edits after it. It says whether anything was done.
+pub async fn carry_out(
+    session: &Session,
+    selection: &Selection,
+    reapply: bool,
+    write: &Write,
+    plan: impl AsyncFnOnce(&Session, &[Value]) -> Result<Plan>,
+) -> Result<bool> {
+    let whole = async |session: &Session| {
+        let apps = locate::apps(session, selection).await?;
+        let mut plan = plan(session, &apps).await?;
+        if reapply {
+            lost::add_steps(session, &mut plan, &apps).await?;
+        }
+        Ok(plan)
+    };
+    Ok(confirm::carry_out(session, write, whole).await?.is_some())
 }
