@@ -44,14 +44,7 @@ pub async fn carry_out_commit(
         return Ok(None);
     }
     shown().for_each(output::tell);
-    match Some(plan.name_to_type()).filter(|_| session.config.rules(&session.cluster.context).type_name && !write.yes) {
-        Some(name) if ask(&format!("Type {name} to go ahead: "))?.as_deref() == Some(name) => {}
-        Some(name) => {
-            return Err(Error::refused("not confirmed, so nothing was changed")
-                .hint(format!("this context needs {name} typed")));
-        }
-        None => require_yes(write)?,
-    }
+    require(session, write, plan.name_to_type())?;
     plan.consent = committing.also_change.clone();
     for other in plan.lacks_consent().into_iter().filter(|_| !write.yes) {
         plan.consent.extend(ask(&format!("This also changes {other}. Type its name to allow that: "))?);
@@ -70,13 +63,17 @@ pub async fn carry_out_commit(
     Ok(Some(outcome))
 }
 
-pub fn require_yes(write: &Write) -> Result<()> {
-    match write.yes || agrees("Go ahead? [y/N] ")? {
-        true => Ok(()),
-        false => {
-            Err(Error::refused("not confirmed, so nothing was changed").hint("answer y in a terminal, or pass --yes"))
-        }
-    }
+/// Takes `--yes`, a typed y, or `name` in a context that asks for one.
+pub fn require(session: &Session, write: &Write, name: &str) -> Result<()> {
+    let (confirmed, hint) = match session.config.rules(&session.cluster.context).type_name {
+        _ if write.yes => return Ok(()),
+        true => (
+            ask(&format!("Type {name} to go ahead: "))?.as_deref() == Some(name),
+            format!("this context needs {name} typed"),
+        ),
+        false => (agrees("Go ahead? [y/N] ")?, "answer y in a terminal, or pass --yes".into()),
+    };
+    if confirmed { Ok(()) } else { Err(Error::refused("not confirmed, so nothing was changed").hint(hint)) }
 }
 
 fn offers_review(error: &Error) -> Result<bool> {

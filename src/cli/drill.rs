@@ -57,16 +57,7 @@ pub async fn run(options: Options, args: Args) -> Result<u8> {
         return Ok(0);
     }
     if args.clean {
-        let _outlives_terminal = signal(SignalKind::hangup()).context("cannot handle signals")?;
-        let session = Session::open(options).await?;
-        session.may_write()?;
-        output::lines(
-            janitor::sweep(&session, args.after.as_deref())
-                .await?
-                .iter()
-                .map(|app| format!("removed what {app} had left")),
-        );
-        return Ok(0);
+        return clean(options, &args).await.map(|()| 0);
     }
     let scenario = Scenario::load(&args.scenario)?;
     if !args.auto && !args.write.dry_run {
@@ -95,18 +86,37 @@ pub async fn run(options: Options, args: Args) -> Result<u8> {
     Ok(u8::from(!score.passed))
 }
 
-async fn on_cluster(session: &Session, repo: &str, scenario: &Scenario, args: &Args) -> Result<Option<Score>> {
-    let stage = Stage::on_cluster(session, repo, &args.project).await?;
-    let plan = [format!("Drill {} in context {}", scenario.name, session.cluster.context)]
-        .into_iter()
-        .chain(stage.names.plan(scenario).into_iter().map(|step| format!("  {step}")));
-    if args.write.dry_run {
+async fn clean(options: Options, args: &Args) -> Result<()> {
+    // With `--after` it is a drill's own janitor: that drill was confirmed, and its terminal may go.
+    let after = args.after.as_deref();
+    let _hangups = after.map(|_| signal(SignalKind::hangup())).transpose().context("cannot handle signals")?;
+    let session = &Session::open(options).await?;
+    let step = "Delete the Applications, namespaces and branches that killed drills have left".to_owned();
+    if after.is_some() || agreed(session, &args.write, "Clean up after drills", [step])? {
+        output::lines(janitor::sweep(session, after).await?.iter().map(|app| format!("removed what {app} had left")));
+    }
+    Ok(())
+}
+
+/// Shows the steps and asks. It is `false` for a dry run.
+fn agreed(session: &Session, write: &Write, title: &str, steps: impl IntoIterator<Item = String>) -> Result<bool> {
+    let context = &session.cluster.context;
+    let plan =
+        [format!("{title} in context {context}")].into_iter().chain(steps.into_iter().map(|step| format!("  {step}")));
+    if write.dry_run {
         output::lines(plan);
-        return Ok(None);
+        return Ok(false);
     }
     session.may_write()?;
     plan.for_each(output::tell);
-    confirm::require_yes(&args.write)?;
+    confirm::require(session, write, context).map(|()| true)
+}
+
+async fn on_cluster(session: &Session, repo: &str, scenario: &Scenario, args: &Args) -> Result<Option<Score>> {
+    let stage = Stage::on_cluster(session, repo, &args.project).await?;
+    if !agreed(session, &args.write, &format!("Drill {}", scenario.name), stage.names.plan(scenario))? {
+        return Ok(None);
+    }
     janitor::sweep(session, None)
         .await
         .err()
