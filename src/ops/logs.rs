@@ -1,14 +1,17 @@
 //! Following the log of a Pod's container.
 
+use std::time::Duration;
+
 use futures::StreamExt;
 use futures::stream::BoxStream;
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::live::Destination;
 use super::session::Session;
 use crate::cluster::Target;
 use crate::model::app::App;
-use crate::model::error::{Error, Result};
+use crate::model::error::{Error, Kind, Result};
 use crate::model::object::{self, Key};
 use crate::model::{json, text};
 
@@ -18,6 +21,7 @@ pub const MOST_LINES: usize = 10_000;
 pub const LONGEST_LINE: usize = 4000;
 /// The bytes of one line that are kept until its end comes.
 const BUFFER: usize = 1 << 20;
+const RETRY: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
@@ -26,6 +30,16 @@ pub struct Request {
     /// The container's last run before this one, which is where a crash is explained.
     pub previous: bool,
     pub tail: usize,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum News {
+    Connected,
+    /// They are safe to show.
+    Lines(Vec<String>),
+    /// The container has stopped, or something on the way has closed the stream. The two look alike.
+    Ended,
+    Lost(Error),
 }
 
 /// A Pod's containers, with the one that kubectl would choose first and init containers last.
@@ -38,9 +52,41 @@ pub async fn containers(session: &Session, app: &App, pod: &Key) -> Result<Vec<S
     Ok(names)
 }
 
-/// Gives `report` the lines as they come, safe to show. It returns when the container has ended.
-pub async fn follow(session: &Session, app: &App, request: &Request, report: impl Fn(Vec<String>)) -> Result<()> {
-    let (mut chunks, wrapped) = Destination::either(session, app, |there| open(there, request)).await?;
+/// Follows the log through restarts and broken connections, until the Pod is gone. A previous run is read once.
+pub async fn follow(session: &Session, app: &App, request: &Request, report: impl Fn(News)) -> Result<()> {
+    let (mut heard, mut has_ended) = (None, false);
+    loop {
+        let since = heard.map(|at| Timestamp::now().duration_since(at).as_secs().max(0) + 1);
+        let note = |news: News| {
+            heard = Some(Timestamp::now());
+            has_ended &= news == News::Connected;
+            report(news);
+        };
+        match read(session, app, request, since, note).await {
+            done if request.previous => return done,
+            Err(error) if matches!(error.kind, Kind::NotFound | Kind::Forbidden) => return Err(error),
+            Err(error) => report(News::Lost(error)),
+            // A stopped container's log ends again at each try.
+            Ok(()) if has_ended => {}
+            Ok(()) => {
+                has_ended = true;
+                report(News::Ended);
+            }
+        }
+        tokio::time::sleep(RETRY).await;
+    }
+}
+
+/// One connection, to its end. `since` is in whole seconds before now, so a line may come a second time.
+async fn read(
+    session: &Session,
+    app: &App,
+    request: &Request,
+    since: Option<i64>,
+    mut report: impl FnMut(News),
+) -> Result<()> {
+    let (mut chunks, wrapped) = Destination::either(session, app, |there| open(there, request, since)).await?;
+    report(News::Connected);
     let mut line = Vec::new();
     loop {
         let chunk = chunks.next().await.transpose()?;
@@ -56,7 +102,7 @@ pub async fn follow(session: &Session, app: &App, request: &Request, report: imp
             }
         }
         if !lines.is_empty() {
-            report(lines);
+            report(News::Lines(lines));
         }
         if chunk.is_none() {
             return Ok(());
@@ -65,14 +111,19 @@ pub async fn follow(session: &Session, app: &App, request: &Request, report: imp
 }
 
 /// The bytes, and whether each line of them is wrapped in JSON.
-async fn open(destination: Destination, request: &Request) -> Result<(BoxStream<'static, Result<Vec<u8>>>, bool)> {
+async fn open(
+    destination: Destination,
+    request: &Request,
+    since: Option<i64>,
+) -> Result<(BoxStream<'static, Result<Vec<u8>>>, bool)> {
     let Request { pod, container, previous, tail } = request;
     let mut query = vec![
         ("container", container.clone()),
         ("previous", previous.to_string()),
         ("follow", (!previous).to_string()),
-        ("tailLines", (*tail).clamp(1, MOST_LINES).to_string()),
+        ("tailLines", since.map_or(*tail, |_| MOST_LINES).clamp(1, MOST_LINES).to_string()),
     ];
+    query.extend(since.map(|seconds| ("sinceSeconds", seconds.to_string())));
     match destination {
         Destination::Kube(cluster) => {
             let target = Target { query, ..Target::new("v1", "pods", &pod.namespace).named(&pod.name) };

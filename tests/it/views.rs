@@ -44,7 +44,7 @@ fn resources_go_down_to_pods_with_events_through_either_api() {
         assert_eq!(block_on(logs::containers(&session, &read, &pod)).unwrap(), ["web"]);
         // No container runs in the lab, so its log ends at once.
         let request = logs::Request { pod, container: "web".into(), previous: true, tail: 5 };
-        block_on(logs::follow(&session, &read, &request, |lines| panic!("{lines:?}"))).unwrap();
+        block_on(logs::follow(&session, &read, &request, |news| assert_eq!(news, logs::News::Connected))).unwrap();
     }
 }
 

@@ -4,8 +4,9 @@ use super::jobs::Report;
 use crate::model::app::App;
 use crate::model::error::Result;
 use crate::model::object::Key;
+use crate::ops::logs::{self, News};
 use crate::ops::session::Session;
-use crate::ops::{logs, sync};
+use crate::ops::sync;
 use crate::tui::job::{Job, Look};
 use crate::tui::message::Answer;
 use crate::tui::pages::{Line, Page};
@@ -13,6 +14,7 @@ use crate::tui::picker::{Choice, Item, Picker};
 use crate::tui::theme::Role;
 
 const TAIL: usize = 500;
+const ENDED: &str = "The container has stopped, or the stream was closed. The log goes on here if more comes.";
 
 pub async fn menu(session: &Session, app: &App, key: Key, declared: bool) -> Result<Picker> {
     let mut jobs = Vec::new();
@@ -42,9 +44,13 @@ pub async fn follow_log(session: &Session, app: &App, request: &logs::Request, r
     let mut page = Page::new(Vec::new()).titled(format!("{}, container {}{run}", request.pod, request.container));
     page.follows = true;
     report(Ok(page.into()));
-    let more = |lines: Vec<String>| {
-        report(Ok(Answer::More(lines.iter().flat_map(|line| Line::parts(Role::Plain, line)).collect())))
+    let lines = |news| match news {
+        // Any answer shows that the page is current again.
+        News::Connected => Ok(Vec::new()),
+        News::Lines(lines) => Ok(lines.iter().flat_map(|line| Line::parts(Role::Plain, line)).collect()),
+        News::Ended => Ok(vec![Line::new(Role::Warning, ENDED)]),
+        News::Lost(error) => Err(error),
     };
-    logs::follow(session, app, request, more).await?;
-    Ok(Answer::More(vec![Line::new(Role::Warning, "The log ends here: the container has stopped.")]))
+    logs::follow(session, app, request, |news| report(lines(news).map(Answer::More))).await?;
+    Ok(Answer::More(vec![Line::new(Role::Warning, "That run ended here.")]))
 }
