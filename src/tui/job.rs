@@ -73,8 +73,9 @@ pub enum Look {
     Timeline,
     Commands(Box<Plan>),
     Owners,
-    Gate,
-    Report,
+    /// For one ticket, or for all.
+    Gate(Option<String>),
+    Report(Option<String>),
     Doctor,
 }
 
@@ -105,8 +106,8 @@ impl Job {
             Self::Places(_) | Self::Open(_) | Self::Edit(_) | Self::Set(_) | Self::Commit(_) => "Edit the source of",
             Self::Commits | Self::Revert(_) => "Revert a commit of",
             Self::Look(Look::Owners) => "Owners of",
-            Self::Look(Look::Gate) => "Gate on",
-            Self::Look(Look::Report) => "Report on",
+            Self::Look(Look::Gate(_)) => "Gate on",
+            Self::Look(Look::Report(_)) => "Report on",
             Self::Look(Look::Doctor) => "Doctor for",
         }
     }
@@ -137,6 +138,7 @@ impl Job {
             Self::Fix(key, Setting::Quantity { container, name, value }) => {
                 (name, format!("Of {key}, container {container}; {}", now(value)), "")
             }
+            Self::Look(Look::Gate(_) | Look::Report(_)) => ("Ticket", "As it was given to the hold".into(), ""),
             _ => ("File", "Its path from the top of the repository".into(), ""),
         }
     }
@@ -146,6 +148,7 @@ impl Job {
             Self::Capture(request) | Self::Finish(request) => request.file = Some(text),
             Self::Open(place) => place.file = Some(text),
             Self::Sync(request) => request.revision = Some(text),
+            Self::Look(Look::Gate(ticket) | Look::Report(ticket)) => *ticket = Some(text),
             Self::Set(value)
             | Self::Fix(
                 _,

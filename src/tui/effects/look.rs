@@ -63,12 +63,15 @@ pub async fn look(session: &Session, apps: &[AppId], look: Look, report: Report<
             pages::app::timeline(&timeline::read(session, &seen).await)
         }
         Look::Commands(plan) => pages::app::commands(&commands::of(session, &plan).await?),
-        Look::Gate => general::gate(&gate::gate(session, &selection(apps), None).await?),
+        Look::Gate(ticket) => {
+            let page = general::gate(&gate::gate(session, &selection(apps), ticket.as_deref()).await?);
+            page.titled(ticket.map(|ticket| format!("only ticket {ticket}")).unwrap_or_default())
+        }
         Look::Doctor => {
             let verdicts = ["The runbook will work from here.", "The runbook will NOT fully work from here."];
             general::checks(&doctor::doctor(session, &selection(apps)).await?, verdicts)
         }
-        Look::Report => postmortem(session, apps).await?,
+        Look::Report(ticket) => postmortem(session, apps, ticket.as_deref()).await?,
         Look::Owners => {
             let found = situation::offline(session, &object().await?).await?;
             let resources = survey::resources(&found.seen.app, &found.seen.manifests.target);
@@ -91,12 +94,15 @@ async fn keep_up(
     std::future::pending().await
 }
 
-async fn postmortem(session: &Session, apps: &[AppId]) -> Result<Page> {
+async fn postmortem(session: &Session, apps: &[AppId], ticket: Option<&str>) -> Result<Page> {
     let (home, _) = locate::argo_namespace(session, None).await?;
     let mut journal = journal::read(session, &home).await;
-    journal.entries.retain(|entry| apps.is_empty() || apps.contains(&entry.app));
+    journal.entries.retain(|entry| {
+        (apps.is_empty() || apps.contains(&entry.app)) && (ticket.is_none() || entry.ticket() == ticket)
+    });
     let mut lines: Vec<_> = journal.gaps.iter().map(|gap| format!("> This may be incomplete: {gap}")).collect();
-    let title = format!("Holds: context {}", session.cluster.context);
+    let subject = ticket.map(|ticket| format!("{ticket}, ")).unwrap_or_default();
+    let title = format!("Holds: {subject}context {}", session.cluster.context);
     lines.extend(report::markdown(&title, &journal.entries, &home, session.now()));
     Ok(Page::of_text(&lines))
 }

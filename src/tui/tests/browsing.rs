@@ -4,6 +4,7 @@ use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 use super::*;
 use crate::tui::companion::Pane;
+use crate::tui::job::Look;
 use crate::tui::pages::{Line, Page, yaml};
 use crate::tui::theme::Role;
 
@@ -116,6 +117,8 @@ fn the_palette_runs_actions_by_name() {
     assert_eq!(Tui::new().press(": q ! enter"), [Effect::Quit(0)]);
     assert_eq!(asked(&Tui::new().press(": s y n c enter")).job, Job::Sync(Default::default()));
     assert_eq!(asked(&Tui::new().press(": g a t e enter")).apps, []);
+    let by_ticket = Tui::new().press(": g a t e - t enter I 7 enter");
+    assert_eq!(asked(&by_ticket[by_ticket.len() - 1..]).job, Job::Look(Look::Gate(Some("I7".into()))));
 }
 
 #[test]

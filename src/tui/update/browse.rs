@@ -2,7 +2,7 @@
 
 use crossterm::event::Event;
 
-use super::{choose, moved, refuse, start};
+use super::{choose, dialog, moved, refuse, start};
 use crate::model::object::AppId;
 use crate::tui::action::{Action, Scope};
 use crate::tui::form::TextBox;
@@ -15,9 +15,11 @@ pub fn act(state: &mut State, action: Action) -> Vec<Effect> {
     state.question = None;
     match (action, state.view) {
         _ if matches!(action.about().scope, Scope::Write | Scope::App) => return start::on_app(state, action),
-        (Action::Gate, _) => return start::on_fleet(state, Look::Gate),
-        (Action::Report, _) => return start::on_fleet(state, Look::Report),
-        (Action::Doctor, _) => return start::on_fleet(state, Look::Doctor),
+        (Action::Gate, _) => return start::on_fleet(state, Look::Gate(None), dialog::ask),
+        (Action::GateTicket, _) => return start::on_fleet(state, Look::Gate(None), choose::prompt),
+        (Action::Report, _) => return start::on_fleet(state, Look::Report(None), dialog::ask),
+        (Action::ReportTicket, _) => return start::on_fleet(state, Look::Report(None), choose::prompt),
+        (Action::Doctor, _) => return start::on_fleet(state, Look::Doctor, dialog::ask),
         (Action::Quit, _) => return vec![Effect::Quit(0)],
         (Action::Help, _) => state.open(Dialog::Page(Box::new(general::help(state)))),
         (Action::Palette, _) => state.open(Dialog::Pick(Box::new(choose::palette(state)))),

@@ -12,9 +12,9 @@ use crate::tui::picker::{Choice, Item, Picker};
 use crate::tui::state::{Dialog, State};
 
 /// For those that are marked, or else for all.
-pub fn on_fleet(state: &mut State, look: Look) -> Vec<Effect> {
+pub fn on_fleet(state: &mut State, look: Look, begin: fn(&mut State, Job) -> Vec<Effect>) -> Vec<Effect> {
     state.subjects = state.marked.iter().cloned().collect();
-    dialog::ask(state, Job::Look(look))
+    begin(state, Job::Look(look))
 }
 
 pub fn on_app(state: &mut State, action: Action) -> Vec<Effect> {
