@@ -163,7 +163,11 @@ fn tick(state: &mut State, now: Timestamp) -> Vec<Effect> {
 
 fn fleet(state: &mut State, news: News) -> Vec<Effect> {
     match news {
-        News::Outline { rows, home } => state.fleet.replace(rows, home, state.now),
+        News::Outline { rows, home } => {
+            state.fleet.replace(rows, home, state.now);
+            // A fresh list does not say which Applications went while the watch was down.
+            state.marked.retain(|id| state.fleet.get(id).is_some());
+        }
         News::Put(row) => state.fleet.put(*row, state.now),
         News::Gone(id) => {
             let position = state.position().filter(|_| state.is_selected(&id));

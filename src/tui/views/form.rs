@@ -46,14 +46,9 @@ pub fn draw(canvas: &mut Canvas, state: &State, form: &Form) {
         explain(canvas, help);
     }
     canvas.skip(1);
-    canvas.lines(
-        form.lost
-            .iter()
-            .map(|edit| (theme.warning, format!(" Then makes this change: {}", edit.summary())))
-            .collect::<Vec<_>>(),
-    );
-    let error = canvas.wrapped(&form.error.as_ref().map(|error| error_lines(theme, error)).unwrap_or_default());
-    canvas.lines(error);
+    let mut lines = form.error.as_ref().map(|error| error_lines(theme, error)).unwrap_or_default();
+    lines.extend(form.lost.iter().map(|edit| (theme.warning, format!(" Then makes this change: {}", edit.summary()))));
+    canvas.lines(canvas.wrapped(&lines));
 }
 
 /// The words are those of the command line's flag.
