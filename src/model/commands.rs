@@ -127,6 +127,12 @@ impl Writer<'_> {
             Step::Restore { app, .. } => {
                 let key = app.node().key();
                 self.refresh(&key, REFRESH, "normal")?;
+                // A parent that read the pause before it was lifted would write it back. One that is stuck does not.
+                let owners = Hold::of(&self.object(&key)?)?.into_iter().flat_map(|hold| hold.owners);
+                for parent in owners.filter(|owner| owner.kind == NodeKind::Application) {
+                    let wait = self.loop_until_gone("sleep 1", &parent.key(), ".operation", 10)?;
+                    self.lines.push(format!("({wait})"));
+                }
                 let restore = |object: &mut Value| {
                     Hold::of(object)?.iter().for_each(|hold| pause::restore(object, hold));
                     if Policy::of(pause::automated(object)).auto_sync {
@@ -204,15 +210,20 @@ impl Writer<'_> {
         self.change(&app.node().key(), change).map(drop)
     }
 
-    fn until_gone(&mut self, key: &Key, field: &str, seconds: u32) -> Result<()> {
-        self.repeat_until_gone("sleep 1", key, field, seconds)
+    /// A loop for a subshell, which it leaves once `field` is gone. `kubectl wait` cannot wait for that.
+    fn loop_until_gone(&self, command: &str, key: &Key, field: &str, times: u32) -> Result<String> {
+        // The `x` tells an empty answer from none.
+        let get = self.kubectl(&self.plan.context, "get", key, &["-o", &format!("jsonpath=x{{{field}}}")])?;
+        Ok(format!("for i in $(seq {times}); do [ \"$({get})\" = x ] && exit; {command}; done"))
     }
 
-    /// `kubectl wait` cannot wait for a field to go. The `x` tells an empty answer from none.
     fn repeat_until_gone(&mut self, command: &str, key: &Key, field: &str, times: u32) -> Result<()> {
-        let get = self.kubectl(&self.plan.context, "get", key, &["-o", &format!("jsonpath=x{{{field}}}")])?;
-        self.lines.push(format!("(for i in $(seq {times}); do [ \"$({get})\" = x ] && exit; {command}; done; exit 1)"));
+        self.lines.push(format!("({}; exit 1)", self.loop_until_gone(command, key, field, times)?));
         Ok(())
+    }
+
+    fn until_gone(&mut self, key: &Key, field: &str, seconds: u32) -> Result<()> {
+        self.repeat_until_gone("sleep 1", key, field, seconds)
     }
 
     fn refresh(&mut self, key: &Key, annotation: &str, value: &str) -> Result<()> {

@@ -19,7 +19,7 @@ const FILE: &str = "journal.jsonl";
 /// The oldest entries leave the ConfigMap past this size. Kubernetes allows 1 MiB.
 const MOST_BYTES: usize = 512 << 10;
 /// The journal never holds up an incident for longer.
-const PATIENCE: Duration = Duration::from_secs(3);
+const PATIENCE: Duration = Duration::from_secs(8);
 
 /// An entry, with its Application's UID for the Event.
 pub type Noted = (Entry, String);

@@ -22,7 +22,7 @@ use crate::model::plan::Step;
 use crate::model::{duration, json, operation};
 
 /// For a controller to answer. One that is silent for longer has nothing in flight from before our write.
-const ANSWER: Duration = Duration::from_secs(8);
+pub(super) const ANSWER: Duration = Duration::from_secs(8);
 /// For an owner's sync to end. One that waits on a wave never does, and is made harmless instead.
 pub(super) const DRAIN: Duration = Duration::from_secs(3);
 const TERMINATION: Duration = Duration::from_secs(15);
@@ -61,11 +61,7 @@ pub async fn guard(run: &Run<'_>, owner: &Node, entries: &[Entry]) -> Result<()>
         }
         Ok(())
     });
-    let unanswered = |object: &Value| match is_set {
-        // While a generator fails the set never answers, and leaves its children alone.
-        true => object::annotation(object, SET_REFRESH).is_some() && !generator_fails(object),
-        false => refresh::is_pending(object),
-    };
+    let unanswered = |object: &Value| if is_set { set_owes_answer(object) } else { refresh::is_pending(object) };
     let object = cluster.wait(&target, guarded.await?, ANSWER, |object| !unanswered(object)).await?;
     if unanswered(&object) {
         run.warn(format!("Argo CD has not acknowledged the guard on {owner}. Its controller or Git may be down."));
@@ -85,8 +81,10 @@ pub async fn guard(run: &Run<'_>, owner: &Node, entries: &[Entry]) -> Result<()>
     Ok(())
 }
 
-fn generator_fails(set: &Value) -> bool {
-    json::items(set, "/status/conditions").iter().any(|c| c["type"] == "ParametersGenerated" && c["status"] == "False")
+/// While a generator fails the set never answers a refresh, and leaves its children alone.
+pub(super) fn set_owes_answer(set: &Value) -> bool {
+    let fails = |condition: &Value| condition["type"] == "ParametersGenerated" && condition["status"] == "False";
+    object::annotation(set, SET_REFRESH).is_some() && !json::items(set, "/status/conditions").iter().any(fails)
 }
 
 pub async fn pause(

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::apply::Run;
 use super::inspect::{self, At, Inspection};
 use super::owners::Owners;
-use super::pause::DRAIN;
+use super::pause::{ANSWER, DRAIN, set_owes_answer};
 use super::session::Session;
 use super::{discard, each, hold, orphans, refresh, sync};
 use crate::cluster::{Target, absent_is_none};
@@ -212,6 +212,8 @@ pub(super) async fn unguard(run: &Run<'_>, owner: &Node, ids: &[String]) -> Resu
     let remove = |object: &mut Value| guard::remove(object, |entry| ids.contains(&entry.id));
     let (cluster, target) = (&run.session.cluster, Target::from(owner));
     let Some(before) = cluster.find(&target).await? else { return Ok(()) };
+    // A set's late answer to an interrupted hold would add blank templates with no record left to take them out.
+    let before = cluster.wait(&target, before, ANSWER, |object| !set_owes_answer(object)).await?;
     let mut after = before.clone();
     remove(&mut after)?;
     // First, so that an interrupted release still has the guard to tell it that this is left to do.
