@@ -58,6 +58,7 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
                 .hint("check its spelling with `synchold report`"));
         }
         apps.retain(|app| ids.contains(&app.id()));
+        ids.retain(|id| scope.as_ref().is_none_or(|named| named.contains(id)));
         scope = Some(ids);
     }
     let checked = apps.len();

@@ -98,7 +98,9 @@ fn adoption(app: &App, lineage: &Lineage, request: &Request, plan: &mut Plan) ->
         (None, _) if !app.metadata.skips_reconcile() => return Ok(None),
         (None, _) => found,
         (Some(foreign), asked) => {
-            let restore = asked.or(foreign.was).ok_or_else(|| {
+            // One answer for many Applications is for those whose own policy is lost.
+            let restore = if plan.subjects.len() > 1 { foreign.was.or(asked) } else { asked.or(foreign.was) };
+            let restore = restore.ok_or_else(|| {
                 let cause = format!(
                     "someone paused {name} without synchold ({}), and its old policy is not known",
                     foreign.what
