@@ -126,7 +126,9 @@ fn is_in(edit: &Change, rendering: &Objects) -> bool {
 
 fn is_renaming(change: &Change, renames: &[(Key, Key)]) -> bool {
     let text = |value: &Option<Value>| value.as_ref().map(Value::to_string).unwrap_or_default();
+    // A Secret's values are hidden, so its two sides always look alike.
     !renames.is_empty()
+        && !change.resource.is_secret()
         && renames.iter().fold(text(&change.live), |text, (old, new)| text.replace(&old.name, &new.name))
             == text(&change.git)
 }
@@ -152,5 +154,24 @@ fn reordered(wanted: &Value, after: &Value, path: &mut Path) -> Option<String> {
             names.into_iter().find_map(|is| below(Segment::Item { by: "name".into(), is }))
         }
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_changed_secret_does_not_pass_as_the_consequence_of_a_new_name() {
+        let rendering = |hash: &str, value: &str| -> Objects {
+            let object = |kind: &str| {
+                json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": format!("env-{hash}")}, "data": {"A": value}})
+            };
+            ["ConfigMap", "Secret"].map(object).into_iter().map(|object| (Key::of(&object), object)).collect()
+        };
+        let judgement = Proof::new(rendering("2222222222", "YQ=="), None, &[]).judge(&rendering("4444444444", "Yg=="));
+        assert!(judgement.faults.iter().any(|fault| fault.starts_with("Secret/")), "{judgement:?}");
     }
 }
