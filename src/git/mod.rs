@@ -1,6 +1,8 @@
 //! synchold's own cached clones. git2 reads them; the user's `git` does whatever needs the network or a signature.
 
 mod commit;
+#[cfg(test)]
+pub mod fixture;
 pub mod forge;
 mod history;
 mod repo;

@@ -85,9 +85,7 @@ impl Reader<'_> {
         for (tree, own) in edited.trees.iter_mut().zip(&self.shared) {
             *tree = own.and_then(|own| ours.trees[own].clone());
         }
-        Ok(stable_changes(&edited, &self.workspace.render()?, &edited.render()?)
-            .iter()
-            .map(|change| change.summary())
-            .collect())
+        let changes = stable_changes((&self.workspace, &self.workspace.render()?), (&edited, &edited.render()?));
+        Ok(changes.iter().map(|change| change.summary()).collect())
     }
 }

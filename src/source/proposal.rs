@@ -1,8 +1,11 @@
 //! Edited files as the makings of one commit, with what they would change.
 
+use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
 use super::impact::Readers;
+use super::plain;
+use super::proof::Proof;
 use super::render::{Checkout, Workspace};
 use crate::git::Tree;
 use crate::model::app::App;
@@ -39,13 +42,10 @@ impl Proposal {
             return Err(Error::refused("the edits belong to two repositories")
                 .hint("capture them one after the other, with --only"));
         }
-        Ok(Self {
-            source,
-            files: file_edits(tree, secret)?,
-            others: readers.affected(workspace, source),
-            listed: readers.listed,
-            ..Self::default()
-        })
+        let others = readers.affected(workspace, source);
+        let feeds_their_secret = others.iter().flat_map(|other| &other.changes).any(|change| change.contains(HIDDEN));
+        let files = file_edits(tree, &|file| feeds_their_secret || secret(file))?;
+        Ok(Self { source, files, others, listed: readers.listed, ..Self::default() })
     }
 }
 
@@ -57,7 +57,7 @@ pub fn of_files(
     others: &[App],
 ) -> Result<Proposal> {
     let mut workspace = checkout.open()?;
-    let (readers, before) = (Readers::of(&workspace, others), workspace.render());
+    let (readers, pristine, before) = (Readers::of(&workspace, others), workspace.clone(), workspace.render());
     for (path, content) in files {
         workspace.write(source, path, content.clone())?;
     }
@@ -72,7 +72,7 @@ pub fn of_files(
         }
         (before, Ok(after)) => (before.unwrap_or_default(), after),
     };
-    let effect = stable_changes(&workspace, &before, &after);
+    let effect = stable_changes((&pristine, &before), (&workspace, &after));
     let mut notes: Vec<String> = effect.iter().map(|change| format!("rendered: {}", change.summary())).collect();
     notes.extend(effect.is_empty().then(|| "Rendered: it changes nothing in this Application.".into()));
     let prunes = effect.iter().filter(|change| change.is_prune()).map(|change| change.resource.clone()).collect();
@@ -87,19 +87,33 @@ pub fn of_files(
     Ok(Proposal { notes, prunes, ..Proposal::of(&workspace, &readers, &secret)? })
 }
 
-/// The differences, without those that any two renderings of `workspace` have.
-pub(super) fn stable_changes(workspace: &Workspace, before: &Objects, after: &Objects) -> Vec<Change> {
-    let mut changes = compare::all_renderings(before, after);
-    if let Some(Ok(again)) = (!changes.is_empty()).then(|| workspace.render()) {
-        let noise = super::proof::Proof::new(after.clone(), Some(&again), &[]);
-        changes.retain(|change| !noise.is_unstable(change));
-    }
+/// A workspace and what it renders to.
+type Rendered<'a> = (&'a Workspace<'a>, &'a Objects);
+
+/// The differences, without those that are random on both sides. A password that becomes random is a change.
+pub(super) fn stable_changes(before: Rendered, after: Rendered) -> Vec<Change> {
+    let mut changes = compare::all_renderings(before.1, after.1);
+    let noise = unstable(before, unstable(after, changes.clone()));
+    changes.retain(|change| !noise.contains(change));
     changes
+}
+
+fn unstable((workspace, rendering): Rendered, changes: Vec<Change>) -> Vec<Change> {
+    let Some(Ok(again)) = (!changes.is_empty()).then(|| workspace.render()) else { return Vec::new() };
+    let proof = Proof::new(rendering.clone(), Some(&again), &[]);
+    changes.into_iter().filter(|change| proof.is_unstable(change)).collect()
+}
+
+/// The Secrets that a file declares, whether or not this Application renders it.
+fn secrets_in(tree: &Tree, file: &str) -> Vec<Value> {
+    let objects = plain::read(tree, file).unwrap_or_default().into_iter().map(|found| found.object);
+    objects.filter(|object| Key::of(object).is_secret()).collect()
 }
 
 fn file_edits(tree: &Tree, secret: &dyn Fn(&str) -> bool) -> Result<Vec<FileEdit>> {
     let edit = |(path, content): (&String, &Option<String>)| {
-        let (before, secret) = (tree.pristine().text(path)?.unwrap_or_default(), secret(path));
+        let before = tree.pristine().text(path)?.unwrap_or_default();
+        let secret = secret(path) || secrets_in(&tree.pristine(), path) != secrets_in(tree, path);
         let diff = TextDiff::from_lines(&before, content.as_deref().unwrap_or_default());
         // The changed lines alone: their neighbours may belong to a Secret.
         let changed = diff.iter_all_changes().filter(|line| line.tag() != ChangeTag::Equal);
@@ -115,4 +129,22 @@ fn file_edits(tree: &Tree, secret: &dyn Fn(&str) -> bool) -> Result<Vec<FileEdit
         Ok(FileEdit { path: path.clone(), content: content.clone(), patch, unified: (!secret).then_some(unified) })
     };
     tree.edits.iter().map(edit).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::git::fixture;
+
+    #[test]
+    fn the_lines_of_a_secret_that_nothing_renders_are_hidden_and_its_neighbours_are_not() {
+        let text = "apiVersion: v1\nkind: Secret\nstringData:\n  a: hunter2\n---\nreplicas: 1\n";
+        let (_folder, repo) = fixture::repo();
+        let mut tree = repo.tree(&fixture::commit(&repo, None, &[("all.yaml", text, git2::FileMode::Blob)])).unwrap();
+        for (from, to, shown) in [("hunter2", "hunter3", false), ("replicas: 1", "replicas: 2", true)] {
+            tree.write("all.yaml", Some(text.replace(from, to))).unwrap();
+            let edit = file_edits(&tree, &|_| false).unwrap().remove(0);
+            assert_eq!((edit.patch.concat().contains(from), edit.unified.is_some()), (shown, shown));
+        }
+    }
 }
