@@ -5,6 +5,7 @@ use jiff::Timestamp;
 
 use super::Repo;
 use super::repo::find;
+use super::tree::SYMLINK;
 use crate::model::error::{Context, Error, Result};
 use crate::model::text::short_sha;
 
@@ -115,10 +116,37 @@ impl Repo {
             Error::refused(format!("later commits conflict with reverting {short}"))
                 .hint(format!("revert those first, or {by_hand}"))
         })?;
+        // Edits follow symlinks, so taking one back would overwrite or delete the file that it leads to.
+        let trees = [ours.tree(), bad.parent(0).and_then(|parent| parent.tree())];
+        let is_link = |path: &str| {
+            trees.iter().flatten().any(|tree| tree.get_path(path.as_ref()).is_ok_and(|entry| entry.filemode() == SYMLINK))
+        };
+        if let Some((path, _)) = files.iter().find(|(path, _)| is_link(path)) {
+            return Err(Error::refused(format!("{short} changes {path}, which is a symlink")).hint(by_hand));
+        }
         let text = |(path, content): (String, Option<Vec<u8>>)| match content.map(String::from_utf8).transpose() {
             Ok(content) => Ok((path, content)),
             Err(_) => Err(Error::refused(format!("{short} changes {path}, which is not text")).hint(by_hand)),
         };
         files.into_iter().map(text).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use git2::FileMode::{Blob, Link};
+
+    use crate::git::fixture;
+
+    #[test]
+    fn a_commit_that_adds_or_removes_a_symlink_is_not_reverted() {
+        let (_folder, repo) = fixture::repo();
+        let files = [("web.yaml", "a: 1\n", Blob), ("link.yaml", "web.yaml", Link)];
+        let first = fixture::commit(&repo, None, &files[..1]);
+        let added = fixture::commit(&repo, Some(&first), &files);
+        let removed = fixture::commit(&repo, Some(&added), &files[..1]);
+        for commit in [added, removed] {
+            assert!(repo.reverted(&commit, &commit).unwrap_err().cause.contains("link.yaml, which is a symlink"));
+        }
     }
 }

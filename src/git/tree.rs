@@ -7,7 +7,7 @@ use git2::{ObjectType, Oid, Repository, TreeWalkResult};
 
 use crate::model::error::{Context, Error, Result};
 
-const SYMLINK: i32 = 0o120_000;
+pub(super) const SYMLINK: i32 = 0o120_000;
 const MOST_LINKS: usize = 16;
 pub const LARGEST_FILE: usize = 32 << 20;
 
