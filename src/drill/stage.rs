@@ -9,9 +9,10 @@ use tempfile::TempDir;
 use super::sandbox::{self, Sandbox};
 use super::scenario::{Owner, Scenario};
 use crate::cluster::{Target, absent_is_none};
-use crate::model::error::{Context, Result};
+use crate::model::error::{Context, Error, Result};
 use crate::model::object::AppId;
 use crate::model::plan::FileEdit;
+use crate::model::text::has_password;
 use crate::ops::locate;
 use crate::ops::session::{Folders, Options, Session};
 
@@ -123,6 +124,11 @@ impl Stage {
     }
 
     pub async fn on_cluster(real: &Session, repo: &str, project: &str) -> Result<Self> {
+        // The URL goes into an Application, and under an ApplicationSet into a commit too.
+        if has_password(repo) {
+            return Err(Error::refused("the repository's URL has a password or a token in it")
+                .hint("leave it out, and let a Git credential helper give it"));
+        }
         let (scratch, folders) = scratch()?;
         let (app, home) =
             (format!("drill-{:06x}", fastrand::u32(..1 << 24)), locate::argo_namespace(real, None).await?.0);

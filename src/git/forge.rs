@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use tokio::process::Command;
 
+use crate::model::text::hide_passwords;
+
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Request<'a> {
@@ -23,7 +25,8 @@ pub enum Opened {
 
 pub async fn open(request: &Request<'_>) -> Opened {
     let Request { repo, head, base, message } = request;
-    let (title, body) = message.split_once('\n').map_or((*message, ""), |(title, body)| (title, body.trim()));
+    let message = hide_passwords(message);
+    let (title, body) = message.split_once('\n').map_or((&*message, ""), |(title, body)| (title, body.trim()));
     let gh = (
         "gh",
         [
