@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::Overlay;
-use crate::git::normalize;
 use crate::model::diff::Change;
 use crate::model::error::Result;
 use crate::model::json;
@@ -51,7 +50,7 @@ pub fn overriding_option(overlay: &Overlay, edit: &Change) -> Option<&'static st
     if images(edit).is_some_and(|(old, _)| overrides.any(|entry| gives_image(&entry, old))) {
         return Some("kustomize.images");
     }
-    let named = |entry: &Value| overlay.may_be(json::text(entry, "/name"), &edit.resource);
+    let named = |entry: &Value| overlay.is_name_of(json::text(entry, "/name"), &edit.resource);
     (is_replicas(edit) && json::items(&overlay.options, "/replicas").iter().any(named)).then_some("kustomize.replicas")
 }
 
@@ -64,11 +63,10 @@ pub fn try_entry(search: &mut Search, overlay: &Overlay, edit: &Change, add: boo
             json::items(&overlay.kustomization, "/images").iter().position(|entry| gives_image(entry, old)),
         )
     } else if is_replicas(edit) {
-        let named = |entry: &Value| overlay.may_be(json::text(entry, "/name"), &edit.resource);
         (
             "/replicas",
             json!({"name": overlay.base_name(&edit.resource)}),
-            json::items(&overlay.kustomization, "/replicas").iter().position(named),
+            overlay.entry_for(json::items(&overlay.kustomization, "/replicas"), &edit.resource),
         )
     } else {
         return Ok(());
@@ -95,8 +93,7 @@ pub fn try_generator(search: &mut Search, overlay: &Overlay, edit: &Change) -> R
     };
     let (value, assignment) = (edit.live.as_ref().and_then(Value::as_str), format!("{key}="));
     let generators = json::items(&overlay.kustomization, "/configMapGenerator");
-    let position =
-        generators.iter().position(|generator| overlay.may_be(json::text(generator, "/name"), &edit.resource));
+    let position = overlay.entry_for(generators, &edit.resource);
     let (generator, index) = (position.map_or(&Value::Null, |at| &generators[at]), overlay.index);
     for entry in json::items(generator, "/files").iter().filter_map(Value::as_str) {
         let (name, file) = entry.split_once('=').unwrap_or((entry.rsplit('/').next().unwrap_or(entry), entry));
@@ -105,7 +102,7 @@ pub fn try_generator(search: &mut Search, overlay: &Overlay, edit: &Change) -> R
         }
     }
     for file in json::items(generator, "/envs").iter().filter_map(|file| overlay.own(file.as_str()?)) {
-        let text = search.workspace.tree(index)?.text(&normalize("", &file)?)?.unwrap_or_default();
+        let text = search.workspace.tree(index)?.text(&file)?.unwrap_or_default();
         let assign =
             |line: &str| match (line.trim_start_matches('\u{feff}').trim_start().starts_with(&assignment), value) {
                 (true, Some(value)) => format!(

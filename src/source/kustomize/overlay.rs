@@ -14,6 +14,9 @@ use crate::source::render::Workspace;
 use crate::source::search::Search;
 use crate::source::{origin, yaml};
 
+/// Kustomize's own hex digits, chosen to spell no word: `production` is ten letters long, and no hash.
+const HASH_DIGITS: &str = "2456789bcdfghkmt";
+
 pub struct Overlay {
     pub index: usize,
     pub folder: String,
@@ -46,13 +49,26 @@ impl Overlay {
 
     /// The generator's name, if the resource's name ends in a content hash.
     pub(super) fn generated_name(&self, key: &Key) -> Option<String> {
-        let (stem, _) = key.name.rsplit_once('-').filter(|(_, hash)| hash.len() == 10)?;
+        let is_hash = |text: &str| text.len() == 10 && text.chars().all(|c| HASH_DIGITS.contains(c));
+        let (stem, _) = key.name.rsplit_once('-').filter(|(_, last)| is_hash(last))?;
         Some(self.base_name(&Key { name: stem.into(), ..key.clone() }))
     }
 
     /// Bases add prefixes and suffixes of their own. The proof sorts out a wrong match.
-    pub(super) fn may_be(&self, name: &str, key: &Key) -> bool {
+    fn may_be(&self, name: &str, key: &Key) -> bool {
         !name.is_empty() && key.name.contains(name)
+    }
+
+    /// Whether `name` is the resource's for certain.
+    pub(super) fn is_name_of(&self, name: &str, key: &Key) -> bool {
+        name == key.name || name == self.generated_name(key).unwrap_or_else(|| self.base_name(key))
+    }
+
+    /// The position of the entry whose name fits best: `web` may be `web-worker`, but not if that has an entry too.
+    pub(super) fn entry_for(&self, entries: &[Value], key: &Key) -> Option<usize> {
+        let names = entries.iter().map(|entry| json::text(entry, "/name")).enumerate();
+        let fitting = names.filter(|(_, name)| self.may_be(name, key));
+        fitting.max_by_key(|(_, name)| (self.is_name_of(name, key), name.len())).map(|(at, _)| at)
     }
 
     /// The overlay's own manifests and strategic merge patches for a resource, the last applied first.
@@ -291,4 +307,24 @@ fn new_patch(workspace: &mut Workspace, overlay: &Overlay, rendered: &Value, edi
     )?;
     let entry = json!({"path": file, "target": {"kind": kind, "name": name}});
     workspace.rewrite(overlay.index, &overlay.file, 0, |kustomization| json::append(kustomization, "/patches", entry))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_resource_is_told_from_others_with_a_similar_name() {
+        let (kustomization, options) = (json!({"namePrefix": "frontend-"}), Value::Null);
+        let overlay = Overlay { index: 0, folder: String::new(), file: String::new(), kustomization, options };
+        let key = |name: &str| Key::of(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}}));
+        let entries = ["web", "web-worker", "frontend"].map(|name| json!({"name": name}));
+        for (name, at) in
+            [("frontend-web", Some(0)), ("frontend-web-worker", Some(1)), ("eu-web-worker", Some(1)), ("db", None)]
+        {
+            assert_eq!(overlay.entry_for(&entries, &key(name)), at, "{name}");
+        }
+        assert_eq!(overlay.generated_name(&key("frontend-settings-9g5k7hbt2m")).as_deref(), Some("settings"));
+        assert_eq!(overlay.generated_name(&key("settings-production")), None);
+    }
 }
