@@ -130,7 +130,7 @@ fn overridden(mut kustomization: Value, options: &Value) -> Value {
         .into_iter()
         .filter(|key| options[key].as_str().is_some_and(|text| !text.is_empty()))
     {
-        kustomization[key] = options[key].clone();
+        *json::member(&mut kustomization, key) = options[key].clone();
     }
     let images = strings(&options["images"]).into_iter().map(|image| ("/images", builtin::image_override(image)));
     let count =
