@@ -123,12 +123,16 @@ impl Workspace<'_> {
         self.write(index, file, Some(yaml::rewrite(&text, document, &wanted).map_err(|error| error.about(file))?))
     }
 
+    /// Where Git may override a source's options, in rising precedence.
+    fn override_files(&self, index: usize) -> Result<[String; 2]> {
+        let (folder, instance) = (&self.app.sources()[index].path, self.app.name().replace('/', "_"));
+        Ok([normalize(folder, ".argocd-source.yaml")?, normalize(folder, &format!(".argocd-source-{instance}.yaml"))?])
+    }
+
     pub fn effective(&self, index: usize) -> Result<Effective> {
         let mut source = self.app.sources()[index].clone();
         let mut overridden_in = None;
-        let instance = self.app.name().replace('/', "_");
-        for name in [".argocd-source.yaml".to_owned(), format!(".argocd-source-{instance}.yaml")] {
-            let file = normalize(&source.path, &name)?;
+        for file in self.override_files(index)? {
             let Some(overrides) = self.trees[index].as_ref().map(|tree| document(tree, &file)).transpose()?.flatten()
             else {
                 continue;
@@ -192,7 +196,10 @@ impl Workspace<'_> {
     pub fn inputs(&self, index: usize) -> Result<Vec<(usize, String)>> {
         match self.tool(index)? {
             Tool::Reference => Ok(Vec::new()),
-            Tool::Kustomize => Ok(kustomize::inputs(self, index)?.into_iter().map(|path| (index, path)).collect()),
+            Tool::Kustomize => {
+                let files = kustomize::inputs(self, index)?.into_iter().chain(self.override_files(index)?);
+                Ok(files.map(|path| (index, path)).collect())
+            }
             Tool::Helm => helm::inputs(self, index),
             Tool::Plain | Tool::Plugin => Ok(vec![(index, normalize("", &self.app.sources()[index].path)?)]),
         }
