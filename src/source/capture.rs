@@ -4,6 +4,7 @@ use super::proposal::Proposal;
 use super::render::{Checkout, Tool};
 use super::search::Search;
 use super::{helm, impact, kustomize, plain};
+use crate::git::normalize;
 use crate::model::app::App;
 use crate::model::diff::Change;
 use crate::model::error::{Error, Result};
@@ -12,10 +13,11 @@ use crate::model::text::has_password;
 /// `others` are the Applications that may read the same files. `file` is the user's choice of where to write.
 pub fn propose(checkout: &Checkout, edits: &[Change], file: Option<&str>, others: &[App]) -> Result<Proposal> {
     edits.iter().try_for_each(refuse_secrets)?;
+    let file = file.map(|file| normalize("", file)).transpose()?;
     let workspace = checkout.open()?;
     let readers = impact::Readers::of(&workspace, others);
     let is_shared = |path: &str| readers.reading(path).next().is_some();
-    let mut search = Search::new(workspace, edits, file, &is_shared)?;
+    let mut search = Search::new(workspace, edits, file.as_deref(), &is_shared)?;
     for edit in edits {
         let declares = |index: &usize| search.renderings[*index].contains_key(&edit.resource);
         let index = (0..search.renderings.len()).rfind(declares);
@@ -30,7 +32,7 @@ pub fn propose(checkout: &Checkout, edits: &[Change], file: Option<&str>, others
             None => {}
         }
         if !search.has(edit) {
-            let why = file.map_or("no file edit renders to that value".into(), |file| {
+            let why = search.file.map_or("no file edit renders to that value".into(), |file| {
                 format!("no edit of {file} renders to that value")
             });
             return Err(search.refusal(edit, why));
