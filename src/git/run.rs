@@ -25,14 +25,19 @@ pub struct Git {
     pub heads: Option<super::repo::Heads>,
 }
 
+/// Keeps `git`, or a program that runs it, off the user's checkout and off transports that run a command.
+pub fn confine(command: &mut Command) -> &mut Command {
+    for variable in CHECKOUT_VARIABLES {
+        command.env_remove(variable);
+    }
+    command.env("GIT_PROTOCOL_FROM_USER", "0")
+}
+
 impl Git {
     /// Its standard output. On failure, `doing` is the cause and what `git` said is the detail.
     pub(super) async fn run(&self, dir: &Path, args: &[&str], limit: Duration, doing: &str) -> Result<String> {
         let mut command = Command::new("git");
-        for variable in CHECKOUT_VARIABLES {
-            command.env_remove(variable);
-        }
-        command.arg("--git-dir").arg(dir).args(args).env("GIT_PROTOCOL_FROM_USER", "0").env("LC_ALL", "C");
+        confine(&mut command).arg("--git-dir").arg(dir).args(args).env("LC_ALL", "C");
         if !self.prompts {
             // Without its terminal, a pinentry fails instead of drawing over the screen.
             command.env_remove("GPG_TTY").env("GIT_TERMINAL_PROMPT", "0").env("SSH_ASKPASS_REQUIRE", "force");

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::yaml::MAX_FILE_BYTES;
-use crate::git::{Tree, normalize};
+use crate::git::{Tree, confine, normalize};
 use crate::model::error::{Context, Error, Result};
 
 /// Argo CD gives its own renderers as long.
@@ -17,7 +17,7 @@ pub const LONGEST_RUN: Duration = Duration::from_secs(90);
 pub fn run(program: &str, args: &[String], folder: &Path) -> Result<String> {
     let mut command = tokio::process::Command::new(program);
     // Kustomize runs `git` for a remote base.
-    command.args(args).current_dir(folder).env("GIT_PROTOCOL_FROM_USER", "0").env("GIT_TERMINAL_PROMPT", "0");
+    confine(&mut command).args(args).current_dir(folder).env("GIT_TERMINAL_PROMPT", "0");
     command.stdin(Stdio::null()).kill_on_drop(true);
     let output = (tokio::runtime::Handle::current()
         .block_on(async { tokio::time::timeout(LONGEST_RUN, bounded_output(command)).await }))
