@@ -11,17 +11,21 @@ use crate::git::{Tree, confine, normalize};
 use crate::model::error::{Context, Error, Result};
 
 /// Argo CD gives its own renderers as long.
-pub const LONGEST_RUN: Duration = Duration::from_secs(90);
+const LONGEST_RUN: Duration = Duration::from_secs(90);
 
 /// Its standard output. Call it from a blocking thread.
 pub fn run(program: &str, args: &[String], folder: &Path) -> Result<String> {
+    run_within(LONGEST_RUN, program, args, folder)
+}
+
+fn run_within(limit: Duration, program: &str, args: &[String], folder: &Path) -> Result<String> {
     let mut command = tokio::process::Command::new(program);
     // Kustomize runs `git` for a remote base.
     confine(&mut command).args(args).current_dir(folder).env("GIT_TERMINAL_PROMPT", "0");
     command.stdin(Stdio::null()).kill_on_drop(true);
     let output = (tokio::runtime::Handle::current()
-        .block_on(async { tokio::time::timeout(LONGEST_RUN, bounded_output(command)).await }))
-    .map_err(|_| Error::failed(format!("{program} did not finish in {} s", LONGEST_RUN.as_secs())))?
+        .block_on(async { tokio::time::timeout(limit, bounded_output(command)).await }))
+    .map_err(|_| Error::failed(format!("{program} did not finish in {} s", limit.as_secs())))?
     .map_err(|error| match error.kind() {
         std::io::ErrorKind::NotFound => Error::failed(format!("{program} is not installed"))
             .hint(format!("put {program} on your PATH, and run it again")),
@@ -95,5 +99,17 @@ impl Scratch {
                 .try_for_each(|file| self.copy_within(tree, &normalize(path, file)?, &normalize(to, file)?, links - 1)),
             None => Ok(()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_program_that_runs_past_the_limit_is_given_up() {
+        let slow = || run_within(Duration::from_secs(1), "sleep", &["60".into()], Path::new("/"));
+        let error = tokio::task::spawn_blocking(slow).await.unwrap().unwrap_err();
+        assert_eq!(error.cause, "sleep did not finish in 1 s");
     }
 }
