@@ -9,7 +9,7 @@ use crate::model::error::{Context, Error, Result};
 
 pub(super) const SYMLINK: i32 = 0o120_000;
 const MOST_LINKS: usize = 16;
-pub const LARGEST_FILE: usize = 32 << 20;
+const LARGEST_FILE: usize = 32 << 20;
 
 #[derive(Clone)]
 pub struct Tree {

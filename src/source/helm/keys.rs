@@ -252,12 +252,9 @@ pub fn capture(search: &mut Search, index: usize, edit: &Change) -> Result<()> {
 
 /// The last file that has the key.
 fn deciding_file(search: &Search, index: usize, pointer: &str) -> Result<String> {
-    let workspace = &search.workspace;
-    let defaults = (index, crate::git::normalize(&workspace.app.sources()[index].path, "values.yaml")?);
-    for (source, file) in super::value_files(workspace, index)?.into_iter().rev().chain([defaults]) {
-        if let Some(tree) = &workspace.trees[source]
-            && document(&tree.pristine(), &file)?.is_some_and(|values| values.pointer(pointer).is_some())
-        {
+    for (source, file) in super::files_in_git(&search.workspace, index)? {
+        let tree = search.workspace.tree(source)?;
+        if document(&tree.pristine(), &file)?.is_some_and(|values| values.pointer(pointer).is_some()) {
             return Ok(origin::cite(tree, &file, 0, pointer));
         }
     }

@@ -67,19 +67,20 @@ fn value_files(workspace: &Workspace, index: usize) -> Result<Vec<(usize, String
         .collect()
 }
 
+/// The values files that a commit can change, the chart's defaults among them, in falling precedence.
+fn files_in_git(workspace: &Workspace, index: usize) -> Result<Vec<(usize, String)>> {
+    let defaults = (index, normalize(&workspace.app.sources()[index].path, "values.yaml")?);
+    let all = value_files(workspace, index)?.into_iter().rev().chain([defaults]);
+    Ok(all.filter(|(source, _)| workspace.trees[*source].is_some()).collect())
+}
+
 /// The values files in Git, best first: those that no other Application reads, by falling precedence.
 pub fn own_files(
     workspace: &Workspace,
     index: usize,
     is_shared: &dyn Fn(&str) -> bool,
 ) -> Result<Vec<(usize, String)>> {
-    let defaults = (index, normalize(&workspace.app.sources()[index].path, "values.yaml")?);
-    let mut files: Vec<_> = value_files(workspace, index)?
-        .into_iter()
-        .rev()
-        .chain([defaults])
-        .filter(|(source, _)| workspace.trees[*source].is_some())
-        .collect();
+    let mut files = files_in_git(workspace, index)?;
     files.sort_by_key(|(_, file)| is_shared(file));
     if files.is_empty() {
         return Err(Error::refused("the chart is not in Git, and no values file is").details([

@@ -23,9 +23,9 @@ pub use rewrite::{remove_document, rewrite};
 
 pub const MAX_FILE_BYTES: usize = 32 << 20;
 /// Collections inside each other, counting those that aliases bring in.
-pub const MAX_DEPTH: usize = 200;
+const MAX_DEPTH: usize = 200;
 /// Roughly the memory that all the aliases of one file may expand to.
-pub const MAX_ALIAS_BYTES: usize = 64 << 20;
+const MAX_ALIAS_BYTES: usize = 64 << 20;
 
 /// Every document that is not empty or null.
 pub fn documents(text: &str) -> Result<Vec<Value>> {
