@@ -8,6 +8,7 @@ mod emit;
 mod lines;
 #[cfg(test)]
 mod properties;
+mod reader;
 mod rewrite;
 mod scalar;
 #[cfg(test)]
@@ -29,12 +30,12 @@ const MAX_ALIAS_BYTES: usize = 64 << 20;
 
 /// Every document that is not empty or null.
 pub fn documents(text: &str) -> Result<Vec<Value>> {
-    Ok(tree::read(text)?.iter().map(|document| document.root.value()).collect())
+    Ok(reader::read(text)?.iter().map(|document| document.root.value()).collect())
 }
 
 /// A file of one document. An empty file is an empty map.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
-    let text = match tree::read(text)?.as_slice() {
+    let text = match reader::read(text)?.as_slice() {
         [] => "{}".to_owned(),
         // Empty documents around it are cut away, and its lines keep their numbers.
         [only] => {
@@ -62,7 +63,7 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
 
 /// The line of the value at a JSON pointer, or of its nearest ancestor. A field's line is that of its key.
 pub fn line_of(text: &str, document: usize, pointer: &str) -> Option<usize> {
-    let documents = tree::read(text).ok()?;
+    let documents = reader::read(text).ok()?;
     let mut node = &*documents.get(document)?.root;
     let mut at = node.start;
     for step in pointer.split('/').skip(1) {

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::edit::Editor;
 use super::emit::{Slot, Style};
-use super::tree::{self, Document};
-use super::{documents, lines, scalar};
+use super::tree::Document;
+use super::{documents, lines, reader, scalar};
 use crate::model::error::{Error, Kind, Result};
 
 /// An edit to an anchored value shows through its aliases, and a further pass restores each of them.
@@ -46,7 +46,7 @@ pub fn rewrite(text: &str, document: usize, wanted: &Value) -> Result<String> {
 }
 
 fn pass(text: &str, index: usize, old: Option<&Value>, wanted: &Value, block_scalars: bool) -> Result<String> {
-    let all = tree::read(text).map_err(|_| unfaithful())?;
+    let all = reader::read(text).map_err(|_| unfaithful())?;
     let Document { root, used_anchors, .. } = all.get(index).ok_or_else(unfaithful)?;
     let mut editor = Editor { text, style: Style::of(text, &all, root), edits: Vec::new() };
     editor.style.block_scalars = block_scalars;
@@ -56,7 +56,7 @@ fn pass(text: &str, index: usize, old: Option<&Value>, wanted: &Value, block_sca
     let lost = used_anchors.iter().find(|anchor| editor.edits.iter().any(|(range, _)| range.contains(&anchor.start)));
     let result = lines::splice(text, 0, editor.edits);
     match lost {
-        Some(anchor) if tree::read(&result).is_err() => {
+        Some(anchor) if reader::read(&result).is_err() => {
             let (line, name) = (lines::number(text, anchor.start), &text[anchor.clone()]);
             let cause = format!("line {line}: the change removes the anchor {name}, which an alias still uses");
             Err(Error::refused(cause).hint(BY_HAND))
@@ -67,7 +67,7 @@ fn pass(text: &str, index: usize, old: Option<&Value>, wanted: &Value, block_sca
 
 /// Removes a document with its comments and one separator. Comments above the first `---` head the file, and stay.
 pub fn remove_document(text: &str, document: usize) -> Result<String> {
-    let all = tree::read(text)?;
+    let all = reader::read(text)?;
     let Document { marker, root, .. } = all.get(document).ok_or_else(|| missing(document))?;
     let mut end = lines::next(text, root.end);
     while end < text.len() && !text[end..].starts_with("---") {
