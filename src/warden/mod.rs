@@ -1,5 +1,6 @@
 //! The warden: one loop that reminds, releases what has expired clean, and raises alerts.
 
+mod chores;
 mod desktop;
 pub mod manifests;
 mod memory;

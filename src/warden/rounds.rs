@@ -1,48 +1,37 @@
-//! What the leading warden does, round after round: release, sweep, tell, deliver.
+//! What the leading warden does, round after round: follow the rows, start the chores, tell, deliver.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
+use super::chores::{Chores, Swept};
 use super::memory::{Memory, Shelf};
 use super::webhook::{Courier, Delivery};
 use super::{Log, Settings, desktop, metrics};
 use crate::model::alert;
 use crate::model::error::Result;
-use crate::model::hold::OnExpiry;
 use crate::model::journal::{Entry, Event};
 use crate::model::object::AppId;
 use crate::model::row::Row;
-use crate::ops::apply::{self, Outcome};
+use crate::ops::apply::Outcome;
 use crate::ops::session::Session;
-use crate::ops::{journal, orphans, release, sentry};
+use crate::ops::{journal, sentry};
 
 /// How long an alert waits for the evidence or the release that would change what it says.
 const GRACE: Duration = Duration::from_millis(1500);
 /// A release writes the Application before its guards, and a hold is not broken by one that is in between.
 const SETTLE: Duration = Duration::from_secs(1);
-const RETRY_RELEASE: Duration = Duration::from_secs(30);
-const SWEEP: SignedDuration = SignedDuration::from_mins(10);
 const LAST_DELIVERIES: Duration = Duration::from_secs(10);
 const MOST_UNDELIVERED: usize = 300;
 
 enum Done {
     Expiry(AppId, Result<Outcome>),
-    /// The orphans that are left, when the next is due, and what was swept.
-    Sweep(Result<(usize, Option<Timestamp>, Outcome)>),
+    Sweep(Result<Swept>),
     Delivery(Delivery),
     Recorded(Vec<String>),
-}
-
-struct Attempt {
-    at: Instant,
-    running: bool,
-    /// The row as it was then. A change to it is worth another try.
-    on: Row,
 }
 
 pub struct Warden<'a> {
@@ -59,11 +48,7 @@ pub struct Warden<'a> {
     pending: Option<HashSet<AppId>>,
     connected: bool,
     noticed: HashMap<String, Instant>,
-    attempts: HashMap<AppId, Attempt>,
-    next_sweep: Option<Timestamp>,
-    /// Holds whose Application was deleted: their guards go at once.
-    deleted: BTreeSet<String>,
-    orphans: usize,
+    chores: Chores,
     courier: Courier,
     jobs: JoinSet<Done>,
 }
@@ -78,8 +63,8 @@ impl<'a> Warden<'a> {
     ) -> Self {
         let shelf = Shelf { session, home, apps: &settings.apps };
         let memory = shelf.load().await;
-        let (rows, noticed, attempts, deleted, jobs) = Default::default();
-        let next_sweep = settings.apps.is_empty().then_some(Timestamp::MIN);
+        let (rows, noticed, jobs) = Default::default();
+        let chores = Chores::new(session, settings);
         let courier = Courier::new(session);
         let saved = memory.clone();
         Self {
@@ -94,10 +79,7 @@ impl<'a> Warden<'a> {
             pending: None,
             connected: true,
             noticed,
-            attempts,
-            next_sweep,
-            deleted,
-            orphans: 0,
+            chores,
             courier,
             jobs,
         }
@@ -141,9 +123,7 @@ impl<'a> Warden<'a> {
     }
 
     fn is_over(&self) -> bool {
-        let busy = self.next_sweep.is_some()
-            || !self.deleted.is_empty()
-            || self.attempts.values().any(|attempt| attempt.running);
+        let busy = self.chores.is_busy();
         !self.settings.apps.is_empty() && self.is_loaded() && !busy && self.rows.values().all(|row| row.hold.is_none())
     }
 
@@ -188,8 +168,7 @@ impl<'a> Warden<'a> {
     fn gone(&mut self, id: &AppId) {
         self.pending.as_mut().map(|pending| pending.remove(id));
         if let Some(hold) = self.rows.remove(id).and_then(|row| row.hold) {
-            self.deleted.insert(hold.id.clone());
-            self.next_sweep = Some(Timestamp::MIN);
+            self.chores.note_deleted(&hold.id);
             let summary = format!(
                 "{} was DELETED while it was held by {}: {}",
                 id.typed(self.shelf.home),
@@ -226,7 +205,7 @@ impl<'a> Warden<'a> {
             &self.rows,
             &alerts,
             self.connected,
-            self.orphans,
+            self.chores.orphans,
             self.memory.outbox.len(),
         ));
         self.noticed.retain(|id, _| standing.contains(id));
@@ -239,7 +218,7 @@ impl<'a> Warden<'a> {
         let mut fresh = Vec::new();
         for (alert, row) in alerts.iter().filter(|(alert, _)| !self.memory.told.contains(&alert.id)) {
             let waited = self.noticed.entry(alert.id.clone()).or_insert_with(Instant::now).elapsed();
-            let releasing = self.attempts.get(&row.id).is_some_and(|attempt| attempt.running);
+            let releasing = self.chores.is_releasing(&row.id);
             let unready = row.hold.is_some() && (releasing || row.uncommitted.is_none()) && waited < GRACE;
             if self.settings.once || self.connected && !unready && (alert.event != Event::Broken || waited >= SETTLE) {
                 fresh.push((Entry { by: "warden".into(), ..alert.clone() }, row.uid.clone()));
@@ -261,38 +240,21 @@ impl<'a> Warden<'a> {
     }
 
     fn start_work(&mut self) {
-        let now = self.session.now();
-        self.attempts.retain(|id, attempt| attempt.running || self.rows.contains_key(id));
-        for row in self.rows.values().filter(|_| !self.settings.notify_only) {
-            let due = row.hold.as_ref().is_some_and(|hold| hold.is_overdue(now) && hold.on_expiry == OnExpiry::Safe);
-            let changed = |last: &Attempt| (&last.on.sync, &last.on.uncommitted) != (&row.sync, &row.uncommitted);
-            let again = |last: &Attempt| {
-                !last.running && last.at.elapsed() > if changed(last) { SETTLE } else { RETRY_RELEASE }
-            };
-            if due && row.uncommitted.as_ref().is_none_or(Vec::is_empty) && self.attempts.get(&row.id).is_none_or(again)
-            {
-                self.attempts.insert(row.id.clone(), Attempt { at: Instant::now(), running: true, on: row.clone() });
-                let (session, id) = (self.session.clone(), row.id.clone());
-                self.jobs.spawn(async move {
-                    let released =
-                        async { apply::apply(&session, &release::plan_expiry(&session, &id).await?, &|_| {}).await }
-                            .await;
-                    Done::Expiry(id, released)
-                });
-            }
+        for release in self.chores.due_releases(&self.rows) {
+            self.jobs.spawn(async move {
+                let (id, released) = release.await;
+                Done::Expiry(id, released)
+            });
         }
-        if self.next_sweep.take_if(|due| *due <= now).is_some() {
-            let (session, deleted, settings) = (self.session.clone(), self.deleted.clone(), self.settings.clone());
-            self.jobs.spawn(async move { Done::Sweep(sweep(&session, &settings, &deleted).await) });
+        if let Some(sweep) = self.chores.due_sweep() {
+            self.jobs.spawn(async move { Done::Sweep(sweep.await) });
         }
     }
 
     async fn done(&mut self, done: Done) {
         match done {
             Done::Expiry(id, released) => {
-                self.attempts
-                    .entry(id.clone())
-                    .and_modify(|attempt| (attempt.running, attempt.at) = (false, Instant::now()));
+                self.chores.release_ended(&id);
                 match released {
                     Ok(outcome) => {
                         self.rows.remove(&id);
@@ -302,16 +264,9 @@ impl<'a> Warden<'a> {
                 }
             }
             Done::Sweep(swept) => {
-                let (left, next, outcome) = swept.map_err(|error| (self.log)(&error.summary())).unwrap_or_default();
-                let usual = self.session.now() + SWEEP;
-                self.next_sweep = self.next_sweep.or(self
-                    .settings
-                    .apps
-                    .is_empty()
-                    .then(|| next.map_or(usual, |next| next.min(usual))));
-                self.deleted.retain(|_| self.next_sweep == Some(Timestamp::MIN));
-                self.orphans = left;
-                outcome.results.iter().for_each(|result| (self.log)(result));
+                let swept = swept.map_err(|error| (self.log)(&error.summary())).unwrap_or_default();
+                self.chores.sweep_ended(&swept);
+                swept.outcome.results.iter().for_each(|result| (self.log)(result));
             }
             Done::Delivery(delivery) => {
                 self.courier.settle(delivery, &mut self.memory.outbox).iter().for_each(|trouble| (self.log)(trouble))
@@ -347,24 +302,4 @@ impl<'a> Warden<'a> {
             self.jobs.spawn(async move { Done::Delivery(delivery.await) });
         }
     }
-}
-
-/// A guard with no hold may belong to a `hold` that is still at work, so it stays until its own expiry.
-async fn sweep(
-    session: &Session,
-    settings: &Settings,
-    deleted: &BTreeSet<String>,
-) -> Result<(usize, Option<Timestamp>, Outcome)> {
-    let mut found = orphans::find(session).await?.orphans;
-    found.retain(|orphan| settings.apps.is_empty() || settings.apps.contains(&orphan.entry.app));
-    let is_due = |orphan: &orphans::Orphan| {
-        !settings.notify_only && (orphan.entry.expires <= session.now() || deleted.contains(&orphan.entry.id))
-    };
-    let (due, left): (Vec<_>, Vec<_>) = found.into_iter().partition(is_due);
-    let outcome = if due.is_empty() {
-        Outcome::default()
-    } else {
-        apply::apply(session, &orphans::plan(session, &due), &|_| {}).await?
-    };
-    Ok((left.len(), left.iter().map(|orphan| orphan.entry.expires).filter(|at| *at > session.now()).min(), outcome))
 }
