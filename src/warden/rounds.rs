@@ -206,7 +206,7 @@ impl<'a> Warden<'a> {
             &alerts,
             self.connected,
             self.chores.orphans,
-            self.memory.outbox.len(),
+            self.courier.backlog(&self.memory.outbox),
         ));
         self.noticed.retain(|id, _| standing.contains(id));
         if self.is_loaded() {

@@ -55,6 +55,11 @@ impl Courier {
         self.routes.iter().map(|route| route.hook)
     }
 
+    /// Notices for a webhook that is no longer configured wait for nothing, and do not count.
+    pub fn backlog(&self, outbox: &[(Hook, Entry)]) -> usize {
+        outbox.iter().filter(|(hook, _)| self.hooks().any(|routed| routed == *hook)).count()
+    }
+
     /// The next notice for each webhook that is ready for one.
     pub fn due(&mut self, outbox: &[(Hook, Entry)]) -> Vec<impl Future<Output = Delivery> + use<>> {
         let ready = self.routes.iter_mut().filter(|route| !route.busy && route.not_before <= Instant::now());
