@@ -231,6 +231,8 @@ impl Scenario {
     }
 
     fn read(name: &str, file: &str, text: &str) -> Result<Self> {
+        // TOML keeps CRLF inside a string, where a `replace` of several lines would then match nothing.
+        let text = &text.replace("\r\n", "\n");
         let hint = |error: Error| error.hint("docs/drills.md describes the format");
         // Read as part of the whole, a bad move would be reported at the start of its list.
         let lists: MoveLists = read_toml(file, text).map_err(hint)?;
