@@ -119,7 +119,10 @@ impl Repo {
         // Edits follow symlinks, so taking one back would overwrite or delete the file that it leads to.
         let trees = [ours.tree(), bad.parent(0).and_then(|parent| parent.tree())];
         let is_link = |path: &str| {
-            trees.iter().flatten().any(|tree| tree.get_path(path.as_ref()).is_ok_and(|entry| entry.filemode() == SYMLINK))
+            trees
+                .iter()
+                .flatten()
+                .any(|tree| tree.get_path(path.as_ref()).is_ok_and(|entry| entry.filemode() == SYMLINK))
         };
         if let Some((path, _)) = files.iter().find(|(path, _)| is_link(path)) {
             return Err(Error::refused(format!("{short} changes {path}, which is a symlink")).hint(by_hand));

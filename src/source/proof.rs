@@ -166,9 +166,7 @@ mod tests {
     #[test]
     fn a_changed_secret_does_not_pass_as_the_consequence_of_a_new_name() {
         let rendering = |hash: &str, value: &str| -> Objects {
-            let object = |kind: &str| {
-                json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": format!("env-{hash}")}, "data": {"A": value}})
-            };
+            let object = |kind: &str| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": format!("env-{hash}")}, "data": {"A": value}});
             ["ConfigMap", "Secret"].map(object).into_iter().map(|object| (Key::of(&object), object)).collect()
         };
         let judgement = Proof::new(rendering("2222222222", "YQ=="), None, &[]).judge(&rendering("4444444444", "Yg=="));
