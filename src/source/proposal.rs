@@ -110,14 +110,28 @@ fn secrets_in(tree: &Tree, file: &str) -> Vec<Value> {
     objects.filter(|object| Key::of(object).is_secret()).collect()
 }
 
+/// In JSON or flow style, a Secret can share a line with another resource.
+fn has_value_of(line: &str, secrets: &[Value]) -> bool {
+    let parts = secrets.iter().flat_map(|secret| [&secret["data"], &secret["stringData"]]).filter_map(Value::as_object);
+    let is_there = |(name, value): (&String, &Value)| {
+        let written = value.to_string();
+        line.contains(name)
+            && (line.contains(written.trim_matches('"')) || value.as_str().is_some_and(|text| line.contains(text)))
+    };
+    parts.flatten().any(is_there)
+}
+
 fn file_edits(tree: &Tree, secret: &dyn Fn(&str) -> bool) -> Result<Vec<FileEdit>> {
     let edit = |(path, content): (&String, &Option<String>)| {
         let before = tree.pristine().text(path)?.unwrap_or_default();
-        let secret = secret(path) || secrets_in(&tree.pristine(), path) != secrets_in(tree, path);
         let diff = TextDiff::from_lines(&before, content.as_deref().unwrap_or_default());
         // The changed lines alone: their neighbours may belong to a Secret.
-        let changed = diff.iter_all_changes().filter(|line| line.tag() != ChangeTag::Equal);
-        let patch = changed
+        let changed = || diff.iter_all_changes().filter(|line| line.tag() != ChangeTag::Equal);
+        let declared = secrets_in(tree, path);
+        let secret = secret(path)
+            || secrets_in(&tree.pristine(), path) != declared
+            || changed().any(|line| has_value_of(line.value(), &declared));
+        let patch = changed()
             .map(|line| format!("{}{}", line.tag(), if secret { HIDDEN } else { line.value().trim_end() }))
             .collect();
         let name = |side: &str, exists: bool| if exists { format!("{side}/{path}") } else { "/dev/null".into() };
@@ -146,5 +160,15 @@ mod tests {
             let edit = file_edits(&tree, &|_| false).unwrap().remove(0);
             assert_eq!((edit.patch.concat().contains(from), edit.unified.is_some()), (shown, shown));
         }
+    }
+
+    #[test]
+    fn a_line_that_a_secret_shares_is_hidden() {
+        let text = r#"{"apiVersion":"v1","kind":"List","items":[{"apiVersion":"v1","kind":"Secret","stringData":{"a":"hunter2"}},{"apiVersion":"v1","kind":"Pod","n":1}]}"#;
+        let (_folder, repo) = fixture::repo();
+        let mut tree = repo.tree(&fixture::commit(&repo, None, &[("all.json", text, git2::FileMode::Blob)])).unwrap();
+        tree.write("all.json", Some(text.replace(":1}", ":2}"))).unwrap();
+        let edit = file_edits(&tree, &|_| false).unwrap().remove(0);
+        assert!(!edit.patch.concat().contains("hunter2") && edit.unified.is_none(), "{edit:?}");
     }
 }
