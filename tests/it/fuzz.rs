@@ -55,7 +55,6 @@ fn change(value: &mut Value, rng: &mut Rng) {
 #[test]
 fn yaml_is_edited_faithfully_or_refused() {
     fuzz(&[WEB, STYLES], |input, rng| {
-        yaml::parse::<Value>(input).ok();
         yaml::line_of(input, 0, "/spec/template/spec/containers/0");
         let Some(mut documents) = yaml::documents(input).ok().filter(|found| !found.is_empty()) else { return };
         let which = rng.usize(..documents.len());

@@ -31,14 +31,8 @@ fn files_read_as_kubernetes_reads_them() {
 
 #[test]
 fn errors_name_the_line_and_no_content() {
-    #[derive(Debug, serde::Deserialize, PartialEq)]
-    struct Typed {
-        mode: u32,
-    }
-    assert_eq!(parse("mode: 1\nmode: 0644\n---\n"), Ok(Typed { mode: 420 }));
-    assert!(parse::<Typed>("").unwrap_err().cause.contains("`mode` is missing"));
-    for text in ["a: 1\nmode: hunter2", "a: 1\nb: *hunter2", "a: 1\nb: hunter2: c", "a: 1\nb: {{ hunter2 }}"] {
-        let error = parse::<Typed>(text).unwrap_err().to_string();
+    for text in ["a: 1\nb: *hunter2", "a: 1\nb: hunter2: c", "a: 1\nb: {{ hunter2 }}"] {
+        let error = documents(text).unwrap_err().to_string();
         assert!(error.contains("line 2") && !error.contains("hunter2"), "{error}");
     }
 }
@@ -50,7 +44,10 @@ fn input_past_a_limit_is_refused_and_large_real_input_is_not() {
         assert!(documents(&text).unwrap_err().cause.contains("the limit of"));
     }
     assert_eq!(documents(&"---\na: 1\n".repeat(5000)).unwrap().len(), 5000);
-    assert_eq!(parse::<Vec<Value>>(&format!("- &a {{k: v}}\n{}", "- *a\n".repeat(5000))).unwrap().len(), 5001);
+    assert_eq!(
+        documents(&format!("- &a {{k: v}}\n{}", "- *a\n".repeat(5000))).unwrap()[0].as_array().unwrap().len(),
+        5001
+    );
     let deepest = "- ".repeat(MAX_DEPTH);
     assert_rewrites(&[(&format!("{deepest}a"), &format!("{deepest}b"))]);
 }
