@@ -7,6 +7,7 @@ use git2::build::TreeUpdateBuilder;
 
 use super::Repo;
 use super::repo::{TRANSFER_TIMEOUT, find};
+use super::run::CANNOT;
 use crate::model::error::{Context, Error, Kind, Result};
 use crate::model::plan::FileEdit;
 
@@ -23,7 +24,7 @@ impl Repo {
         let sign = if signs == "true" { "--gpg-sign" } else { "--no-gpg-sign" };
         let mut args = vec!["-c", &remote, "commit-tree", sign, "-m", message, &tree];
         args.extend(parent.into_iter().flat_map(|parent| ["-p", parent]));
-        (self.git.run(&self.dir, &args, LOCAL_TIMEOUT, "git cannot make the commit").await)
+        (self.git.run(&self.dir, &args, LOCAL_TIMEOUT, &format!("{CANNOT} make the commit")).await)
             .map_err(|error| error.hint("check user.name, user.email and signing in `git config --global --list`"))
     }
 

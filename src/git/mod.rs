@@ -11,5 +11,5 @@ mod tree;
 
 pub use history::Logged;
 pub use repo::{Head, Repo, digest};
-pub use run::{Git, confine};
+pub use run::{Git, confine, may_need_prompt};
 pub use tree::{Tree, folder_of, normalize};

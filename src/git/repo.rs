@@ -8,6 +8,7 @@ use std::time::Duration;
 use git2::{ObjectType, Oid, Repository};
 use tokio::sync::{Mutex, OnceCell};
 
+use super::run::CANNOT;
 use super::{Git, Tree};
 use crate::model::error::{Context, Error, Result};
 use crate::model::text::{is_sha, short_sha};
@@ -85,7 +86,7 @@ impl Repo {
         // `git daemon` leaves Nagle's algorithm on, which stalls the extra exchange of version 2 for 40 ms.
         let version = format!("protocol.version={}", if self.url.starts_with("git://") { 0 } else { 2 });
         let args = ["-c", &version, "ls-remote", "--symref", "--", &self.url, name, &peeled];
-        let listed = self.git.run(&self.dir, &args, ASK_TIMEOUT, &format!("cannot reach {}", self.url)).await?;
+        let listed = self.git.run(&self.dir, &args, ASK_TIMEOUT, &format!("{CANNOT} reach {}", self.url)).await?;
         let values = |full: &str| -> Vec<&str> {
             listed
                 .lines()
@@ -128,7 +129,7 @@ impl Repo {
         let exact = [format!("+{commit}:refs/fetched/{commit}")];
         // Some servers give out only what a ref points at.
         let everything = ["+refs/heads/*:refs/heads/*".to_owned(), "+refs/tags/*:refs/tags/*".to_owned()];
-        let doing = format!("cannot fetch {} from {}", short_sha(commit), self.url);
+        let doing = format!("{CANNOT} fetch {} from {}", short_sha(commit), self.url);
         let mut outcome = Ok(String::new());
         for specs in [&exact[..], &everything[..]] {
             if !self.has(commit) && !matches!(&outcome, Err(Error { kind: crate::model::error::Kind::Unavailable, .. }))

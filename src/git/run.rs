@@ -14,6 +14,14 @@ const CHECKOUT_VARIABLES: [&str; 5] =
 /// Time for a person to type a passphrase.
 const PROMPT_TIMEOUT: Duration = Duration::from_secs(300);
 
+/// How the failures start that a password, a passphrase or a host key may have caused.
+pub(super) const CANNOT: &str = "git cannot";
+
+/// Whether `git` may have lacked an answer. Its failure may be only part of the evidence of another.
+pub fn may_need_prompt(error: &Error) -> bool {
+    [&error.cause].into_iter().chain(&error.details).any(|line| line.contains(CANNOT))
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Git {
     /// The folder of clones.

@@ -3,6 +3,7 @@
 use crossterm::event::{Event, KeyCode};
 
 use super::{choose, is_text, moved, read, write};
+use crate::git;
 use crate::model::error::Result;
 use crate::tui::action::Action;
 use crate::tui::form::TextBox;
@@ -68,7 +69,7 @@ pub fn answered(state: &mut State, answer: Result<Answer>) -> Vec<Effect> {
             return back(state);
         }
         (Err(error), None) => {
-            let retry = write::is_from_git(&error).then_some(Retry::Question);
+            let retry = git::may_need_prompt(&error).then_some(Retry::Question);
             Dialog::Ended { title, outcome: Err(error), retry }
         }
         (Ok(Answer::Page(mut page)), _) => {

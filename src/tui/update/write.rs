@@ -1,7 +1,8 @@
 //! The way from a Plan to a write: commit message, confirmation, progress, outcome.
 
 use super::{dialog, refuse};
-use crate::model::error::{Error, Kind, Result};
+use crate::git;
+use crate::model::error::{Kind, Result};
 use crate::model::plan::Step;
 use crate::ops::apply::Outcome;
 use crate::tui::action::Action;
@@ -10,18 +11,6 @@ use crate::tui::job::{Job, Look};
 use crate::tui::message::{Effect, Work};
 use crate::tui::review::Review;
 use crate::tui::state::{Dialog, Retry, Running, State};
-
-/// How the reads of `git` fail, where a password, a passphrase or a host key may be what it lacked.
-const GIT_FAILURES: [&str; 2] = ["cannot reach ", "cannot fetch "];
-
-pub fn is_from_git(error: &Error) -> bool {
-    let lines = [&error.cause].into_iter().chain(&error.details);
-    let from_git = |line: &String| {
-        GIT_FAILURES.iter().any(|start| line.contains(start))
-            && !["(context ", "reach Argo CD"].iter().any(|other| line.contains(other))
-    };
-    lines.into_iter().any(from_git)
-}
 
 /// A Plan that commits starts with its message. One that was written for the same change comes back.
 pub fn first(state: &State, review: Review) -> Dialog {
@@ -56,7 +45,7 @@ pub fn applied(state: &mut State, outcome: Result<Outcome>) {
             review.prompts = true;
             retry = Some(Retry::Plan(review));
         }
-        Err(error) => retry = is_from_git(error).then_some(Retry::Question),
+        Err(error) => retry = git::may_need_prompt(error).then_some(Retry::Question),
     }
     state.open(Dialog::Ended { title, outcome, retry });
 }
