@@ -73,7 +73,10 @@ impl Chores {
         self.attempts.retain(|id, attempt| attempt.running || rows.contains_key(id));
         for row in rows.values().filter(|_| !self.settings.notify_only) {
             let due = row.hold.as_ref().is_some_and(|hold| hold.is_overdue(now) && hold.on_expiry == OnExpiry::Safe);
-            let changed = |last: &Attempt| (&last.on.sync, &last.on.uncommitted) != (&row.sync, &row.uncommitted);
+            let changed = |last: &Attempt| {
+                (&last.on.sync, &last.on.uncommitted, &last.on.unsettled)
+                    != (&row.sync, &row.uncommitted, &row.unsettled)
+            };
             let again = |last: &Attempt| {
                 !last.running && last.at.elapsed() > if changed(last) { RETRY_CHANGED } else { RETRY_RELEASE }
             };

@@ -49,7 +49,7 @@ pub fn page(
     let reverts = rows.values().filter_map(|row| Some((labels(&row.id, &[]), row.reverts.as_ref()?.times as i64)));
     [
         single("warden_leader", LEADER, 1),
-        single("warden_connected", "1 while the watch of Applications is open.", connected.into()),
+        single("warden_connected", "1 while all Applications are read and watched.", connected.into()),
         single("orphaned_guards", "Guards whose hold is gone, and that are not swept yet.", orphans),
         single("webhook_backlog", "Notices that a webhook has not taken yet.", undelivered),
         family(

@@ -204,7 +204,7 @@ impl<'a> Warden<'a> {
         self.metrics.send_replace(metrics::page(
             &self.rows,
             &alerts,
-            self.connected,
+            self.connected && self.is_loaded(),
             self.chores.orphans,
             self.courier.backlog(&self.memory.outbox),
         ));
