@@ -115,6 +115,8 @@ fn hold_takes_over_a_foreign_pause_and_asks_what_to_restore_only_if_it_must() {
     world.on(&removed, "gate").exits(1).says("auto-sync was turned off");
 
     world.try_hold(&removed, "--yes").refused().says("--restore");
+    let both = world.try_hold(&removed, &format!("{skipped} --restore manual --dry-run")).ok();
+    both.says("turned off). Release will make it manual").says("was set). Release will make it auto+heal+prune");
     let mut terminal = Terminal::start(&world.command(&format!("hold {removed} --for 5m --reason inherited")));
     terminal.wait_for("What should release bring back");
     terminal.send("auto+heal+prune\r");

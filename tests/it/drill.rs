@@ -84,6 +84,8 @@ fn a_real_drill_shows_its_plan_first_and_is_cleaned_up_after_a_crash() {
         (world.synchold(&line).refused().says("push the new branch"), world.repo.git(&["branch"]));
     assert_gone(&world, &refused.stderr);
     assert_eq!(branches.trim(), "* main");
+    world.synchold("drill --clean --context lab").refused().says("not confirmed");
+    world.synchold("drill --clean --context lab --dry-run").ok().says("Clean up after drills in context lab");
 
     let mut drill = Background::start(&mut world.command(&format!("{line} --yes")));
     drill.wait_for("by hand");
