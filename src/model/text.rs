@@ -5,6 +5,9 @@ use std::ops::Range;
 
 use serde_json::Value;
 
+/// Stands in for a password.
+const MASK: &str = "***";
+
 /// One line that cannot move the cursor, reorder its neighbours or give away a URL's password.
 pub fn clean(text: &str) -> String {
     hide_passwords(&text.chars().map(printable).collect::<String>()).into_owned()
@@ -35,6 +38,11 @@ pub fn printable(c: char) -> char {
     }
 }
 
+/// Whether cleaned text has a mark where something was taken out.
+pub fn has_stand_in(text: &str) -> bool {
+    text.contains(MASK) || text.contains('\u{fffd}')
+}
+
 pub fn has_password(text: &str) -> bool {
     passwords(text).next().is_some()
 }
@@ -42,7 +50,7 @@ pub fn has_password(text: &str) -> bool {
 pub fn hide_passwords(text: &str) -> Cow<'_, str> {
     let mut hidden = Cow::Borrowed(text);
     for range in passwords(text).collect::<Vec<_>>().into_iter().rev() {
-        hidden.to_mut().replace_range(range, "***");
+        hidden.to_mut().replace_range(range, MASK);
     }
     hidden
 }
@@ -137,6 +145,7 @@ mod tests {
             ("jdbc:postgresql://db/x?user=app&password=pw&ssl=1", "jdbc:postgresql://db/x?user=app&password=***&ssl=1"),
         ] {
             assert_eq!(clean(text), expected);
+            assert_eq!(has_stand_in(expected), text != expected, "{text}");
         }
     }
 

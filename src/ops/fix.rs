@@ -121,7 +121,7 @@ async fn plan_between(session: &Session, app: &App, draft: &Draft, before: &Valu
     for change in compare::renderings(after, before) {
         let (was, live) = (change.path.get(&draft.live).cloned(), change.path.get(after).cloned());
         let written = live.as_ref().map(Value::to_string).unwrap_or_default();
-        if was.as_ref() != change.path.get(before) && (written.contains("***@") || written.contains('\u{fffd}')) {
+        if was.as_ref() != change.path.get(before) && text::has_stand_in(&written) {
             return Err(Error::refused(format!("{} has a part that was hidden from you", change.path.short()))
                 .hint("write its whole value, or change it with kubectl"));
         }
