@@ -144,6 +144,13 @@ impl Entry {
         self
     }
 
+    /// The line that the journal keeps.
+    pub fn stored(&self) -> String {
+        let mut value = serde_json::json!(self);
+        text::hide_passwords_in_json(&mut value);
+        value.to_string()
+    }
+
     /// `None` for a line that is garbled, or of a later format.
     pub fn read(line: &str) -> Option<Self> {
         serde_json::from_str(line).ok().filter(|entry: &Self| entry.version == VERSION)
@@ -168,5 +175,17 @@ impl Kept {
     pub fn change(&self) -> Change {
         let Self { resource, path, git, live, position } = self.clone();
         Change { path, git, live, position, ..Change::whole(&resource, Class::HandEdit, false, false) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_that_quotes_a_password_is_stored_without_it_and_reads_back() {
+        let quoted = |password: &str| format!(r#"env[DB] -> {{"value":"mysql://db/x?password={password}"}}"#);
+        let entry = |summary| Entry::new(Event::Discarded, &AppId::default(), Timestamp::UNIX_EPOCH, summary, None);
+        assert_eq!(Entry::read(&entry(quoted("hunter2")).stored()), Some(entry(quoted("***"))));
     }
 }

@@ -15,15 +15,23 @@ pub fn clean(text: &str) -> String {
 
 /// As [`clean`], for every string of a JSON value. Line breaks and tabs stay, since JSON escapes them.
 pub fn clean_json(value: &mut Value) {
-    let clean = |text: &str| -> String {
+    map_strings(value, |text| {
         hide_passwords(text).chars().map(|c| if matches!(c, '\n' | '\t' | '\r') { c } else { printable(c) }).collect()
-    };
+    });
+}
+
+/// String by string: in JSON's own text, a password would take the backslash of a following quote along.
+pub fn hide_passwords_in_json(value: &mut Value) {
+    map_strings(value, |text| hide_passwords(text).into_owned());
+}
+
+fn map_strings(value: &mut Value, change: fn(&str) -> String) {
     match value {
-        Value::String(text) => *text = clean(text),
-        Value::Array(items) => items.iter_mut().for_each(clean_json),
+        Value::String(text) => *text = change(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| map_strings(item, change)),
         Value::Object(map) => {
-            map.values_mut().for_each(clean_json);
-            *map = std::mem::take(map).into_iter().map(|(key, value)| (clean(&key), value)).collect();
+            map.values_mut().for_each(|member| map_strings(member, change));
+            *map = std::mem::take(map).into_iter().map(|(key, value)| (change(&key), value)).collect();
         }
         _ => {}
     }

@@ -24,10 +24,6 @@ const PATIENCE: Duration = Duration::from_secs(8);
 /// An entry, with its Application's UID for the Event.
 pub type Noted = (Entry, String);
 
-fn line(entry: &Entry) -> String {
-    text::hide_passwords(&json!(entry).to_string()).into_owned()
-}
-
 /// Gives what went wrong, apart from missing permissions: the journal is never a reason to stop.
 pub async fn record(session: &Session, home: &str, noted: &[Noted]) -> Vec<Error> {
     if noted.is_empty() {
@@ -36,7 +32,7 @@ pub async fn record(session: &Session, home: &str, noted: &[Noted]) -> Vec<Error
     // A fleet can have hundreds of these, and they would push the incidents out.
     let kept: Vec<&Entry> =
         noted.iter().map(|(entry, _)| entry).filter(|entry| entry.event != Event::Drifting).collect();
-    let lines: String = kept.iter().map(|entry| line(entry) + "\n").collect();
+    let lines: String = kept.iter().map(|entry| entry.stored() + "\n").collect();
     let local = store::open(session, FILE)
         .and_then(|mut file| file.write_all(lines.as_bytes()).context("cannot write the journal"));
     let events = each(noted.iter().map(|(entry, uid)| event(session, entry, uid)).collect());
@@ -50,9 +46,13 @@ async fn share(session: &Session, home: &str, entries: &[&Entry]) -> Result<()> 
         // Keys sort by time.
         let key = |entry: &Entry| text::shorten(&format!("{}-{}", entry.at.strftime("%Y%m%dT%H%M%S"), entry.id), 250);
         let safe = |key: String| key.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
-        let all =
-            store::put(session, home, CONFIG_MAP, batch.iter().map(|entry| (safe(key(entry)), line(entry))).collect())
-                .await?;
+        let all = store::put(
+            session,
+            home,
+            CONFIG_MAP,
+            batch.iter().map(|entry| (safe(key(entry)), entry.stored())).collect(),
+        )
+        .await?;
         let mut size = 0;
         let old = all.iter().rev().skip_while(|(key, line)| {
             size += key.len() + line.len();
