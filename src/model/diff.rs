@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::object::Key;
 use super::path::{Path, Segment};
-use super::text::shorten;
+use super::text::{self, shorten};
 use super::{duration, json, normal};
 
 /// Stands in for every value of a Secret.
@@ -82,6 +82,11 @@ impl Change {
     /// A sync applies what Git has, and leaves the added fields that Argo CD does not see.
     pub fn lost_on_sync(&self) -> bool {
         self.is_hand_edit() && (self.git.is_some() || !self.hidden)
+    }
+
+    /// Its live value is a Secret's or has a URL's password, so it may be named but not stored.
+    pub fn is_confidential(&self) -> bool {
+        self.resource.is_secret() || self.live.as_ref().is_some_and(|value| text::has_password(&value.to_string()))
     }
 
     pub fn is_prune(&self) -> bool {
@@ -161,8 +166,7 @@ fn arrow(from: &Option<Value>, to: &Option<Value>) -> String {
         && (from.contains('\n') || to.contains('\n'))
     {
         let same = from.lines().zip(to.lines()).take_while(|(a, b)| a == b).count();
-        let line =
-            |text: &str| shorten(&super::text::hide_passwords(text.lines().nth(same).map_or("(none)", str::trim)), 60);
+        let line = |text: &str| shorten(&text::hide_passwords(text.lines().nth(same).map_or("(none)", str::trim)), 60);
         return format!("from line {}: {} -> {}", same + 1, line(from), line(to));
     }
     format!("{} -> {}", shown(from), shown(to))
@@ -175,7 +179,7 @@ fn shown(value: &Option<Value>) -> String {
         Some(value) => value.to_string(),
     };
     // Before it is cut, or half a URL would pass the boundary unrecognised.
-    shorten(&super::text::hide_passwords(&text), 120)
+    shorten(&text::hide_passwords(&text), 120)
 }
 
 /// Where the manifests came from.
@@ -254,7 +258,7 @@ impl Diff {
     pub fn basis(&self) -> String {
         match self.manifests {
             Origin::LastApplied => "last-applied".into(),
-            _ => format!("Git {}", super::text::short_revisions(&self.revisions)),
+            _ => format!("Git {}", text::short_revisions(&self.revisions)),
         }
     }
 }

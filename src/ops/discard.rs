@@ -61,7 +61,7 @@ pub async fn discard(run: &Run<'_>, app: &AppId, edits: &[Change]) -> Result<()>
     Ok(())
 }
 
-/// One patch file for each resource, for `kubectl patch --patch-file`. A Secret's edits are named and not kept.
+/// One patch file for each resource, for `kubectl patch --patch-file`. Confidential edits are only named.
 pub fn save(session: &Session, under: &str, app: &AppId, edits: &[Change]) -> Result<PathBuf> {
     let name = format!("{}_{}_{}", app.namespace, app.name, session.now().strftime("%Y%m%dT%H%M%S%.3fZ"));
     let folder = session.folders.state.join(under).join(name);
@@ -70,7 +70,7 @@ pub fn save(session: &Session, under: &str, app: &AppId, edits: &[Change]) -> Re
     for edits in edits.chunk_by(|a, b| a.resource == b.resource) {
         let key = &edits[0].resource;
         let mut patch = json!({});
-        edits.iter().filter(|_| !key.is_secret()).for_each(|edit| edit.add_to_patch(&mut patch));
+        edits.iter().filter(|edit| !edit.is_confidential()).for_each(|edit| edit.add_to_patch(&mut patch));
         text::clean_json(&mut patch);
         let comments: String = edits.iter().map(|edit| format!("# {}\n", text::clean(&edit.summary()))).collect();
         let file = folder.join(format!("{}_{}_{}.yaml", key.kind, key.namespace, key.name).replace('/', "-"));
