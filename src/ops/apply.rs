@@ -69,7 +69,13 @@ pub async fn apply(session: &Session, plan: &Plan, report: &(dyn Fn(Progress) + 
     let mut done = run.steps(&plan.steps).await;
     let stands = run.outcome().confirmed;
     if let Err(error) = done {
-        let error = if plan.verb == Verb::Hold && !stands { release::take_back(&run, error).await } else { error };
+        let error = if plan.verb == Verb::Hold && !stands {
+            // Some of a bulk hold may have read back as held. They are taken back too.
+            *run.outcome() = Outcome::default();
+            release::take_back(&run, error).await
+        } else {
+            error
+        };
         let earlier = run.outcome().results.clone();
         // The warden tries again and again, and its reminders say why the hold stays.
         for app in plan.subjects.keys().filter(|_| plan.verb != Verb::Expire) {
