@@ -118,6 +118,11 @@ impl Hold {
         }
     }
 
+    /// Whether the hold set skip-reconcile, and so may lift it.
+    pub fn sets_skip(&self) -> bool {
+        self.edits.iter().any(|edit| matches!(edit, Pause::SkipReconcile { .. }))
+    }
+
     pub fn left(&self, now: Timestamp) -> SignedDuration {
         self.expires.duration_since(now)
     }

@@ -122,8 +122,7 @@ pub fn restored_policy(now: Option<Automated>, hold: &Hold) -> Policy {
 
 /// What has undone the pause itself, if anything has.
 pub fn breach(policy: Policy, skipping: bool, hold: &Hold) -> Option<&'static str> {
-    let skipped = hold.edits.iter().any(|edit| matches!(edit, Pause::SkipReconcile { .. }));
-    match (policy.auto_sync, skipped && !skipping) {
+    match (policy.auto_sync, hold.sets_skip() && !skipping) {
         (true, _) => Some("auto-sync was turned back on"),
         (_, true) => Some("skip-reconcile was removed"),
         _ => None,

@@ -15,7 +15,7 @@ use crate::model::app::App;
 use crate::model::diff::{Change, Origin};
 use crate::model::error::{Error, Result};
 use crate::model::journal::Event;
-use crate::model::object::Key;
+use crate::model::object::{Key, SKIP_RECONCILE};
 use crate::model::plan::{Plan, Step, Sync, Verb};
 use crate::model::text::{is_sha, short_revisions, short_sha};
 use crate::model::{json, operation, preview, survey, window};
@@ -118,9 +118,14 @@ fn refuse_overwriting(session: &Session, seen: &Inspection, only: &[Key]) -> Res
 pub(super) async fn add_steps(session: &Session, plan: &mut Plan, seen: &Inspection, request: &Request) -> Result<()> {
     let app = &seen.app;
     let name = app.name();
-    if app.metadata.skips_reconcile() && app.metadata.hold()?.is_none() {
-        return Err(Error::refused(format!("someone set skip-reconcile on {name}, so a sync would be parked"))
-            .hint(format!("take that pause over with `synchold hold {name} --for 30m --reason TEXT`")));
+    if app.metadata.skips_reconcile() && !app.metadata.hold()?.is_some_and(|hold| hold.sets_skip()) {
+        let hint = match app.metadata.hold()? {
+            Some(_) => format!("it is no part of the hold; remove the annotation {SKIP_RECONCILE} with kubectl"),
+            None => format!("take that pause over with `synchold hold {name} --for 30m --reason TEXT`"),
+        };
+        return Err(
+            Error::refused(format!("someone set skip-reconcile on {name}, so a sync would be parked")).hint(hint)
+        );
     }
     if !app.metadata.skips_reconcile() && app.is_busy() {
         return Err(busy(app));
