@@ -57,8 +57,13 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
                 .details(journal.gaps)
                 .hint("check its spelling with `synchold report`"));
         }
-        apps.retain(|app| ids.contains(&app.id()));
         ids.retain(|id| scope.as_ref().is_none_or(|named| named.contains(id)));
+        if ids.is_empty() {
+            return Err(Error::failed(format!("none of those Applications was held under the ticket {ticket}"))
+                .details(journal.gaps)
+                .hint("leave out --ticket to check them all"));
+        }
+        apps.retain(|app| ids.contains(&app.id()));
         scope = Some(ids);
     }
     let checked = apps.len();
