@@ -88,7 +88,7 @@ impl Reverts {
         match known.filter(|known| at.duration_since(known.last) < FIGHT) {
             Some(known) => {
                 let lost = if lost.is_empty() { known.lost } else { lost };
-                Self { times: known.times + usize::from(at > known.last), last: at, lost, ..known }
+                Self { times: known.times.saturating_add(usize::from(at > known.last)), last: at, lost, ..known }
             }
             None => Self { times: 1, first: at, last: at, lost },
         }

@@ -7,6 +7,7 @@ use super::apply::Run;
 use super::inspect::{self, At, Inspection};
 use super::session::Session;
 use super::{blocking, capture, locate, manifests, pause, store};
+use crate::git::Repo;
 use crate::git::forge::{self, Opened};
 use crate::model::app::App;
 use crate::model::diff::Change;
@@ -195,9 +196,18 @@ fn keep_patch(session: &Session, app: &AppId, commit: &Commit) -> Option<String>
     Some(store::folder(session).ok()?.join(name).display().to_string())
 }
 
+/// One source's clone and revision. The index may be a record's, and the sources may have changed since the Plan.
+fn tip<'a>(session: &Session, seen: &'a Inspection, source: usize) -> Result<(Repo, &'a String)> {
+    let (source, revision) = seen.app.sources().get(source).zip(seen.diff.revisions.get(source)).ok_or_else(|| {
+        Error::refused(format!("the commit's source is no longer among those of {}", seen.app.name()))
+            .hint("run the command again to see the new plan")
+    })?;
+    Ok((session.git.repo(&source.repo_url)?, revision))
+}
+
 /// Whether commits after `known` change the Application. Nobody has been shown those.
 async fn changed_since(session: &Session, seen: &Inspection, source: usize, known: &str) -> Result<bool> {
-    let (new, repo) = (&seen.diff.revisions[source], session.git.repo(&seen.app.sources()[source].repo_url)?);
+    let (repo, new) = tip(session, seen, source)?;
     let old: Vec<String> = seen
         .diff
         .revisions
@@ -220,8 +230,8 @@ async fn rebase(session: &Session, app: &AppId, stale: &Commit) -> Result<Commit
         return Err(outdated());
     }
     let (source, paths) = (stale.source, stale.files.iter().map(|file| file.path.clone()).collect::<Vec<_>>());
-    let repo = session.git.repo(&stale.repo)?;
-    let untouched = repo.tree(&stale.parent)?.ids(&paths) == repo.tree(&seen.diff.revisions[source])?.ids(&paths);
+    let (repo, head) = tip(session, &seen, source)?;
+    let untouched = repo.tree(&stale.parent)?.ids(&paths) == repo.tree(head)?.ids(&paths);
     let proposal = match (stale.edits.is_empty(), untouched) {
         (true, false) => return Err(outdated()),
         (true, true) => {
@@ -249,7 +259,7 @@ pub(super) async fn await_merge(run: &Run<'_>, app: &AppId, source: usize, known
         let heads = manifests::heads(session, &App::read(&object)?).await.ok();
         if heads.is_some() && heads != std::mem::replace(&mut last, heads.clone()) {
             let seen = inspect::inspect(session, &object, At::Latest).await?;
-            let (repo, head) = (session.git.repo(&seen.app.sources()[source].repo_url)?, &seen.diff.revisions[source]);
+            let (repo, head) = tip(session, &seen, source)?;
             repo.fetch(head).await?;
             repo.fetch(&commit).await.ok();
             // A reviewer may have reworded the change, but the live values being in Git is what counts.
