@@ -8,7 +8,7 @@ use futures::future::BoxFuture;
 use serde::Serialize;
 
 use super::session::Session;
-use super::{commit, discard, each, journal, keeper, lost, pause, refresh, release, sync, verify};
+use super::{discard, each, journal, keeper, lost, pause, push, refresh, restore, sync, terminate, verify};
 use crate::model::error::{Error, Result};
 use crate::model::journal::{Entry, Event};
 use crate::model::object::AppId;
@@ -72,7 +72,7 @@ pub async fn apply(session: &Session, plan: &Plan, report: &(dyn Fn(Progress) + 
         let error = if plan.verb == Verb::Hold && !stands {
             // Some of a bulk hold may have read back as held. They are taken back too.
             *run.outcome() = Outcome::default();
-            release::take_back(&run, error).await
+            restore::take_back(&run, error).await
         } else {
             error
         };
@@ -177,22 +177,20 @@ impl Run<'_> {
                 .await
             }
             Step::LeaveSkip { app } => pause::leave_skip(self, app).await,
-            Step::Terminate { app } => super::terminate::terminate(self, app).await,
+            Step::Terminate { app } => terminate::terminate(self, app).await,
             Step::Discard { app, edits } => discard::discard(self, app, edits).await,
-            Step::Push { app, commit } => commit::push(self, app, commit).await,
-            Step::AwaitMerge { app, source, commit } => {
-                commit::await_merge(self, app, *source, commit.as_deref()).await
-            }
+            Step::Push { app, commit } => push::push(self, app, commit).await,
+            Step::AwaitMerge { app, source, commit } => push::await_merge(self, app, *source, commit.as_deref()).await,
             Step::Refresh { app, hard } => refresh::refresh(&self.session.cluster, app, *hard)
                 .await
                 .map(|_| self.result(format!("{} is refreshed", app.name))),
             Step::Sync(step) => sync::sync(self, step).await,
             Step::Verify { app } => verify::step(self, app).await,
-            Step::Restore { app, id, condition, .. } => release::restore(self, app, id, condition).await,
-            Step::Unguard { owner, ids } => release::unguard(self, owner, ids).await,
+            Step::Restore { app, id, condition, .. } => restore::restore(self, app, id, condition).await,
+            Step::Unguard { owner, ids } => restore::unguard(self, owner, ids).await,
             Step::ConfirmReleased => {
                 self.confirm(
-                    || release::read_back(self).boxed(),
+                    || restore::read_back(self).boxed(),
                     |step| matches!(step, Step::Restore { .. } | Step::Unguard { .. }),
                 )
                 .await

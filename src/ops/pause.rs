@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::apply::Run;
 use super::hold::{already_held, not_held};
 use super::owners::Owners;
-use super::{each, refresh, release};
+use super::{each, refresh, restore};
 use crate::cluster::Target;
 use crate::model::app::Policy;
 use crate::model::error::{Error, Result};
@@ -210,7 +210,7 @@ pub async fn read_back(run: &Run<'_>) -> Result<Vec<String>> {
             Some(hold) => hold,
             None if renew => {
                 for owner in planned.owners.iter().rev() {
-                    release::unguard(run, owner, std::slice::from_ref(&planned.id)).await?;
+                    restore::unguard(run, owner, std::slice::from_ref(&planned.id)).await?;
                 }
                 return Err(not_held(&app.name));
             }
