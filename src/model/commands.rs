@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::app::{App, Policy};
+use super::app::App;
 use super::diff::Change;
 use super::error::{Context, Error, Result};
 use super::guard::{self, Guards};
@@ -135,7 +135,7 @@ impl Writer<'_> {
                 }
                 let restore = |object: &mut Value| {
                     Hold::of(object)?.iter().for_each(|hold| pause::restore(object, hold));
-                    if Policy::of(pause::automated(object)).auto_sync {
+                    if pause::policy(object).auto_sync {
                         operation::wake(object);
                     }
                     Ok(())

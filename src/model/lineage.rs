@@ -158,7 +158,7 @@ impl Lineage {
     /// What has undone the pause or a guard.
     pub fn breaches(&self, hold: &Hold) -> Vec<String> {
         let object = self.object();
-        let policy = super::app::Policy::of(pause::automated(object));
+        let policy = pause::policy(object);
         let own = pause::breach(policy, pause::skips_reconcile(object), hold).map(str::to_owned);
         let guards = self.owners().into_iter().filter_map(|owner| {
             let above = &self.objects[&owner];

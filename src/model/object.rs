@@ -20,6 +20,7 @@ pub const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 pub const INSTALLATION_ID: &str = "argocd.argoproj.io/installation-id";
 pub const INSTANCE_LABELS: [&str; 2] = ["argocd.argoproj.io/instance", "app.kubernetes.io/instance"];
 pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+const HOOK: &str = "argocd.argoproj.io/hook";
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub const ARGO_GROUP: &str = "argoproj.io";
 
@@ -170,8 +171,13 @@ pub fn has_sync_option(object: &Value, option: &str) -> bool {
 
 /// The phases of a hook, or nothing for an ordinary resource. Hooks are made by a sync and never compared.
 pub fn hook(object: &Value) -> Option<&str> {
-    let argo = annotation(object, "argocd.argoproj.io/hook");
+    let argo = annotation(object, HOOK);
     argo.or(annotation(object, "helm.sh/hook")).filter(|phases| !matches!(*phases, "Skip" | "crd-install"))
+}
+
+/// No sync applies it.
+pub fn is_skipped(object: &Value) -> bool {
+    annotation(object, HOOK) == Some("Skip")
 }
 
 pub fn last_applied(object: &Value) -> Option<Value> {

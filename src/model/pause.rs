@@ -35,6 +35,10 @@ pub fn automated(object: &Value) -> Option<Automated> {
     Automated::deserialize(object.pointer(AUTOMATED)?).ok()
 }
 
+pub fn policy(object: &Value) -> Policy {
+    Policy::of(automated(object))
+}
+
 pub fn skips_reconcile(object: &Value) -> bool {
     object::annotation(object, SKIP_RECONCILE).is_some_and(object::is_true)
 }
@@ -117,7 +121,7 @@ impl Pause {
 pub fn restored_policy(now: Option<Automated>, hold: &Hold) -> Policy {
     let mut object = json!({"spec": {"syncPolicy": {"automated": now}}});
     hold.edits.iter().for_each(|edit| edit.undo(&mut object));
-    Policy::of(automated(&object))
+    policy(&object)
 }
 
 /// What has undone the pause itself, if anything has.

@@ -84,7 +84,7 @@ pub fn of(app: &App, diff: &Diff, target: &Objects, live: &Live, prune: bool, on
     let visible = |change: &&Change| !change.hidden && ignored(app, target, change) != Some(true);
     let differing: BTreeSet<&Key> = diff.changes.iter().filter(visible).map(|change| &change.resource).collect();
     let applied = |key: &Key| {
-        let skipped = target.get(key).and_then(|it| object::annotation(it, "argocd.argoproj.io/hook")) == Some("Skip");
+        let skipped = target.get(key).is_some_and(object::is_skipped);
         chosen(key) && !skipped && (!app.has_sync_option(OUT_OF_SYNC_ONLY) || differing.contains(key))
     };
     for change in diff.changes.iter().filter(|change| applied(&change.resource)) {

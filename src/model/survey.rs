@@ -52,9 +52,8 @@ pub fn applied_by_argo(live: &Value) -> Option<Value> {
 /// The resources to compare, each with its API version.
 pub fn resources(app: &App, target: &Objects) -> BTreeMap<Key, String> {
     let tracked = app.status.resources.iter().filter(|resource| !resource.hook);
-    let declared = target.iter().filter(|(_, manifest)| {
-        object::hook(manifest).is_none() && object::annotation(manifest, "argocd.argoproj.io/hook") != Some("Skip")
-    });
+    let declared =
+        target.iter().filter(|(_, manifest)| object::hook(manifest).is_none() && !object::is_skipped(manifest));
     let declared = declared.map(|(key, manifest)| (key.clone(), object::api_version(manifest).1.to_owned()));
     tracked.map(|resource| (resource.key(), resource.version.clone())).chain(declared).collect()
 }

@@ -8,7 +8,7 @@ use futures::future::BoxFuture;
 use serde::Serialize;
 
 use super::session::Session;
-use super::{discard, each, journal, keeper, lost, pause, push, refresh, restore, sync, terminate, verify};
+use super::{discard, each, journal, keeper, lost, new_id, pause, push, refresh, restore, sync, terminate, verify};
 use crate::model::error::{Error, Result};
 use crate::model::journal::{Entry, Event};
 use crate::model::object::AppId;
@@ -121,7 +121,7 @@ impl Run<'_> {
         let entry = Entry::new(event, app, self.session.now(), sentence.clone(), hold.as_ref()).details(details);
         let mut outcome = self.outcome();
         outcome.noted.retain(|(other, _)| (other.event, &other.app) != (event, app));
-        outcome.noted.push((Entry { id: format!("{:012x}", fastrand::u64(..1 << 48)), ..entry }, uid));
+        outcome.noted.push((Entry { id: new_id(), ..entry }, uid));
         drop(outcome);
         if !matches!(event, Event::Failed | Event::Verified) {
             self.result(sentence);

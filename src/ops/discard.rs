@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::apply::Run;
 use super::inspect::{self, At, Inspection};
-use super::lost;
 use super::session::Session;
+use super::{lost, store};
 use crate::model::diff::Change;
 use crate::model::error::{Context, Result};
 use crate::model::journal::Event;
@@ -63,7 +63,7 @@ pub async fn discard(run: &Run<'_>, app: &AppId, edits: &[Change]) -> Result<()>
 
 /// One patch file for each resource, for `kubectl patch --patch-file`. Confidential edits are only named.
 pub fn save(session: &Session, under: &str, app: &AppId, edits: &[Change]) -> Result<PathBuf> {
-    let name = format!("{}_{}_{}", app.namespace, app.name, session.now().strftime("%Y%m%dT%H%M%S%.3fZ"));
+    let name = format!("{}_{}_{}", app.namespace, app.name, store::file_stamp(session));
     let folder = session.folders.state.join(under).join(name);
     let doing = format!("cannot save the edits in {}", folder.display());
     std::fs::create_dir_all(&folder).context(&doing)?;

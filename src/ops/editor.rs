@@ -41,7 +41,6 @@ pub fn edit(file: &str, text: &str, line: usize) -> Result<String> {
 
 /// Saves an edit that did not get into Git, and says where.
 pub fn keep(session: &Session, file: &str, text: &str) -> Option<String> {
-    let name = format!("{}-{}", session.now().strftime("%Y%m%dT%H%M%S%.3fZ"), name_of(file));
-    store::open(session, &name).ok()?.write_all(text.as_bytes()).ok()?;
-    Some(format!("your edit is kept in {}", store::folder(session).ok()?.join(name).display()))
+    let name = format!("{}-{}", store::file_stamp(session), name_of(file));
+    store::keep(session, &name, text).map(|path| format!("your edit is kept in {path}"))
 }

@@ -3,9 +3,9 @@
 use jiff::SignedDuration;
 use serde_json::{Value, json};
 
-use super::each;
 use super::owners::Owners;
 use super::session::Session;
+use super::{each, new_id};
 use crate::model::app::{App, Automated, Policy};
 use crate::model::error::{Error, Kind, Result};
 use crate::model::foreign::{self, Adoption};
@@ -52,7 +52,7 @@ pub async fn plan(session: &Session, objects: &[Value], request: &Request) -> Re
         let skipped = adoption.as_ref().is_some_and(|adoption| adoption.skip);
         let mut hold = Hold {
             version: hold::VERSION,
-            id: format!("{:012x}", fastrand::u64(..1 << 48)),
+            id: new_id(),
             uid: app.metadata.uid.clone(),
             owner: user.into(),
             reason: reason.clone(),

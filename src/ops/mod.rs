@@ -51,6 +51,11 @@ mod windows;
 /// How many requests one command has in flight at once.
 const AT_ONCE: usize = 16;
 
+/// For a hold or a journal entry.
+fn new_id() -> String {
+    format!("{:012x}", fastrand::u64(..1 << 48))
+}
+
 /// Runs `work` a few at a time, and gives the results in order.
 async fn each<T>(work: Vec<impl Future<Output = T>>) -> Vec<T> {
     use futures::StreamExt;

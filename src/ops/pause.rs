@@ -10,7 +10,6 @@ use super::hold::{already_held, not_held};
 use super::owners::Owners;
 use super::{each, refresh, restore};
 use crate::cluster::Target;
-use crate::model::app::Policy;
 use crate::model::error::{Error, Result};
 use crate::model::foreign::Adoption;
 use crate::model::guard::{self, Entry};
@@ -100,7 +99,7 @@ pub async fn pause(
     let must_stop = |object: &Value| if renew { operation::is_automated(object) } else { operation::is_busy(object) };
     let paused = write(run, &target, |object| {
         let recorded = Hold::of(object)?;
-        let fresh = recorded.is_none() || Policy::of(pause::automated(object)).auto_sync;
+        let fresh = recorded.is_none() || pause::policy(object).auto_sync;
         let mut hold = match recorded {
             Some(hold) if hold.id == planned.id => hold,
             Some(other) => return Err(already_held(&app.name, &other, run.session)),

@@ -1,6 +1,5 @@
 //! Getting a commit onto the branch: by a push, or by a pull request and its merge. Never by force.
 
-use std::io::Write;
 use std::time::Duration;
 
 use super::apply::Run;
@@ -12,7 +11,7 @@ use crate::git::Repo;
 use crate::git::forge::{self, Opened};
 use crate::model::app::App;
 use crate::model::diff::Change;
-use crate::model::error::{Context, Error, Kind, Result};
+use crate::model::error::{Error, Kind, Result};
 use crate::model::hold::{Hold, Pushed};
 use crate::model::journal::Event;
 use crate::model::object::AppId;
@@ -98,11 +97,8 @@ pub(super) async fn push(run: &Run<'_>, app: &AppId, planned: &Commit) -> Result
 
 fn keep_patch(session: &Session, app: &AppId, commit: &Commit) -> Option<String> {
     let patch: String = commit.files.iter().map(|file| file.unified.clone()).collect::<Option<_>>()?;
-    let name = format!("{}-{}.patch", app.name, session.now().strftime("%Y%m%dT%H%M%S%.3fZ"));
-    store::open(session, &name)
-        .and_then(|mut file| file.write_all(text::hide_passwords(&patch).as_bytes()).context("cannot keep the patch"))
-        .ok()?;
-    Some(store::folder(session).ok()?.join(name).display().to_string())
+    let name = format!("{}-{}.patch", app.name, store::file_stamp(session));
+    store::keep(session, &name, &text::hide_passwords(&patch))
 }
 
 /// One source's clone and revision. The index may be a record's, and the sources may have changed since the Plan.

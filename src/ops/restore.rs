@@ -7,7 +7,6 @@ use super::inspect::{self, At, Inspection};
 use super::pause::{ANSWER, DRAIN, set_owes_answer};
 use super::{each, refresh};
 use crate::cluster::{Target, absent_is_none};
-use crate::model::app::Policy;
 use crate::model::error::{Error, Kind, Result};
 use crate::model::foreign::Adoption;
 use crate::model::guard::{self, Guards};
@@ -79,7 +78,7 @@ async fn undo(run: &Run<'_>, app: &AppId, id: &str, give_back: Option<&Adoption>
             pause::restore(object, &hold);
             give_back.iter().for_each(|adoption| adoption.give_back(object));
             // A hold that failed must leave even an inert auto-sync as it was: a hand edit may rest on that.
-            if Policy::of(pause::automated(object)).auto_sync && run.plan.verb != Verb::Hold {
+            if pause::policy(object).auto_sync && run.plan.verb != Verb::Hold {
                 operation::wake(object);
             }
         }
@@ -125,7 +124,7 @@ pub(super) async fn read_back(run: &Run<'_>) -> Result<Vec<String>> {
                 run.note(
                     Event::Released,
                     app,
-                    format!("{} {how}; its policy is {}", app.name, Policy::of(pause::automated(&object)).label()),
+                    format!("{} {how}; its policy is {}", app.name, pause::policy(&object).label()),
                     [],
                 );
                 Ok(None)

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{DirBuilder, File};
+use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::PathBuf;
 
@@ -37,6 +38,17 @@ pub fn open(session: &Session, name: &str) -> Result<File> {
         .mode(0o600)
         .open(&path)
         .context(format_args!("cannot open {}", path.display()))
+}
+
+/// The time, for the name of a file or a folder.
+pub(super) fn file_stamp(session: &Session) -> String {
+    session.now().strftime("%Y%m%dT%H%M%S%.3fZ").to_string()
+}
+
+/// Saves work that did not get into Git, and says where.
+pub(super) fn keep(session: &Session, name: &str, text: &str) -> Option<String> {
+    open(session, name).ok()?.write_all(text.as_bytes()).ok()?;
+    Some(folder(session).ok()?.join(name).display().to_string())
 }
 
 pub type Data = BTreeMap<String, String>;
