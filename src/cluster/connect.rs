@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
-use super::Cluster;
-use crate::model::error::{Context, Error, Result};
+use super::{Cluster, transport};
+use crate::model::error::{Context, Error, Result, chain};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -81,7 +81,7 @@ impl Contexts {
         // Its own retries of 503 go on for minutes. Ours are bounded, and decide again from the new state.
         config.default_retry = false;
         let server = config.cluster_url.to_string();
-        let client = super::transport::client(config).map_err(|error| login_failed(&name, &error))?;
+        let client = transport::client(config).map_err(|error| login_failed(&name, &error))?;
         Ok(Cluster::new(client, &name, server.trim_end_matches('/'), &login))
     }
 }
@@ -93,7 +93,7 @@ pub(super) fn login_failed(context: &str, error: &kube::Error) -> Error {
             format!("its exec plugin {cmd} failed ({})", out.status)
         }
         kube::Error::Auth(kube::client::AuthError::AuthExecParse(_)) => "its exec plugin printed no credential".into(),
-        other => crate::model::error::chain(other),
+        other => chain(other),
     };
     Error::failed(format!("cannot log in to context {context}: {why}"))
         .hint(format!("see what `kubectl --context {context} get applications -A` says"))

@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use super::request::Call;
 use super::{Cluster, Target};
+use crate::model::app::App;
 use crate::model::error::{Context, Error, Kind, Result};
 use crate::model::json;
 
@@ -53,7 +54,7 @@ impl Versioned for Value {
     }
 }
 
-impl Versioned for crate::model::app::App {
+impl Versioned for App {
     fn version(&self) -> &str {
         &self.metadata.resource_version
     }

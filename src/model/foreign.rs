@@ -8,7 +8,7 @@ use super::object::{self, LAST_APPLIED, SKIP_RECONCILE};
 use super::{json, pause};
 
 /// With this annotation, an Application's present policy is what its owners want.
-pub const BY_DESIGN: &str = "synchold.dev/by-design";
+const BY_DESIGN: &str = "synchold.dev/by-design";
 
 pub const SKIPPED: &str = "skip-reconcile was set";
 

@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 
 use super::error::Result;
 use super::hold::{VERSION, read_record};
-use super::json;
 use super::object::{self, ARGO_GROUP, AppId, EXPIRES, GUARDS, HELD, HOLD, Node, SKIP_RECONCILE};
 use super::pause::{AUTOMATED, SYNC_POLICY};
+use super::{json, operation};
 
 pub const RESPECT_IGNORES: &str = "RespectIgnoreDifferences=true";
 /// Lets a rollout's steps tell the set's children apart.
-pub const NAME_LABEL: &str = "synchold.dev/name";
+const NAME_LABEL: &str = "synchold.dev/name";
 pub const STEPS: &str = "/spec/strategy/rollingSync/steps";
 const TEMPLATE_LABELS: &str = "/spec/template/metadata/labels";
 const IGNORES: &str = "/spec/ignoreDifferences";
@@ -265,8 +265,7 @@ fn strip_blank_templates(spec: &mut Value) -> bool {
 /// An operation keeps the options that it started with, and without ours it would strip the guards below.
 /// These are the lists of options that lack it.
 pub fn unprotected_syncs(parent: &Value) -> impl Iterator<Item = String> {
-    let running =
-        RUNNING_SYNC.into_iter().filter(|sync| super::operation::is_busy(parent) && parent.pointer(sync).is_some());
+    let running = RUNNING_SYNC.into_iter().filter(|sync| operation::is_busy(parent) && parent.pointer(sync).is_some());
     running
         .map(|sync| format!("{sync}/syncOptions"))
         .filter(|options| !json::items(parent, options).contains(&RESPECT_IGNORES.into()))
@@ -280,7 +279,7 @@ pub fn protect_operation(parent: &mut Value) {
 
 /// A sync that outlasts the release would copy the children's status when nobody is left to take it out again.
 fn unprotect_operation(parent: &mut Value) {
-    if super::operation::is_busy(parent) {
+    if operation::is_busy(parent) {
         for sync in RUNNING_SYNC {
             if let Some(Value::Array(options)) = parent.pointer_mut(&format!("{sync}/syncOptions")) {
                 options.retain(|option| option != RESPECT_IGNORES);

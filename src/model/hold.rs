@@ -5,11 +5,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::duration;
 use super::error::{Error, Result};
-use super::json;
 use super::object::{self, Node};
 use super::pause::Pause;
+use super::{duration, json, text};
 
 /// The format of hold and guard records.
 pub const VERSION: u64 = 1;
@@ -166,6 +165,6 @@ pub fn checked_text(what: &str, text: &str, limit: usize) -> Result<String> {
         text if text.chars().count() > limit => {
             Err(Error::failed(format!("the {what} is longer than {limit} characters")).hint("link to the details"))
         }
-        text => Ok(super::text::clean(text)),
+        text => Ok(text::clean(text)),
     }
 }

@@ -58,7 +58,7 @@ pub fn manages(parent: &Value, child: &Node) -> bool {
     })
 }
 
-pub fn rolls_out(set: &Value) -> bool {
+fn rolls_out(set: &Value) -> bool {
     set["spec"]["strategy"]["type"] == "RollingSync" && !json::items(set, STEPS).is_empty()
 }
 

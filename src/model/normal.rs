@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::hold::Hold;
 use super::object::{self, ARGO_GROUP, Key};
-use super::path::Path;
+use super::path::{Path, Segment};
 use super::{guard, json, pause};
 
 const BOOKKEEPING: [&str; 8] = [
@@ -67,7 +67,7 @@ pub fn is_bookkeeping(path: &Path) -> bool {
 pub fn is_bag(path: &Path) -> bool {
     const BAGS: [&str; 9] =
         ["metadata", "labels", "annotations", "data", "binaryData", "resources", "limits", "requests", "nodeSelector"];
-    matches!(path.0.last(), Some(super::path::Segment::Key(key)) if BAGS.contains(&key.as_str()))
+    matches!(path.0.last(), Some(Segment::Key(key)) if BAGS.contains(&key.as_str()))
 }
 
 /// The API server leaves most of these out when it stores an object.

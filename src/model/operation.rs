@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::app::{App, one_or_many};
 use super::hold::Hold;
-use super::json;
 use super::object::Key;
 use super::text::short_revisions;
+use super::{json, pause};
 
 pub(super) const PHASE: &str = "/status/operationState/phase";
 
@@ -175,7 +175,7 @@ pub fn request(object: &mut Value, app: &App, user: &str, revisions: &[String], 
 
 /// Stops the operation as far as one write can. One that has not started yet has to start first.
 pub fn terminate(object: &mut Value) {
-    if super::pause::skips_reconcile(object) {
+    if pause::skips_reconcile(object) {
         drop_parked(object);
     } else if is_running(object) {
         *json::slot(object, PHASE) = "Terminating".into();

@@ -9,6 +9,7 @@ use super::diff::{Change, Class, Diff};
 use super::guard::RESPECT_IGNORES;
 use super::object::{self, Key, Objects};
 use super::survey::Live;
+use super::text::is_within;
 
 /// The phases of a sync that succeeds. Hooks for deletion, failure and tests do not run in one.
 pub const PHASES: [&str; 3] = ["PreSync", "Sync", "PostSync"];
@@ -57,7 +58,7 @@ fn replaces(app: &App, object: &Value) -> bool {
 /// Whether `ignoreDifferences` hides the field. `None` if only a jq expression could tell.
 pub fn ignored(app: &App, target: &Objects, change: &Change) -> Option<bool> {
     let pointer = change.path.pointer(target.get(&change.resource).unwrap_or(&Value::Null));
-    let under = |rule: &String| super::text::is_within(&pointer, rule);
+    let under = |rule: &String| is_within(&pointer, rule);
     let mut rules = app.spec.ignore_differences.iter().filter(|rule| rule.covers(&change.resource));
     let hidden = rules.clone().any(|rule| {
         rule.json_pointers.iter().any(under)

@@ -8,7 +8,7 @@ use super::survey::{self, Live, Manifests};
 use super::{json, normal, pick, text};
 
 /// Stands in for a Secret's live value that is not Git's.
-pub const DIFFERS: &str = "(hidden, differs)";
+const DIFFERS: &str = "(hidden, differs)";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sides {

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::json;
 use super::object::Key;
+use super::text::is_sha;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -38,7 +40,7 @@ pub struct Source {
 
 fn hydrated<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Source>, D::Error> {
     Ok(Option::<Value>::deserialize(deserializer)?.map(|hydrator| {
-        let text = |pointer| super::json::text(&hydrator, pointer).to_owned();
+        let text = |pointer| json::text(&hydrator, pointer).to_owned();
         let (repo_url, path, target_revision) =
             (text("/drySource/repoURL"), text("/syncSource/path"), text("/syncSource/targetBranch"));
         Source { repo_url, path, target_revision, ..Source::default() }
@@ -63,9 +65,8 @@ impl Source {
     /// `HEAD` is taken to be any branch: to overlook a reader is the worse mistake.
     pub fn same_branch(&self, other: &Self) -> bool {
         let [ours, theirs] = [self, other].map(|source| source.target_revision.trim_start_matches("refs/heads/"));
-        let is_fixed = |name: &str| {
-            super::text::is_sha(name) || name.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit())
-        };
+        let is_fixed =
+            |name: &str| is_sha(name) || name.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit());
         let is_head = |name: &str, other: &str| matches!(name, "" | "HEAD") && !is_fixed(other);
         self.same_repo(other) && (ours == theirs || is_head(ours, theirs) || is_head(theirs, ours))
     }

@@ -67,7 +67,7 @@ impl Resource {
         }
     }
 
-    pub fn is_pod(&self) -> bool {
+    fn is_pod(&self) -> bool {
         self.key.group.is_empty() && self.key.kind == "Pod"
     }
 }

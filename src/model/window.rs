@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 
 use super::app::App;
+use super::duration::stamp;
 use super::error::{Context, Result};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -68,7 +69,7 @@ impl Timed {
     pub fn describe(&self) -> String {
         let Window { kind, schedule, duration, .. } = &self.window;
         let state = if self.active { "is active until" } else { "starts at" };
-        format!("{kind} window `{schedule}` for {duration} {state} {}", super::duration::stamp(self.changes))
+        format!("{kind} window `{schedule}` for {duration} {state} {}", stamp(self.changes))
     }
 }
 

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::inspect::{self, At};
 use super::locate::{self, Selection};
 use super::session::Session;
 use super::{each, hold, journal, lease};
 use crate::cluster::Target;
 use crate::model::app::App;
 use crate::model::error::Result;
+use crate::model::json;
 use crate::model::pause::Switch;
 use crate::model::verify::{Check, Outcome};
 
@@ -74,7 +76,7 @@ async fn permissions(session: &Session, app: &App) -> Vec<Check> {
             },
         ));
     }
-    let diff = super::inspect::of_app(session, app.clone(), super::inspect::At::Offline).await;
+    let diff = inspect::of_app(session, app.clone(), At::Offline).await;
     checks.push(Check::new(
         "live objects",
         match diff.live.unreadable.iter().next() {
@@ -97,7 +99,7 @@ async fn version(session: &Session, app: &App) -> (Outcome, String) {
         .get(&Target::new("apps/v1", "statefulsets", app.home()).named("argocd-application-controller"))
         .await
         .unwrap_or_default();
-    let image = crate::model::json::text(&controller, "/spec/template/spec/containers/0/image")
+    let image = json::text(&controller, "/spec/template/spec/containers/0/image")
         .split('@')
         .next()
         .and_then(|image| image.rsplit_once(':'));
@@ -150,8 +152,7 @@ async fn repositories(session: &Session, apps: &[App]) -> Vec<Check> {
 async fn renderers(apps: &[Value]) -> Vec<Check> {
     let check = async |(program, kind): (&str, &str)| {
         let needed = apps.iter().any(|app| {
-            app["status"]["sourceType"] == kind
-                || crate::model::json::items(app, "/status/sourceTypes").contains(&kind.into())
+            app["status"]["sourceType"] == kind || json::items(app, "/status/sourceTypes").contains(&kind.into())
         });
         let output = tokio::process::Command::new(program)
             .arg("version")

@@ -12,6 +12,7 @@ use crate::model::path::Path;
 use crate::model::pick;
 use crate::model::plan::{Plan, Verb};
 pub use crate::source::origin::Draft;
+use crate::source::render::Checkout;
 use crate::source::{origin, proposal};
 
 /// What to change, in the user's words.
@@ -59,7 +60,7 @@ pub async fn plan(
     }
     let draft = draft.clone();
     let message = format!("{}: edit {}", seen.app.metadata.name, draft.file.rsplit('/').next().unwrap_or_default());
-    let propose = move |checkout: &crate::source::render::Checkout, others: &[_]| {
+    let propose = move |checkout: &Checkout, others: &[_]| {
         if checkout.open()?.tree(draft.source)?.text(&draft.file)?.unwrap_or_default() != draft.text {
             return Err(
                 Error::refused(format!("someone changed {} while you edited it", draft.file)).hint("edit it again")

@@ -5,8 +5,9 @@ use serde_json::Value;
 use super::inspect::Inspection;
 use super::session::Session;
 use super::{capture, inspect, release, sync};
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
 use crate::model::hold::Pushed;
+use crate::model::object::Key;
 use crate::model::pause;
 use crate::model::plan::{Commit, Condition, Plan, Step, Verb};
 use crate::model::runbook::{self, Stage};
@@ -59,7 +60,7 @@ async fn is_same(session: &Session, commit: &Commit, pushed: &Pushed) -> bool {
         let head = repo.head(pushed.branch.as_deref().unwrap_or_default()).await?;
         repo.fetch(&pushed.commit).await?;
         let files: Vec<_> = commit.files.iter().map(|file| (file.path.clone(), file.content.clone())).collect();
-        Ok::<_, crate::model::error::Error>(head.is_some() && repo.gives(&commit.parent, &pushed.commit, &files)?)
+        Ok::<_, Error>(head.is_some() && repo.gives(&commit.parent, &pushed.commit, &files)?)
     };
     compare.await.unwrap_or(false)
 }
@@ -71,12 +72,7 @@ pub(super) async fn add_delivery(session: &Session, plan: &mut Plan, seen: &Insp
     Ok(())
 }
 
-async fn add_sync(
-    session: &Session,
-    plan: &mut Plan,
-    seen: &Inspection,
-    mut prunes: Vec<crate::model::object::Key>,
-) -> Result<()> {
+async fn add_sync(session: &Session, plan: &mut Plan, seen: &Inspection, mut prunes: Vec<Key>) -> Result<()> {
     let app = &seen.app;
     let policy =
         app.metadata.hold()?.map_or(app.policy(), |hold| pause::restored_policy(app.spec.sync_policy.automated, &hold));

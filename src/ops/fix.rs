@@ -12,7 +12,7 @@ use crate::model::error::{Error, Result};
 use crate::model::object::{Key, Objects};
 use crate::model::plan::{Plan, Step, Verb};
 pub use crate::model::workload::{Container, QUANTITIES, Setting, Workload};
-use crate::model::{compare, fields, health, json, preview, shown, survey, text};
+use crate::model::{compare, fields, health, json, pick, preview, shown, survey, text};
 use crate::source::yaml;
 
 /// A resource as it was put in the editor.
@@ -95,7 +95,7 @@ pub async fn plan(session: &Session, app: &App, draft: &Draft, text: &str) -> Re
     let mut fix = plan_between(session, app, draft, &before, after).await?;
     let mut result = before;
     fix.edits.iter().for_each(|edit| edit.apply_to(&mut result));
-    let order = |object: &Value| crate::model::pick::paths(&sorted(object));
+    let order = |object: &Value| pick::paths(&sorted(object));
     if !fix.edits.is_empty() && order(&result) != order(after) || fix.edits.is_empty() && result != *after {
         fix.plan.notes.push("Left out: the order of named items, empty values, status and bookkeeping.".into());
     }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::inspect::{self, At, Inspection};
 use super::live::{self, Destination};
+use super::manifests;
 use super::owners::Owners;
 use super::session::Session;
 use super::situation::{self, Situation};
@@ -122,7 +123,7 @@ fn polls(session: &Session, seen: &Inspection, ask_git: bool, watched: bool) -> 
     let every = GIT_POLL[usize::from(matches!(app.metadata.hold(), Ok(None)))];
     let changed = async move {
         tokio::time::sleep(if watched { every } else { GIT_POLL[0] / if ask_git { 5 } else { 1 } }).await;
-        while watched && (!ask_git || super::manifests::heads(&session, &app).await.ok() == known) {
+        while watched && (!ask_git || manifests::heads(&session, &app).await.ok() == known) {
             tokio::time::sleep(every).await;
         }
         Update::Reset

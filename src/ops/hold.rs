@@ -12,8 +12,7 @@ use crate::model::foreign::{self, Adoption};
 use crate::model::guard::{Entry, Guards};
 use crate::model::hold::{self, Extension, Hold, LONGEST_REASON, LONGEST_TICKET, Mode, OnExpiry};
 use crate::model::lineage::Lineage;
-use crate::model::object::AppId;
-use crate::model::object::{Node, NodeKind};
+use crate::model::object::{ARGO_GROUP, AppId, Node, NodeKind};
 use crate::model::pause::{self, Switch};
 use crate::model::plan::{Plan, Step, Verb};
 use crate::model::{duration, operation};
@@ -70,9 +69,12 @@ pub async fn plan(session: &Session, objects: &[Value], request: &Request) -> Re
         let mut object = lineage.object().clone();
         adoption.iter().for_each(|adoption| adoption.unpause(&mut object));
         pause::suspend(&mut object, &mut hold, switch);
-        if app.status.resources.iter().any(|resource| {
-            resource.group == crate::model::object::ARGO_GROUP && resource.kind.starts_with("Application")
-        }) {
+        if app
+            .status
+            .resources
+            .iter()
+            .any(|resource| resource.group == ARGO_GROUP && resource.kind.starts_with("Application"))
+        {
             plan.notes.push(format!(
                 "The children of {} keep syncing. Hold them too if the fix is in one of them.",
                 app.name()

@@ -12,7 +12,7 @@ use crate::cluster::Target;
 use crate::model::duration::stamp;
 use crate::model::error::{Context, Error, Kind, Result};
 use crate::model::journal::{Entry, Event};
-use crate::model::text;
+use crate::model::{json, text};
 
 pub const CONFIG_MAP: &str = "synchold-journal";
 const FILE: &str = "journal.jsonl";
@@ -59,7 +59,7 @@ async fn share(session: &Session, home: &str, entries: &[&Entry]) -> Result<()> 
             size <= MOST_BYTES
         });
         let old: Value = old.map(|(key, _)| (key.clone(), Value::Null)).collect();
-        if !crate::model::json::is_empty(&old) {
+        if !json::is_empty(&old) {
             store::put(session, home, CONFIG_MAP, old).await?;
         }
     }

@@ -11,6 +11,7 @@ use crate::argocd::Api;
 use crate::cluster::{Cluster, Target, absent_is_none, guarded_patch};
 use crate::model::app::App;
 use crate::model::error::{Error, Kind, Result};
+use crate::model::json;
 use crate::model::object::Key;
 use crate::model::survey::Live;
 
@@ -146,7 +147,7 @@ pub async fn read_group(cluster: &Cluster, group: &Group) -> Vec<(Key, Result<Op
             Err(error) if error.kind == Kind::Forbidden => {}
             Err(error) => return group.keys.iter().map(|key| (key.clone(), Err(error.clone()))).collect(),
             Ok(items) => {
-                let name = |item: &Value| crate::model::json::text(item, "/metadata/name").to_owned();
+                let name = |item: &Value| json::text(item, "/metadata/name").to_owned();
                 let mut items: BTreeMap<_, _> = items.into_iter().map(|item| (name(&item), item)).collect();
                 // The items of a list of built-in objects do not say their kind.
                 let typed = |mut item: Value, key: &Key| {

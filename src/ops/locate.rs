@@ -8,7 +8,7 @@ use crate::cluster::Target;
 use crate::model::app::{App, Meta};
 use crate::model::error::{Error, Kind, Result};
 use crate::model::json;
-use crate::model::object::AppId;
+use crate::model::object::{self, AppId};
 use crate::model::row::Row;
 
 /// Where Argo CD is installed, nearly always.
@@ -185,7 +185,7 @@ pub async fn apps(session: &Session, selection: &Selection) -> Result<Vec<Value>
     let found = each(names.iter().map(|name| app(session, name)).collect()).await;
     let mut apps = found.into_iter().collect::<Result<Vec<_>>>()?;
     let mut seen = std::collections::HashSet::new();
-    apps.retain(|app| seen.insert(crate::model::object::uid(app).to_owned()));
+    apps.retain(|app| seen.insert(object::uid(app).to_owned()));
     Ok(apps)
 }
 

@@ -5,6 +5,7 @@ use super::refresh;
 use super::session::Session;
 use crate::model::diff::Change;
 use crate::model::error::{Error, Result};
+use crate::model::preview;
 
 impl Inspection {
     /// A refresh can start an auto-sync, which would overwrite hand edits.
@@ -33,9 +34,8 @@ impl Inspection {
         session: &Session,
         edits: impl Iterator<Item = &'a Change>,
     ) -> Result<()> {
-        let lost = edits.filter(|edit| {
-            self.app.policy().auto_sync && crate::model::preview::overwrites(&self.app, &self.manifests.target, edit)
-        });
+        let lost = edits
+            .filter(|edit| self.app.policy().auto_sync && preview::overwrites(&self.app, &self.manifests.target, edit));
         let hint = format!(
             "auto-sync would overwrite that after the push; first run `synchold hold {} --for 30m --reason TEXT`",
             self.app.name()

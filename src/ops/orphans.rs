@@ -8,7 +8,7 @@ use crate::cluster::Target;
 use crate::model::app::Meta;
 use crate::model::error::Result;
 use crate::model::guard::{Entry, Guards};
-use crate::model::hold::read_record;
+use crate::model::hold::{Hold, read_record};
 use crate::model::object::{GUARDS, HOLD, Node, NodeKind};
 use crate::model::plan::{Plan, Step, Verb};
 
@@ -50,15 +50,14 @@ pub async fn find(session: &Session) -> Result<Found> {
             .map_err(|error| found.unreadable.push(error.about(&owner).cause));
         for entry in guards.into_iter().flatten().flat_map(|guards| guards.holds) {
             // A record that cannot be read may be this guard's.
-            let claimed = |held: Result<Option<crate::model::hold::Hold>>| {
-                held.map_or(true, |hold| hold.is_some_and(|hold| hold.id == entry.id))
-            };
+            let claimed =
+                |held: Result<Option<Hold>>| held.map_or(true, |hold| hold.is_some_and(|hold| hold.id == entry.id));
             if holds.get(&entry.app).is_some_and(|held| claimed(held.clone())) {
                 continue;
             }
             // The list may be a moment old, or may not reach that namespace.
             let fresh = session.cluster.find(&(&entry.app).into()).await;
-            if !claimed(fresh.and_then(|app| crate::model::hold::Hold::of(&app.unwrap_or_default()))) {
+            if !claimed(fresh.and_then(|app| Hold::of(&app.unwrap_or_default()))) {
                 found.orphans.push(Orphan { owner: owner.clone(), entry });
             }
         }

@@ -12,6 +12,7 @@ use crate::model::error::{Error, Result};
 use crate::model::plan::{Plan, Step, Verb};
 use crate::model::text::{is_sha, short_sha};
 use crate::source::proposal;
+use crate::source::render::Checkout;
 
 const OFFERED: usize = 15;
 
@@ -46,7 +47,7 @@ pub async fn plan(session: &Session, object: &Value, revision: &str, request: &c
     let (app, name) = (&seen.app, seen.app.name());
     seen.refuse_auto_sync_over(session, seen.diff.hand_edits())?;
     let (wanted, hint) = (revision.to_owned(), format!("`synchold revert {name}` lists the commits"));
-    let propose = move |checkout: &crate::source::render::Checkout, others: &[App]| {
+    let propose = move |checkout: &Checkout, others: &[App]| {
         let mut repos = checkout.repos.iter().zip(&checkout.revisions).enumerate();
         let found = repos.find_map(|(index, (repo, tip))| {
             let commit = repo

@@ -19,6 +19,7 @@ use super::{each, fleet, follow, lost};
 use crate::model::alert::FIGHT;
 use crate::model::app::App;
 use crate::model::diff::Change;
+use crate::model::duration::whole_second;
 use crate::model::error::{Error, Result};
 use crate::model::object::{ARGO_GROUP, AppId};
 use crate::model::row::{Reverts, Row};
@@ -184,7 +185,7 @@ impl Sentry<'_> {
         if is_new {
             let (session, app, findings, looks) =
                 (self.session.clone(), app.clone(), self.findings.clone(), self.looks.clone());
-            let at = past.filter(|_| !announced).unwrap_or(crate::model::duration::whole_second(session.now()));
+            let at = past.filter(|_| !announced).unwrap_or(whole_second(session.now()));
             self.tasks.spawn(async move {
                 if let Some(lost) = reverted(&session, &app, &looks).await {
                     findings.send(Finding::Reverted(app.id(), at, lost)).ok();

@@ -8,6 +8,7 @@ use super::history::{self, Revision};
 use super::inspect::Inspection;
 use super::session::Session;
 use super::{journal, manifests, resources};
+use crate::git::Logged;
 use crate::model::duration::stamp;
 use crate::model::error::Result;
 use crate::model::fields::{self, Actor};
@@ -160,7 +161,7 @@ pub async fn read(session: &Session, seen: &Inspection) -> Timeline {
 }
 
 /// The newest commits that touch what the Application is rendered from, oldest first.
-async fn commits(session: &Session, seen: &Inspection) -> Result<Vec<crate::git::Logged>> {
+async fn commits(session: &Session, seen: &Inspection) -> Result<Vec<Logged>> {
     let (revisions, mut commits) = (&seen.diff.revisions, Vec::new());
     for (index, (source, tip)) in seen.app.sources().iter().zip(revisions).enumerate() {
         if source.is_git() {

@@ -5,14 +5,14 @@ use serde_json::Value;
 use super::apply::Run;
 use super::inspect::{self, At, Inspection};
 use super::session::Session;
-use super::{journal, refresh, release};
+use super::{journal, pause, refresh, release};
 use crate::model::app::App;
 use crate::model::error::{Error, Kind, Result};
 use crate::model::hold::Pushed;
 use crate::model::journal::Event;
 use crate::model::object::AppId;
 use crate::model::verify::{self, Check, Evidence};
-use crate::model::{fields, operation};
+use crate::model::{duration, fields, operation};
 
 pub async fn verify(session: &Session, object: &Value) -> Result<Vec<Check>> {
     let (object, seen) = look(session, object).await?;
@@ -47,7 +47,7 @@ pub async fn verify(session: &Session, object: &Value) -> Result<Vec<Check>> {
                 "held by {} ({}), restored at {} by {}",
                 hold.owner,
                 hold.reason,
-                crate::model::duration::stamp(entry.at),
+                duration::stamp(entry.at),
                 entry.by
             );
             Some(Check::new("the record", (verify::Outcome::Pass, told)))
@@ -86,7 +86,7 @@ async fn settled(session: &Session, app: AppId, object: Value) -> Result<Value> 
     if !operation::is_automated(&object) {
         return Ok(object);
     }
-    cluster.wait(&app.into(), object, super::pause::DRAIN * 3, |object| !operation::is_busy(object)).await?;
+    cluster.wait(&app.into(), object, pause::DRAIN * 3, |object| !operation::is_busy(object)).await?;
     refresh::refresh(cluster, app, false).await
 }
 
