@@ -90,6 +90,7 @@ pub fn as_json(row: &Row, typed: &str, now: Timestamp) -> Value {
         "app": typed, "name": row.id.name, "namespace": row.id.namespace, "project": row.project,
         "cluster": detail.map(|detail| &detail.cluster), "policy": detail.map(|detail| detail.policy),
         "sync": row.sync, "health": row.health, "stale": row.stale,
-        "control": row.control(now), "hold": row.hold, "breaches": row.breaches, "badRecord": row.bad_record,
+        "control": row.control(now), "hold": row.hold, "breaches": row.breaches, "unchecked": row.unchecked,
+        "badRecord": row.bad_record,
     })
 }

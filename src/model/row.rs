@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::alert::FIGHT;
 use super::app::{App, Meta, Policy};
 use super::diff::Change;
+use super::error::Result;
 use super::foreign::{self, Foreign};
 use super::hold::Hold;
 use super::lineage::{self, Lineage};
@@ -60,6 +61,8 @@ pub struct Row {
     pub stale: bool,
     /// What has undone the hold. A guard's breach is known only once the owners have been read.
     pub breaches: Vec<String>,
+    /// The owners could not be read, so a guard may be missing.
+    pub unchecked: bool,
     /// The API server's table comes first and quickly; this part needs the whole object.
     pub detail: Option<Detail>,
     /// Argo CD does not say since when, so this is the earliest that it is known to have been OutOfSync.
@@ -145,7 +148,9 @@ impl Row {
     }
 
     /// Adds the breaches that only the owners show.
-    pub fn check_guards(&mut self, lineage: &Lineage) {
+    pub fn check_guards(&mut self, lineage: &Result<Lineage>) {
+        self.unchecked = self.hold.is_some() && lineage.is_err();
+        let Ok(lineage) = lineage else { return };
         for breach in self.hold.iter().flat_map(|hold| lineage.breaches(hold)) {
             self.breaches.extend((!self.breaches.contains(&breach)).then_some(breach));
         }
@@ -155,6 +160,7 @@ impl Row {
     pub fn inherit(&mut self, earlier: &Self) {
         let guards = earlier.breaches.iter().filter(|breach| breach.starts_with(lineage::GUARD_BREACH));
         self.breaches.extend(guards.cloned());
+        self.unchecked = earlier.unchecked;
         self.uncommitted.clone_from(&earlier.uncommitted);
         self.unsettled.clone_from(&earlier.unsettled);
         self.last_edits.clone_from(&earlier.last_edits);
@@ -193,6 +199,7 @@ impl Row {
     pub fn label(&self, now: Timestamp) -> String {
         match (self.control(now), &self.reverts) {
             (Control::Fighting, Some(reverts)) => format!("{} x{}", Control::Fighting.label(), reverts.times),
+            (Control::Held, _) if self.unchecked => "HELD, UNCHECKED".into(),
             (control, _) => control.label().into(),
         }
     }

@@ -61,7 +61,7 @@ pub async fn list(session: &Session, selection: &Selection, detailed: bool) -> R
 
 async fn checked(owners: &Owners<'_>, object: &Value) -> Result<Row> {
     let mut row = Row::of(&App::read(object)?);
-    owners.lineage(object).await.iter().for_each(|lineage| row.check_guards(lineage));
+    row.check_guards(&owners.lineage(object).await);
     Ok(row)
 }
 

@@ -33,7 +33,7 @@ pub struct Situation {
 impl Situation {
     pub(super) fn new(seen: Inspection, lineage: &Result<Lineage>) -> Self {
         let mut row = Row::of(&seen.app);
-        lineage.iter().for_each(|lineage| row.check_guards(lineage));
+        row.check_guards(lineage);
         let next = runbook::next(&seen.app, row.hold.as_deref(), &seen.diff);
         Self { owners: lineage.as_ref().map(Lineage::owners).map_err(Clone::clone), seen, row, next }
     }
@@ -42,6 +42,7 @@ impl Situation {
     pub fn inform(&self, row: &mut Row) {
         let edits: Vec<Change> = self.seen.diff.hand_edits().cloned().collect();
         row.breaches.clone_from(&self.row.breaches);
+        row.unchecked = self.row.unchecked;
         if row.breaches.is_empty() || row.last_edits.is_empty() {
             row.last_edits.clone_from(&edits);
         }

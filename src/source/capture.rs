@@ -8,7 +8,6 @@ use crate::git::normalize;
 use crate::model::app::App;
 use crate::model::diff::Change;
 use crate::model::error::{Error, Result};
-use crate::model::text::has_password;
 
 /// `others` are the Applications that may read the same files. `file` is the user's choice of where to write.
 pub fn propose(checkout: &Checkout, edits: &[Change], file: Option<&str>, others: &[App]) -> Result<Proposal> {
@@ -49,7 +48,7 @@ pub fn propose(checkout: &Checkout, edits: &[Change], file: Option<&str>, others
 }
 
 fn refuse_secrets(edit: &Change) -> Result<()> {
-    if edit.resource.is_secret() || edit.live.as_ref().is_some_and(|value| has_password(&value.to_string())) {
+    if edit.is_confidential() {
         return Err(Error::refused(format!("cannot capture {}", edit.summary())).details([
             "a Secret's value, or a password in a URL, is never committed: change it where your secrets are kept",
         ]));

@@ -64,6 +64,11 @@ fn four_verbs_on_applications_and_sets_are_enough_to_hold() {
     world.on(&app, "diff").fails();
     world.on(&app, "release --yes").fails();
     app.assert_held_with_fix();
+
+    let list = format!("list --held --appset {}", app.owners[0].name);
+    world.synchold(&list).ok().says("HELD").never_says("UNCHECKED");
+    world.become_user(&[("get list watch", APPLICATIONS)]);
+    world.synchold(&list).ok().says("HELD, UNCHECKED");
 }
 
 #[test]

@@ -52,6 +52,7 @@ fn the_gate_fails_on_a_hold_an_edit_and_an_orphaned_guard() {
     gate().errors();
     world.try_hold(&app, &format!("--ticket {ticket} --yes")).ok();
     gate().exits(1).says("held by admin");
+    world.on(&world.solo(), &format!("gate --ticket {ticket}")).errors().says("none of those");
     world.on(&app, "release --yes").ok();
     gate().ok();
 

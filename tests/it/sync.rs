@@ -76,3 +76,13 @@ fn a_sync_that_fails_is_not_called_synced() {
     world.on(&app, "sync --yes").refused().says("did not succeed").never_says("is synced");
     assert_eq!(app.object.at("/status/operationState/phase"), "Failed");
 }
+
+#[test]
+fn sync_refuses_under_a_skip_reconcile_that_the_hold_did_not_set() {
+    let world = World::new();
+    let app = world.solo();
+    world.hold(&app);
+    app.object.patch(json!({"metadata": {"annotations": {"argocd.argoproj.io/skip-reconcile": "true"}}}));
+    world.on(&app, "sync --yes").refused().says("would be parked");
+    assert!(app.object.at("/operation").is_null());
+}
