@@ -76,6 +76,13 @@ fn who_why_and_how_long_are_shown_with_sixteen_colours_or_none() {
         let terminal = Terminal::start(world.command(&here).env("NO_COLOR", no_colour));
         ["held by admin", "left", "web is OOMKilled", "-> 512Mi"].iter().for_each(|text| terminal.wait_for(text));
         let screen = terminal.screen();
+        // Weight has to do the work where colour does not.
+        let top: String = (0..80)
+            .filter_map(|at| screen.cell(0, at))
+            .filter(|cell| cell.bold())
+            .map(|cell| cell.contents())
+            .collect();
+        assert!(top.contains("held"), "{theme} has only {top:?} in bold");
         for cell in (0..24).flat_map(|row| (0..80).map(move |column| (row, column))) {
             let cell = screen.cell(cell.0, cell.1).unwrap();
             let colours = [cell.fgcolor(), cell.bgcolor()];
