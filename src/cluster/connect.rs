@@ -25,7 +25,7 @@ impl Contexts {
                     .hint("`kubectl config view` shows where"))
             }
             Err(error) => Err(Error::failed(format!("no usable kubeconfig: {error}"))
-                .hint("pass --kubeconfig FILE or set KUBECONFIG, as for kubectl")),
+                .hint("pass --kubeconfig FILE or set KUBECONFIG, as for kubectl; `synchold drill` needs no cluster")),
         }
     }
 
