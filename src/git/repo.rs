@@ -40,11 +40,6 @@ pub fn digest(text: &str) -> String {
 }
 
 impl Git {
-    /// For one look at many Applications: those on the same branch share the server's answer.
-    pub fn asking_once(&self) -> Self {
-        Self { heads: Some(Heads::default()), ..self.clone() }
-    }
-
     pub fn repo(&self, url: &str) -> Result<Repo> {
         // The name is a hash, and the URL is never stored, since it may carry a password.
         let dir = self.cache.join(digest(url));

@@ -29,7 +29,7 @@ pub struct Git {
     /// Whether `git` and `ssh` may ask questions on the terminal.
     pub prompts: bool,
     pub env: Vec<(String, String)>,
-    /// Set by [`Git::asking_once`].
+    /// With this, each head is asked for once.
     pub heads: Option<super::repo::Heads>,
 }
 

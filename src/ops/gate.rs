@@ -34,6 +34,7 @@ pub struct Gate {
 
 /// With no selection and no ticket, every Application.
 pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>) -> Result<Gate> {
+    let session = &session.asking_git_once();
     let named = !selection.names.is_empty() || selection.filters();
     let read = async {
         if named {

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tokio::sync::Mutex;
 
@@ -19,7 +20,17 @@ const REMEMBERED: usize = 4;
 
 /// The last few renderings, since each step of a Plan looks at the same commit again.
 #[derive(Default)]
-pub struct Rendered(Mutex<VecDeque<(Recipe, Rendering)>>);
+pub struct Rendered {
+    known: Mutex<VecDeque<(Recipe, Rendering)>>,
+    extra: AtomicUsize,
+}
+
+impl Rendered {
+    /// For a Plan of that many Applications.
+    pub fn make_room(&self, apps: usize) {
+        self.extra.store(apps, Ordering::Relaxed);
+    }
+}
 
 #[derive(PartialEq)]
 struct Recipe {
@@ -98,7 +109,7 @@ pub async fn at(session: &Session, app: &App, revisions: &[String], fetch: bool)
         namespace: app.spec.destination.namespace.clone(),
         revisions: revisions.to_vec(),
     };
-    if let Some((_, known)) = session.rendered.0.lock().await.iter().find(|(known, _)| *known == recipe) {
+    if let Some((_, known)) = session.rendered.known.lock().await.iter().find(|(known, _)| *known == recipe) {
         return Ok(known.clone());
     }
     let from_api = match &session.argo {
@@ -117,8 +128,8 @@ pub async fn at(session: &Session, app: &App, revisions: &[String], fetch: bool)
             Rendering { origin: Origin::Git, objects: Arc::new(objects), note }
         }
     };
-    let mut known = session.rendered.0.lock().await;
-    known.truncate(REMEMBERED - 1);
+    let mut known = session.rendered.known.lock().await;
+    known.truncate(REMEMBERED - 1 + session.rendered.extra.load(Ordering::Relaxed));
     known.push_front((recipe, rendering.clone()));
     Ok(rendering)
 }

@@ -18,7 +18,8 @@ use crate::model::text::short_revisions;
 
 pub async fn plan(session: &Session, objects: &[Value], discard: bool) -> Result<Plan> {
     let (mut plan, apps) = hold::start(session, Verb::Release, objects)?;
-    let reader = Session { git: session.git.asking_once(), ..session.clone() };
+    session.rendered.make_room(apps.len());
+    let reader = session.asking_git_once();
     let look = async |(app, object): (&App, &Value)| match app.metadata.hold()? {
         Some(hold) => Ok(Some((hold, inspect::for_writing(&reader, object).await?))),
         None => Ok::<_, Error>(None),

@@ -126,6 +126,13 @@ impl Session {
         Self::open(Options { context: Some(context.into()), ..self.options.clone() }).await
     }
 
+    /// For one look at many Applications: those on the same branch share the Git server's answer.
+    pub(super) fn asking_git_once(&self) -> Self {
+        let mut session = self.clone();
+        session.git.heads = Some(Default::default());
+        session
+    }
+
     /// For while the terminal is free.
     pub fn prompting(&self) -> Self {
         let mut session = self.clone();
