@@ -11,7 +11,7 @@ async def carry(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, dela
         while True:
             due, data = await queue.get()
             await asyncio.sleep(max(0, due - time.monotonic()))
-            if not data:
+            if not data or writer.is_closing():
                 return writer.close()
             writer.write(data)
 

@@ -103,7 +103,7 @@ def screens(env: Env, idles: bool) -> None:
     def costs(args: list[str]) -> tuple[float, float, float, float]:
         screen = Screen(args, env)
         first, full = screen.until("Synced|OutOfSync"), screen.until_live() if args == [SYNCHOLD] else 0
-        return first, full, screen.idle_percent(8) if idles else 0, screen.close()
+        return first, full, screen.idle_percent() if idles else 0, screen.close()
     ours, k9s = costs([SYNCHOLD]), costs(["k9s", "--splashless", "-c", "applications"])
     show("TUI, first rows", "s", ours[0], "k9s", k9s[0])
     show("TUI, every column filled", "s", ours[1], "k9s, first rows", k9s[0])
@@ -176,7 +176,7 @@ def main() -> None:
         one_application(NEAR)
         listing(NEAR)
         floors(NEAR)
-        screens(NEAR, True)
+        screens(NEAR, size >= 5000)
         other_commands()
         if size == SHAPES:
             incident(NEAR)

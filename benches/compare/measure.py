@@ -85,15 +85,13 @@ class Screen:
         self.seen = b""
         os.write(self.terminal, keys.encode())
 
-    def nanoseconds(self) -> int:
-        return sum(int(stat.read_text().split()[0]) for stat in Path(f"/proc/{self.pid}/task").glob("*/schedstat"))
-
-    def idle_percent(self, seconds: float) -> float:
-        # Threads that the start needed end after 10 s, and take their counts with them.
-        self.wait(11)
-        before = self.nanoseconds()
-        self.wait(seconds)
-        return (self.nanoseconds() - before) / seconds / 1e7
+    def idle_percent(self) -> float:
+        """Over a whole minute, since k9s works in bursts."""
+        cpu_clock = ~self.pid << 3 | 2  # as clock_getcpuclockid makes it
+        self.wait(3)
+        before = time.clock_gettime(cpu_clock)
+        self.wait(60)
+        return (time.clock_gettime(cpu_clock) - before) / 60 * 100
 
     def close(self) -> float:
         """Its peak memory."""
