@@ -60,9 +60,11 @@ pub async fn guard(run: &Run<'_>, owner: &Node, entries: &[Entry]) -> Result<()>
         }
         Ok(())
     });
-    let unanswered = |object: &Value| if is_set { set_owes_answer(object) } else { refresh::is_pending(object) };
-    let object = cluster.wait(&target, guarded.await?, ANSWER, |object| !unanswered(object)).await?;
-    if unanswered(&object) {
+    let object = match is_set {
+        true => cluster.wait(&target, guarded.await?, ANSWER, |set| !set_owes_answer(set)).await?,
+        false => refresh::answered(cluster, &target, guarded.await?, ANSWER).await?,
+    };
+    if set_owes_answer(&object) || refresh::is_pending(&object) {
         run.warn(format!("Argo CD has not acknowledged the guard on {owner}. Its controller or Git may be down."));
     }
     if is_set {
@@ -132,7 +134,7 @@ pub async fn pause(
         }
         Ok(())
     });
-    let object = cluster.wait(&target, paused.await?, ANSWER, |object| !refresh::is_pending(object)).await?;
+    let object = refresh::answered(cluster, &target, paused.await?, ANSWER).await?;
     if refresh::is_pending(&object) {
         run.warn(format!("Argo CD has not acknowledged the pause of {}. Its controller or Git may be down.", app.name));
     }

@@ -12,6 +12,7 @@ use crate::model::object::{self, AppId, REFRESH};
 use crate::model::pause;
 
 const LIMIT: Duration = Duration::from_secs(30);
+const FIRST_REMINDER: Duration = Duration::from_secs(2);
 
 pub fn is_possible(session: &Session, app: &App) -> bool {
     session.may_write().is_ok() && !app.metadata.skips_reconcile()
@@ -26,6 +27,32 @@ pub fn request(object: &mut Value, hard: bool) {
     if !pause::skips_reconcile(object) && (hard || !is_pending(object)) {
         object::annotate(object, REFRESH, if hard { "hard" } else { "normal" });
     }
+}
+
+/// The Application once its refresh is answered, or as it is when `limit` is over.
+///
+/// The controller puts the results of its own writes into its cache, where one can bury a newer write of ours. It then
+/// sees neither the request nor a guard that came with it, until the object changes. So the request is reworded.
+pub async fn answered(cluster: &Cluster, target: &Target, mut object: Value, limit: Duration) -> Result<Value> {
+    let (mut left, mut patience) = (limit, FIRST_REMINDER);
+    loop {
+        object = cluster.wait(target, object, patience.min(left), |object| !is_pending(object)).await?;
+        (left, patience) = (left.saturating_sub(patience), patience * 2);
+        if !is_pending(&object) || left.is_zero() {
+            return Ok(object);
+        }
+        object = cluster.update_from(target, object, reword).await?;
+    }
+}
+
+/// To Argo CD, every value but `hard` asks for a normal refresh.
+fn reword(object: &mut Value) -> Result<()> {
+    match object::annotation(object, REFRESH) {
+        None | Some("hard") => {}
+        Some("normal") => object::annotate(object, REFRESH, "again"),
+        Some(_) => object::annotate(object, REFRESH, "normal"),
+    }
+    Ok(())
 }
 
 /// The Application after a refresh that began after this call. That refresh may have ended in a ComparisonError.
@@ -44,7 +71,7 @@ pub async fn refresh_from(cluster: &Cluster, app: &AppId, mut object: Value, har
             request(object, hard);
             Ok(())
         });
-        object = cluster.wait(&target, asked.await?, LIMIT, |object| !is_pending(object)).await?;
+        object = answered(cluster, &target, asked.await?, LIMIT).await?;
         if is_pending(&object) {
             return Err(Error::new(
                 Kind::Unavailable,

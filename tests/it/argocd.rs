@@ -85,3 +85,13 @@ fn kubectl_obeys_the_roles_and_proxies_that_tests_set_up() {
     world.become_user(&[("get list", "applications.argoproj.io")]);
     world.kubectl("auth can-i --list").says("applications.argoproj.io").never_says("patch");
 }
+
+#[test]
+fn a_refresh_request_is_answered_however_it_is_worded() {
+    let world = World::new();
+    let app = world.solo();
+    let commit = world.repo.commit(&[("unrelated.txt", "new")]);
+    app.object.patch(json!({"metadata": {"annotations": {"argocd.argoproj.io/refresh": "again"}}}));
+    until_eq("the request", || app.object.annotation("argocd.argoproj.io/refresh").is_null(), true);
+    until_eq("the revision", || app.object.at("/status/sync/revision"), commit.as_str());
+}

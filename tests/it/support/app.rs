@@ -1,6 +1,7 @@
 //! An Application and its Deployment `web`: what people and Argo CD do to them.
 
 use std::fmt;
+use std::time::Instant;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -168,7 +169,20 @@ impl Object {
             _ => ("argocd.argoproj.io/refresh", "normal"),
         };
         self.patch(json!({"metadata": {"annotations": {key: value}}}));
-        until(&format!("{} is refreshed", self.name), || self.annotation(key).is_null());
+        let mut asked = Instant::now();
+        until(&format!("{} is refreshed", self.name), || {
+            let object = self.get();
+            let pending = &object["metadata"]["annotations"][key];
+            // The controller's cache can lose a write, until the next one.
+            if self.kind == "Application" && !pending.is_null() && asked.elapsed().as_secs() >= 3 {
+                let reworded = if pending == "normal" { "again" } else { "normal" };
+                let metadata =
+                    json!({"resourceVersion": object["metadata"]["resourceVersion"], "annotations": {key: reworded}});
+                lab().patch(&self.path(), "merge", "kubectl-patch", &json!({"metadata": metadata})).ok();
+                asked = Instant::now();
+            }
+            pending.is_null()
+        });
     }
 
     /// Syncs through Argo CD's API and waits for success. A set makes its Applications again.
