@@ -1,8 +1,9 @@
-# The break-glass Role and the warden. docs/install.md says how to use it.
+# The break-glass Role, the lock and the warden. docs/install.md says how to use it.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
 - role.yaml
+- lock.yaml
 - warden.yaml
 # Argo CD never syncs a Lease, so here the warden makes its own. RBAC cannot limit `create` to one name.
 patches:

@@ -10,6 +10,10 @@ rules:
 - apiGroups: [argoproj.io]
   resources: [applications, applicationsets]
   verbs: [get, list, watch, patch]
+# To have a set whose generator fails answer afresh.
+- apiGroups: [argoproj.io]
+  resources: [applicationsets/status]
+  verbs: [patch]
 # Sync windows.
 - apiGroups: [argoproj.io]
   resources: [appprojects]

@@ -1,5 +1,6 @@
 //! The calls that synchold makes to Argo CD's API.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::StreamExt;
@@ -17,6 +18,9 @@ use crate::model::object::{self, Key};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// Argo CD gives its own renderers 90 s.
 const TIMEOUT: Duration = Duration::from_secs(100);
+/// A request that takes longer than this is either a slow render or a frozen server. Asking for the version tells which.
+const SLOW: Duration = Duration::from_millis(1000);
+const PING_TIMEOUT: Duration = Duration::from_secs(2);
 const RETRY_AFTER: Duration = Duration::from_secs(30);
 
 type Query<'a> = &'a [(&'a str, String)];
@@ -27,7 +31,7 @@ pub struct Api {
     http: reqwest::Client,
     confirmed: OnceCell<()>,
     /// So that one command does not wait for a dead server or a dead login at each of its steps.
-    down: Mutex<Option<(Instant, Error)>>,
+    down: Arc<Mutex<Option<(Instant, Error)>>>,
 }
 
 /// Loading the system's roots takes longer than a request, so plain HTTP goes without.
@@ -62,7 +66,7 @@ impl Api {
             http = http.identity(Identity::from_pem(&login.identity).context(doing)?);
         }
         let (http, token) = (http.build().context(doing)?, Mutex::new(login.token.clone()));
-        Ok(Self { http, token, login, confirmed: OnceCell::new(), down: Mutex::new(None) })
+        Ok(Self { http, token, login, confirmed: OnceCell::new(), down: Arc::default() })
     }
 
     /// The login and the kube context are chosen apart, and may be of different installations.
@@ -79,6 +83,15 @@ impl Api {
 
     pub async fn version(&self) -> Result<String> {
         Ok(json::text(&self.json(self.http.get(format!("{}/api/version", self.login.url))).await?, "/Version").into())
+    }
+
+    /// The cluster that the Application deploys to, as Argo CD has it registered.
+    pub async fn cluster(&self, app: &App) -> Result<Value> {
+        let to = &app.spec.destination;
+        let filter = if to.server.is_empty() { ("name", &to.name) } else { ("server", &to.server) };
+        self.confirm(app).await?;
+        let found = self.json(self.http.get(format!("{}/api/v1/clusters", self.login.url)).query(&[filter])).await?;
+        Ok(found["items"][0].clone())
     }
 
     pub async fn manifests(&self, app: &App, revisions: &[String]) -> Result<Vec<Value>> {
@@ -146,11 +159,30 @@ impl Api {
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response> {
-        if let Some((_, error)) = self.down.lock().await.as_ref().filter(|(since, _)| since.elapsed() < RETRY_AFTER) {
+        if let Some((since, error)) = &mut *self.down.lock().await {
+            if since.elapsed() > RETRY_AFTER {
+                // In the background, so that nobody waits for the same dead server twice.
+                let (ping, down) = (self.ping(), self.down.clone());
+                *since = Instant::now();
+                tokio::spawn(async move {
+                    if ping.await {
+                        down.lock().await.take();
+                    }
+                });
+            }
             return Err(error.clone());
         }
-        let sent = self.send_logged_in(request).await;
-        *self.down.lock().await = sent.as_ref().err().map(|error| (Instant::now(), error.clone()));
+        let frozen = async {
+            tokio::time::sleep(SLOW).await;
+            while self.ping().await {
+                tokio::time::sleep(SLOW * 3).await;
+            }
+            Err(Error::failed(format!("Argo CD at {} does not answer", self.login.url)))
+        };
+        let sent = tokio::select! { sent = self.send_logged_in(request) => sent, frozen = frozen => frozen };
+        if let Err(error) = &sent {
+            *self.down.lock().await = Some((Instant::now(), error.clone()));
+        }
         let response = sent?;
         let status = response.status();
         if status.is_success() {
@@ -159,6 +191,12 @@ impl Api {
         let message = json::text(&response.json().await.unwrap_or_default(), "/message").to_owned();
         let kind = if status == 404 && !message.is_empty() { Kind::NotFound } else { Kind::Failed };
         Err(Error::new(kind, format!("Argo CD at {} answered {status}: {message}", self.login.url)))
+    }
+
+    /// Any answer will do, a refusal too.
+    fn ping(&self) -> impl Future<Output = bool> + use<> {
+        let sent = self.http.get(format!("{}/api/version", self.login.url)).timeout(PING_TIMEOUT).send();
+        async { sent.await.is_ok() }
     }
 
     async fn send_logged_in(&self, request: RequestBuilder) -> Result<Response> {

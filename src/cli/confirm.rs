@@ -9,8 +9,9 @@ use super::output;
 use crate::model::error::{Context, Error, Kind, Result};
 use crate::model::plan::Plan;
 use crate::model::verify::Check;
-use crate::ops::apply::{self, Outcome, Progress};
+use crate::ops::apply::{self, Outcome};
 use crate::ops::session::Session;
+use crate::ops::signals::Signals;
 
 /// `None` if nothing was done: a dry run, or a Plan with no steps.
 pub async fn carry_out(
@@ -82,16 +83,7 @@ fn offers_review(error: &Error) -> Result<bool> {
 }
 
 async fn run(session: &Session, plan: &Plan) -> Result<Outcome> {
-    let report = |progress| match progress {
-        Progress::Step(step) => output::tell(format!("> {step}")),
-        Progress::Waiting(what) => output::tell(format!("    {what}")),
-        Progress::Warning(warning) => output::tell(format!("warning: {warning}")),
-    };
-    tokio::select! {
-        outcome = apply::apply(session, plan, &report) => outcome,
-        _ = tokio::signal::ctrl_c() => Err(Error::failed("interrupted part of the way through")
-            .hint(format!("`synchold status {}` shows where it stands", plan.apps.first().map_or("APP", String::as_str)))),
-    }
+    apply::apply_until(session, plan, Signals::catch()?.any()).await
 }
 
 fn agrees(question: &str) -> Result<bool> {
@@ -103,7 +95,7 @@ pub fn ask(question: &str) -> Result<Option<String>> {
     if !std::io::stdin().is_terminal() {
         return Ok(None);
     }
-    eprint!("{}", crate::model::text::clean(question));
+    std::io::Write::write_all(&mut std::io::stderr(), crate::model::text::clean(question).as_bytes()).ok();
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer).context("cannot read the answer")?;
     Ok(Some(answer.trim().to_owned()))

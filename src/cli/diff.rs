@@ -11,6 +11,7 @@ use crate::model::error::{Error, Result};
 use crate::ops::inspect::{self, At};
 use crate::ops::locate;
 use crate::ops::session::Session;
+use crate::ops::witness::{self, Audience};
 
 pub async fn run(session: &Session, args: Read) -> Result<u8> {
     let object = locate::app(session, &args.one.app).await?;
@@ -23,6 +24,14 @@ pub async fn run(session: &Session, args: Read) -> Result<u8> {
     } else {
         output::lines(lines(diff, session.now()));
         diff.notes.iter().for_each(|note| output::tell(format!("note: {note}")));
+    }
+    if matches!(seen.app.metadata.hold(), Ok(Some(_))) {
+        for edit in witness::vanished(session, &seen, Audience::ThisMachine).await {
+            output::tell(format!(
+                "warning: this hand edit is GONE; see `synchold status {name}`: {}",
+                edit.change().summary()
+            ));
+        }
     }
     if !diff.doubts.is_empty() {
         return Err(Error::failed(format!("the diff of {name} is not fully known"))

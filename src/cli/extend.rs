@@ -18,7 +18,7 @@ pub struct Args {
     /// Why more time is needed
     #[arg(long, value_name = "TEXT")]
     reason: String,
-    /// Then apply again the hand edits that were lost when the hold broke
+    /// Then apply again the hand edits that were lost under the hold
     #[arg(long)]
     reapply: bool,
     #[command(flatten)]

@@ -8,7 +8,8 @@ use super::{confirm, output};
 use crate::model::app::Automated;
 use crate::model::error::{Kind, Result};
 use crate::model::foreign;
-use crate::model::hold::{Mode, OnExpiry};
+use crate::model::hold::OnExpiry;
+use crate::model::mode::Wanted;
 use crate::model::plan::Plan;
 use crate::ops::locate::Selection;
 use crate::ops::session::Session;
@@ -29,14 +30,17 @@ pub struct Args {
     ticket: Option<String>,
     /// How much to pause
     #[arg(long, value_enum, default_value_t)]
-    mode: Mode,
+    mode: Wanted,
+    /// Hold it although another Application syncs the same resources by itself
+    #[arg(long)]
+    alone: bool,
     /// What happens when the time is up
     #[arg(long, value_enum, default_value_t)]
     on_expiry: OnExpiry,
     /// When taking over someone else's pause, the policy that release brings back, such as auto+heal+prune or manual
     #[arg(long, value_name = "POLICY", value_parser = policy)]
     restore: Option<Restore>,
-    /// Then apply again the hand edits that self-heal reverted
+    /// Then apply again the hand edits that were lost
     #[arg(long)]
     reapply: bool,
     #[command(flatten)]
@@ -51,9 +55,9 @@ fn policy(text: &str) -> Result<Restore, String> {
 }
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
-    let Args { many, length, reason, ticket, mode, on_expiry, restore, reapply, write } = args;
+    let Args { many, length, reason, ticket, mode, alone, on_expiry, restore, reapply, write } = args;
     let mut request =
-        hold::Request { length, reason, ticket, mode, on_expiry, restore: restore.map(|restore| restore.0) };
+        hold::Request { length, reason, ticket, mode, alone, on_expiry, restore: restore.map(|restore| restore.0) };
     let selection = many.selection();
     let plan = async |session: &Session, apps: &[Value]| match hold::plan(session, apps, &request).await {
         Err(error) if error.kind == Kind::NeedsPolicy && !write.yes => {

@@ -74,23 +74,24 @@ fn cells(row: &Row, home: &str, now: Timestamp) -> [String; 10] {
         frozen(&row.health),
         hold.map(|hold| hold.owner.clone()).unwrap_or_default(),
         hold.map(|hold| duration::brief(hold.left(now))).unwrap_or_default(),
-        detail.map_or("", |detail| detail.policy.label()).into(),
+        detail.map_or("", |detail| if row.unreadable.is_some() { "unknown" } else { detail.policy.label() }).into(),
         row.project.clone(),
         detail.map(|detail| detail.cluster.clone()).unwrap_or_default(),
         hold.map(|hold| hold.reason.clone())
             .or(row.bad_record.clone())
             .or(row.foreign().map(str::to_owned))
+            .or(row.unreadable.clone())
             .unwrap_or_default(),
     ]
 }
 
 pub fn as_json(row: &Row, typed: &str, now: Timestamp) -> Value {
-    let detail = row.detail.as_ref();
+    let detail = row.detail.as_ref().filter(|_| row.unreadable.is_none());
     json!({
         "app": typed, "name": row.id.name, "namespace": row.id.namespace, "project": row.project,
         "cluster": detail.map(|detail| &detail.cluster), "policy": detail.map(|detail| detail.policy),
         "sync": row.sync, "health": row.health, "stale": row.stale,
         "control": row.control(now), "hold": row.hold, "breaches": row.breaches, "unchecked": row.unchecked,
-        "badRecord": row.bad_record,
+        "badRecord": row.bad_record, "awaited": row.awaited, "unreadable": row.unreadable,
     })
 }

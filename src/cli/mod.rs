@@ -41,7 +41,7 @@ use crate::ops::session::{Options, Session};
 #[command(
     name = "synchold",
     version,
-    after_help = "Exit codes: 0 done, 1 refused or a check failed, 2 error or bad usage."
+    after_help = "Exit codes: 0 done, 1 refused, not certain yet or a check failed, 2 error or bad usage."
 )]
 struct Cli {
     /// Open the TUI on this Application
@@ -63,6 +63,9 @@ struct Cli {
     /// Do not start a warden on this machine when the cluster has none
     #[arg(long, global = true, env = "SYNCHOLD_NO_WARDEN", value_parser = clap::builder::BoolishValueParser::new(), help_heading = "Connection")]
     no_warden: bool,
+    /// How long to wait for an answer from Argo CD [default: 2m]
+    #[arg(long, global = true, value_name = "DURATION", value_parser = args::length, help_heading = "Connection")]
+    wait: Option<jiff::SignedDuration>,
 }
 
 #[derive(Subcommand)]
@@ -103,7 +106,7 @@ enum Command {
     Drill(drill::Args),
     /// Check, before an incident, that the runbook will work from here
     Doctor(doctor::Args),
-    /// Print the Roles, the warden and the alert rules to install
+    /// Print the Roles, the lock, the warden and the alert rules to install
     Manifests(manifests::Args),
     /// Print the script that makes a shell complete commands and Application names
     Completions(completions::Args),
@@ -138,6 +141,8 @@ async fn run(cli: Cli) -> Result<u8> {
         namespace: cli.namespace,
         read_only: cli.read_only,
         no_warden: cli.no_warden,
+        wait: cli.wait,
+        is_warden: matches!(cli.command, Some(Command::Warden(_))),
         only: Vec::new(),
         private_journal: false,
         prompts,
@@ -150,7 +155,7 @@ async fn run(cli: Cli) -> Result<u8> {
         Some(Command::Warden(args)) => warden::run(&Session::open(options).await?, args).await,
         None => crate::tui::run(&Session::open(options).await?, cli.app.as_deref()).await,
         Some(command) => {
-            let session = &Session::open(options).await?;
+            let session = &Session::open(options).await?.telling(output::progress);
             // These cannot settle what is due, so the question need not wait for them.
             let overlaps = matches!(
                 command,

@@ -7,6 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::model::text;
 use crate::model::verify::{Check, passed};
+use crate::ops::progress::Progress;
 
 /// A reader that has gone, such as `head`, is no error.
 pub fn lines(lines: impl IntoIterator<Item = impl AsRef<str>>) {
@@ -16,6 +17,14 @@ pub fn lines(lines: impl IntoIterator<Item = impl AsRef<str>>) {
 
 pub fn tell(line: impl AsRef<str>) {
     writeln!(std::io::stderr(), "{}", text::clean(line.as_ref())).ok();
+}
+
+pub fn progress(progress: Progress) {
+    match progress {
+        Progress::Step(step) => tell(format!("> {step}")),
+        Progress::Waiting(what) => tell(format!("    {what}")),
+        Progress::Warning(warning) => tell(format!("warning: {warning}")),
+    }
 }
 
 pub fn json(value: &impl Serialize) {

@@ -21,7 +21,7 @@ pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let selection = args.many.selection();
     let plan = async |session: &Session| match locate::apps(session, &selection).await {
         Err(unknown) if unknown.kind == Kind::NotFound => {
-            release::plan_leftovers(session, &selection.names).await.ok().flatten().ok_or(unknown)
+            release::plan_leftovers(session, &selection.names, args.discard).await.ok().flatten().ok_or(unknown)
         }
         apps => release::plan(session, &apps?, args.discard).await,
     };

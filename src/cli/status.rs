@@ -7,8 +7,9 @@ use super::args::Read;
 use super::{list, output};
 use crate::model::app::App;
 use crate::model::error::Result;
+use crate::model::runbook::Stage;
 use crate::model::text::short_revisions;
-use crate::model::{duration, explain, operation};
+use crate::model::{duration, explain, ledger, operation};
 use crate::ops::session::Session;
 use crate::ops::situation::{self, Situation};
 use crate::ops::{locate, sync};
@@ -31,6 +32,8 @@ pub async fn run(session: &Session, args: Read) -> Result<u8> {
         all["next"] = json!(situation.next.stage);
         all["state"] = json!(explain::state(app, &situation.seen.diff));
         all["windows"] = json!(windows);
+        all["lost"] = json!(situation.row.vanished.iter().map(|edit| edit.change().summary()).collect::<Vec<_>>());
+        all["command"] = json!(next(&situation).1);
         output::json(&all);
     } else {
         let facts = facts(&situation, windows, &session.cluster.context, now);
@@ -40,7 +43,7 @@ pub async fn run(session: &Session, args: Read) -> Result<u8> {
 }
 
 fn facts(situation: &Situation, windows: Vec<String>, context: &str, now: Timestamp) -> Vec<(&'static str, String)> {
-    let Situation { seen, row, owners, next } = situation;
+    let Situation { seen, row, owners, .. } = situation;
     let app = &seen.app;
     let stale = if row.stale { " (stale: skip-reconcile is set)" } else { "" };
     let policy = row.detail.as_ref().map_or("", |detail| detail.policy.label());
@@ -68,6 +71,8 @@ fn facts(situation: &Situation, windows: Vec<String>, context: &str, now: Timest
         ));
         facts.extend(hold.ticket.clone().map(|ticket| ("Ticket", ticket)));
         facts.extend(hold.extensions.last().map(|last| ("Extended", format!("by {}: {}", last.by, last.reason))));
+        facts.extend(row.awaited.iter().map(|awaited| ("Not certain", awaited.clone())));
+        facts.extend(hold.exposed_to.iter().map(|writer| ("Not covered", writer.clone())));
         let repair = format!("`synchold extend {} --for 30m --reason TEXT` puts it right", app.name());
         facts.extend(row.breaches.iter().map(|breach| ("Broken", format!("{breach}; {repair}"))));
     }
@@ -80,6 +85,7 @@ fn facts(situation: &Situation, windows: Vec<String>, context: &str, now: Timest
             .flat_map(|fight| &fight.lost)
             .map(|edit| ("Reverted", format!("{}; `synchold hold --reapply` applies it again", edit.summary()))),
     );
+    facts.extend(row.vanished.iter().map(|edit| ("Lost", edit.change().summary())));
     facts.extend(row.bad_record.clone().map(|why| ("Hold", why)));
     facts.extend(
         operation::running(app)
@@ -88,6 +94,23 @@ fn facts(situation: &Situation, windows: Vec<String>, context: &str, now: Timest
     );
     facts.extend(seen.diff.hand_edits().map(|edit| ("Hand edit", edit.line(now))));
     facts.extend(seen.diff.doubts.iter().map(|doubt| ("Unknown", doubt.why.clone())));
-    facts.extend([("Next", next.why.clone()), ("", next.stage.command(&app.name()))]);
+    let (why, command) = next(situation);
+    facts.extend([("Next", why), ("", command)]);
     facts
+}
+
+/// Why, and the command.
+fn next(Situation { seen, row, next, .. }: &Situation) -> (String, String) {
+    let name = seen.app.name();
+    let extend = format!("synchold extend {name} --for 30m --reason TEXT");
+    if row.is_overwritten() || !row.vanished.is_empty() && next.stage <= Stage::Fix {
+        let why = "A hand edit that was made under a hold is gone, and Git lacks it.";
+        (why.into(), ledger::way_back(&row.vanished, &name, row.hold.is_some()))
+    } else if !row.breaches.is_empty() {
+        ("The hold is broken, so a fix may be reverted.".into(), extend)
+    } else if !row.awaited.is_empty() {
+        (format!("{} This waits until it is:", next.why), extend)
+    } else {
+        (next.why.clone(), next.stage.command(&name))
+    }
 }

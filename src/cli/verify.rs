@@ -4,10 +4,18 @@ use super::args::Read;
 use super::output;
 use crate::model::error::Result;
 use crate::ops::session::Session;
+use crate::ops::signals::Signals;
 use crate::ops::{locate, verify};
 
 pub async fn run(session: &Session, args: Read) -> Result<u8> {
-    let checks = verify::verify(session, &locate::app(session, &args.one.app).await?).await?;
+    // Only a Plan polls this, so a verify that writes nothing still ends at the first Ctrl-C.
+    let interrupt = async {
+        match Signals::catch() {
+            Ok(signals) => signals.any().await,
+            Err(_) => std::future::pending().await,
+        }
+    };
+    let checks = verify::verify(session, &locate::app(session, &args.one.app).await?, interrupt).await?;
     let code = output::checks(&checks, args.output.json());
     if code != 0 {
         output::tell(format!("hint: `synchold status {}` gives the next step", args.one.app));

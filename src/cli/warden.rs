@@ -2,14 +2,14 @@
 
 use std::net::SocketAddr;
 
-use tokio::signal::unix::{SignalKind, signal};
-
 use super::output;
 use crate::model::app::App;
 use crate::model::duration::stamp;
 use crate::model::error::{Context, Result};
+use crate::ops::keeper::Briefing;
 use crate::ops::locate::{self, Selection};
 use crate::ops::session::Session;
+use crate::ops::signals::Signals;
 use crate::warden::{self, Settings};
 
 #[derive(clap::Args)]
@@ -26,24 +26,32 @@ pub struct Args {
     /// Serve Prometheus metrics on this address, such as 127.0.0.1:9464
     #[arg(long, value_name = "ADDRESS")]
     metrics: Option<SocketAddr>,
-    /// Outlive the terminal
+    /// Outlive the terminal, and take the holds from standard input
     #[arg(long, hide = true)]
     detached: bool,
 }
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
-    let _hangups = args.detached.then(|| signal(SignalKind::hangup())).transpose().context("cannot handle signals")?;
+    let signals = Signals::catch()?;
     session.may_write()?;
-    let mut apps = Vec::new();
-    if !args.app.is_empty() {
-        apps = locate::apps(session, &Selection::named(args.app))
-            .await?
-            .iter()
-            .map(|app| Ok(App::read(app)?.id()))
-            .collect::<Result<_>>()?;
+    let mut settings =
+        Settings { once: args.once, notify_only: args.notify_only, metrics: args.metrics, ..Settings::default() };
+    if args.detached {
+        let mut line = String::new();
+        std::io::stdin().read_line(&mut line).context("cannot read the briefing")?;
+        let Briefing { home, holds } = serde_json::from_str(&line).context("cannot read the briefing")?;
+        (settings.apps, settings.home) = (holds.iter().map(|(app, _)| app.clone()).collect(), Some(home));
+        settings.briefed = holds;
+    } else if !args.app.is_empty() {
+        let found = locate::apps(session, &Selection::named(args.app)).await?;
+        settings.apps = found.iter().map(|app| Ok(App::read(app)?.id())).collect::<Result<_>>()?;
     }
-    let settings = Settings { once: args.once, notify_only: args.notify_only, apps, metrics: args.metrics };
-    warden::run(session, &settings, &|line| output::lines([format!("{} {line}", stamp(session.now()))]))
-        .await
-        .map(|()| 0)
+    let held = async {
+        if args.detached {
+            tokio::task::spawn_blocking(|| std::io::stdin().lines().count()).await.ok();
+        }
+    };
+    let stop = async { if args.detached { signals.any_but_hangup().await } else { signals.any().await } };
+    let log = |line: &str| output::lines([format!("{} {line}", stamp(session.now()))]);
+    warden::run(session, &settings, &log, held, stop).await.map(|()| 0)
 }

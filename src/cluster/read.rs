@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::request::Call;
+use super::stream::Item;
 use super::{Cluster, Target};
 use crate::model::app::Meta;
 use crate::model::error::{Error, Kind, Result};
@@ -28,6 +28,9 @@ struct TableRow {
     object: Option<Partial>,
 }
 
+impl Item for Partial {}
+impl Item for TableRow {}
+
 impl Cluster {
     pub async fn get(&self, target: &Target) -> Result<Value> {
         // A write in progress must not be abandoned for one lost read.
@@ -45,17 +48,13 @@ impl Cluster {
         absent_is_none(self.get(target).await)
     }
 
-    pub async fn list<T: DeserializeOwned + Send + 'static>(&self, target: &Target) -> Result<Vec<T>> {
+    pub async fn list<T: Item>(&self, target: &Target) -> Result<Vec<T>> {
         let mut items = Vec::new();
         self.list_each(target, |item| items.push(item)).await.map(|_| items)
     }
 
     /// Gives the list's version, from which a watch can go on.
-    pub async fn list_each<T: DeserializeOwned + Send + 'static>(
-        &self,
-        target: &Target,
-        each: impl FnMut(T),
-    ) -> Result<String> {
+    pub async fn list_each<T: Item>(&self, target: &Target, each: impl FnMut(T)) -> Result<String> {
         Ok(json::text(&self.stream(Call::new("list", target), each).await?, "/metadata/resourceVersion").into())
     }
 
@@ -66,11 +65,7 @@ impl Cluster {
     }
 
     /// Each item has only `metadata`.
-    pub async fn each_metadata<T: DeserializeOwned + Send + 'static>(
-        &self,
-        target: &Target,
-        each: impl FnMut(T),
-    ) -> Result<()> {
+    pub async fn each_metadata<T: Item>(&self, target: &Target, each: impl FnMut(T)) -> Result<()> {
         self.stream(Call { accept: METADATA, ..Call::new("list", target) }, each).await.map(drop)
     }
 

@@ -8,22 +8,39 @@ use futures::TryStreamExt;
 use http_body_util::BodyExt;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use super::Cluster;
 use super::request::Call;
+use crate::model::app::App;
 use crate::model::error::{Error, Result};
 
 /// Items pass between threads this many at a time.
 const BATCH: usize = 64;
 const STALL: Duration = Duration::from_secs(60);
 
+/// One object of a list or a watch.
+pub trait Item: DeserializeOwned + Send + 'static {
+    fn read(text: &str) -> serde_json::Result<Self> {
+        serde_json::from_str(text)
+    }
+}
+
+impl Item for Value {}
+
+impl Item for App {
+    fn read(text: &str) -> serde_json::Result<Self> {
+        Self::read_or_unknown(text)
+    }
+}
+
 /// Sends on the `items` or `rows` of an answer, and gives the rest of it.
 struct Envelope<'a, T>(&'a mpsc::Sender<Vec<T>>);
 struct Items<'a, T>(&'a mpsc::Sender<Vec<T>>);
 
-impl<'de, T: DeserializeOwned> Visitor<'de> for Envelope<'_, T> {
+impl<'de, T: Item> Visitor<'de> for Envelope<'_, T> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -42,7 +59,7 @@ impl<'de, T: DeserializeOwned> Visitor<'de> for Envelope<'_, T> {
     }
 }
 
-impl<'de, T: DeserializeOwned> DeserializeSeed<'de> for Items<'_, T> {
+impl<'de, T: Item> DeserializeSeed<'de> for Items<'_, T> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -50,7 +67,7 @@ impl<'de, T: DeserializeOwned> DeserializeSeed<'de> for Items<'_, T> {
     }
 }
 
-impl<'de, T: DeserializeOwned> Visitor<'de> for Items<'_, T> {
+impl<'de, T: Item> Visitor<'de> for Items<'_, T> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -63,8 +80,9 @@ impl<'de, T: DeserializeOwned> Visitor<'de> for Items<'_, T> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
         loop {
+            let texts = std::iter::from_fn(|| items.next_element::<Box<RawValue>>().transpose()).take(BATCH);
             let batch =
-                std::iter::from_fn(|| items.next_element().transpose()).take(BATCH).collect::<Result<Vec<T>, _>>()?;
+                texts.map(|text| T::read(text?.get()).map_err(de::Error::custom)).collect::<Result<Vec<T>, _>>()?;
             let is_last = batch.len() < BATCH;
             self.0.blocking_send(batch).map_err(|_| de::Error::custom("nobody is waiting for it"))?;
             if is_last {
@@ -76,11 +94,7 @@ impl<'de, T: DeserializeOwned> Visitor<'de> for Items<'_, T> {
 
 impl Cluster {
     /// Gives `each` the items, and then the rest of the answer.
-    pub(super) async fn stream<T: DeserializeOwned + Send + 'static>(
-        &self,
-        call: Call<'_>,
-        mut each: impl FnMut(T),
-    ) -> Result<Value> {
+    pub(super) async fn stream<T: Item>(&self, call: Call<'_>, mut each: impl FnMut(T)) -> Result<Value> {
         let bytes =
             SyncIoBridge::new(StreamReader::new(self.open(&call).await?.into_data_stream().map_err(IoError::other)));
         let (sender, mut batches) = mpsc::channel(1);

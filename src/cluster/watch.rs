@@ -5,12 +5,12 @@ use std::time::Duration;
 use http_body_util::BodyExt;
 use kube::client::Body;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::request::Call;
+use super::stream::Item;
 use super::{Cluster, Target};
 use crate::model::app::App;
 use crate::model::error::{Context, Error, Kind, Result};
@@ -44,7 +44,7 @@ struct Event<'a> {
 }
 
 /// What a watch delivers.
-pub trait Versioned: DeserializeOwned {
+pub trait Versioned: Item {
     fn version(&self) -> &str;
 }
 
@@ -90,26 +90,37 @@ impl Cluster {
         }
     }
 
-    /// The object once `done` holds, or as it was last seen when `limit` is over.
-    pub async fn wait(
+    /// The object once `done` holds.
+    pub async fn until(
         &self,
         target: &Target,
         mut object: Value,
-        limit: Duration,
         mut done: impl FnMut(&Value) -> bool,
     ) -> Result<Value> {
         let mut watch = self.watch(target, Some(object.version()));
-        let deadline = Instant::now() + limit;
         while !done(&object) {
-            match tokio::time::timeout_at(deadline, watch.next()).await {
-                Err(_) => return self.get(target).await,
-                Ok(Signal::Put(newer)) => object = newer,
-                Ok(Signal::Gone(_)) => return Err(Error::new(Kind::NotFound, format!("{} was deleted", target.name))),
-                Ok(Signal::Lost(error)) if error.kind == Kind::Forbidden => return Err(error),
-                Ok(Signal::Lost(_) | Signal::Open { .. } | Signal::Expired) => {}
+            match watch.next().await {
+                Signal::Put(newer) => object = newer,
+                Signal::Gone(_) => return Err(Error::new(Kind::NotFound, format!("{} was deleted", target.name))),
+                Signal::Lost(error) if error.kind == Kind::Forbidden => return Err(error),
+                Signal::Lost(_) | Signal::Open { .. } | Signal::Expired => {}
             }
         }
         Ok(object)
+    }
+
+    /// The same, or the object as it is when `limit` is over.
+    pub async fn wait(
+        &self,
+        target: &Target,
+        object: Value,
+        limit: Duration,
+        done: impl FnMut(&Value) -> bool,
+    ) -> Result<Value> {
+        match timeout(limit, self.until(target, object, done)).await {
+            Ok(ended) => ended,
+            Err(_) => self.get(target).await,
+        }
     }
 }
 
@@ -188,7 +199,7 @@ impl Watch {
                 Err(self.cluster.unreachable(json::text(&status, "/message")))
             };
         }
-        let object: T = serde_json::from_str(event.object.get()).context(doing)?;
+        let object = T::read(event.object.get()).context(doing)?;
         if self.resume.is_some() || event.kind != "ADDED" {
             self.resume = Some(object.version().to_owned());
         }

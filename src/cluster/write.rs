@@ -60,6 +60,12 @@ impl Cluster {
         self.call(Call { body: Some(patch), ..Call::new("patch", target) }).await
     }
 
+    /// For a kind whose status is a subresource, with no precondition.
+    pub async fn patch_status(&self, target: &Target, status: Value) -> Result<Value> {
+        let (uri, patch) = (format!("{}/status", target.uri()), serde_json::json!({"status": status}));
+        self.call(Call { uri, body: Some(&patch), ..Call::new("patch", target) }).await
+    }
+
     pub async fn delete(&self, target: &Target) -> Result<Value> {
         self.call(Call::new("delete", target)).await
     }

@@ -44,7 +44,7 @@ impl Stage {
             }
             Move::Until { state } => self.until(&format!("{state:?}"), |app| is_in(app, state, session.now())).await,
             Move::Verify {} => {
-                let checks = ops::verify::verify(session, &self.object().await?).await?;
+                let checks = ops::verify::verify(session, &self.object().await?, std::future::pending()).await?;
                 verify::passed(&checks)
                     .then_some(())
                     .ok_or_else(|| Error::refused("verify failed").details(checks.iter().map(verify::Check::line)))
@@ -86,7 +86,7 @@ impl Stage {
     }
 
     async fn carry_out(&self, plan: Plan) -> Result<()> {
-        apply::apply(&self.session, &plan, &|_| {}).await.map(drop)
+        apply::apply(&self.session, &plan).await.map(drop)
     }
 
     async fn teammate_commits(

@@ -8,8 +8,8 @@ use crate::model::app::Automated;
 use crate::model::config::{at_offset, length, read_toml};
 use crate::model::error::{Context, Error, Result};
 use crate::model::foreign;
-use crate::model::hold::Mode;
 use crate::model::journal::Event;
+use crate::model::mode::Wanted;
 
 macro_rules! built_in {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../scenarios/", $name, ".toml")))),*] };
@@ -114,7 +114,7 @@ pub enum Move {
         length: jiff::SignedDuration,
         reason: String,
         #[serde(default)]
-        mode: Mode,
+        mode: Wanted,
     },
     Extend {
         #[serde(rename = "for", deserialize_with = "length")]

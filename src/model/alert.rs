@@ -6,7 +6,8 @@ use super::config::Config;
 use super::diff::Change;
 use super::duration::{brief, stamp};
 use super::hold::Hold;
-use super::journal::{Entry, Event};
+use super::journal::{Entry, Event, Kept};
+use super::ledger;
 use super::row::{Reverts, Row};
 use super::runbook::WOULD_DEPLOY;
 use super::text::count;
@@ -29,19 +30,19 @@ pub fn standing(row: &Row, name: &str, now: Timestamp, config: &Config) -> Vec<E
     let again = if row.lost(now).is_empty() { "" } else { " --reapply" };
     let mut alerts = Vec::new();
     if let Some(hold) = hold {
-        let facts = [format!("held by {}: {}", hold.owner, hold.reason)]
-            .into_iter()
-            .chain(hold.ticket.iter().map(|ticket| format!("ticket {ticket}")));
+        let facts =
+            [format!("{} by {}: {}", if hold.waiting.is_some() { "paused" } else { "held" }, hold.owner, hold.reason)]
+                .into_iter()
+                .chain(hold.ticket.iter().map(|ticket| format!("ticket {ticket}")));
         let term = format!("{}-{}", hold.id, hold.expires.as_second());
         if !row.breaches.is_empty() {
             let summary = format!("The hold on {name} is BROKEN: {}", row.breaches.join(", "));
-            let seen = row.last_edits.iter().map(|edit| format!("last seen: {}", edit.summary()));
             let command = format!("synchold extend {name} --for 30m --reason TEXT{again}");
-            alerts.push(
-                alert(Event::Broken, term.clone(), summary, command)
-                    .details(facts.clone().chain(seen))
-                    .keeping(&row.last_edits),
-            );
+            alerts.push(alert(Event::Broken, term.clone(), summary, command).details(facts.clone()));
+        }
+        if !row.awaited.is_empty() && hold.waiting.is_some() && now.duration_since(hold.since) > config.wait {
+            let summary = format!("{name} is paused, but a fix is NOT SAFE yet: {}", row.awaited.join(", "));
+            alerts.push(alert(Event::Uncertain, term.clone(), summary, format!("synchold status {name}")));
         }
         if let Some((event, round, summary)) = reminder(hold, name, now, config) {
             let ends =
@@ -51,6 +52,14 @@ pub fn standing(row: &Row, name: &str, now: Timestamp, config: &Config) -> Vec<E
             let offer = ahead.map(|_| format!("if Git has a bad commit, first run `synchold revert {name}`"));
             alerts.push(reminder.details(facts.chain(uncommitted(row)).chain(offer)));
         }
+    }
+    if let Some(newest) = row.vanished.iter().max_by_key(|edit| edit.at) {
+        let summary = format!("LOST from {name}: {} made under a hold", count(row.vanished.len(), "hand edit"));
+        let scope = hold.map_or(&own, |hold| &hold.id);
+        let id = format!("{scope}-{}-{}", newest.at.unwrap_or_default().as_second(), row.vanished.len());
+        let what = row.vanished.iter().map(|edit| format!("lost: {}", edit.change().summary()));
+        alerts
+            .push(alert(Event::Lost, id, summary, ledger::way_back(&row.vanished, name, hold.is_some())).details(what));
     }
     if let Some(why) = &row.bad_record {
         alerts.push(alert(Event::BadRecord, own.clone(), format!("{name}: {why}"), format!("synchold status {name}")));
@@ -68,13 +77,49 @@ pub fn standing(row: &Row, name: &str, now: Timestamp, config: &Config) -> Vec<E
             .chain(lost.is_empty().then(|| "what was lost can no longer be seen".into()));
         // A script that fights self-heal all night is told of at 1, 2, 4, 8... reverts.
         let id = format!("{own}-{}-{}", first.as_second(), times.max(&1).ilog2());
-        alerts.push(alert(Event::Reverted, id, summary, format!("{take_over}{again}")).details(what).keeping(lost));
+        alerts.push(
+            alert(Event::Reverted, id, summary, format!("{take_over}{again}"))
+                .details(what)
+                .keeping(lost.iter().map(Kept::of)),
+        );
     }
     if let Some(long) = drifted_for(row, now, config) {
         let summary = format!("{name} has been OutOfSync for at least {}", brief(long));
         alerts.push(alert(Event::Drifting, own, summary, format!("synchold diff {name}")));
     }
     alerts
+}
+
+/// A warden's loss of the cluster.
+pub struct CutOff {
+    pub since: Timestamp,
+    pub why: String,
+}
+
+impl CutOff {
+    /// A shorter gap is a restart of the API server.
+    const TOLERATED: SignedDuration = SignedDuration::from_secs(30);
+
+    pub fn caveat(&self) -> String {
+        format!("this is as last seen: the warden is cut off since {}, and {}", stamp(self.since), self.why)
+    }
+
+    /// One for all the holds that nothing watches meanwhile.
+    pub fn alert<'a>(
+        &self,
+        rows: impl Iterator<Item = &'a Row>,
+        home: &str,
+        now: Timestamp,
+    ) -> Option<(Entry, &'a Row)> {
+        let held: Vec<(&Row, &Hold)> = rows.filter_map(|row| Some((row, row.hold.as_deref()?))).collect();
+        let (row, hold) = *held.first().filter(|_| now.duration_since(self.since) >= Self::TOLERATED)?;
+        let summary =
+            format!("The warden is CUT OFF, and cannot watch or release {}: {}", count(held.len(), "hold"), self.why);
+        let each = held.iter().map(|(row, hold)| format!("{}: {}", row.id.typed(home), hold.summary(now)));
+        let entry = Entry::new(Event::CutOff, &row.id, now, summary, Some(hold)).details(each);
+        let id = format!("cut-off-{}", self.since.as_second());
+        Some((Entry { id, command: Some("synchold list --held".into()), ..entry }, row))
+    }
 }
 
 /// How long it has been OutOfSync, if that is too long.

@@ -20,6 +20,9 @@ pub struct App {
     pub spec: Spec,
     pub operation: Option<Operation>,
     pub status: Status,
+    /// Why only its metadata is here.
+    #[serde(skip)]
+    pub unreadable: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -108,6 +111,7 @@ pub struct Deployed {
     pub initiated_by: Initiator,
     pub revision: String,
     pub revisions: Vec<String>,
+    pub deploy_started_at: Option<Timestamp>,
     pub deployed_at: Option<Timestamp>,
     pub source: Option<Source>,
     pub sources: Vec<Source>,
@@ -149,6 +153,19 @@ impl Meta {
 impl App {
     pub fn read(object: &Value) -> Result<Self> {
         Self::deserialize(object).context(format_args!("cannot read {}", Key::of(object)))
+    }
+
+    /// One Application of many. If it cannot be read it is unknown, and the others are none the worse.
+    pub fn read_or_unknown(text: &str) -> serde_json::Result<Self> {
+        #[derive(Deserialize)]
+        struct Named {
+            metadata: Meta,
+        }
+        serde_json::from_str(text).or_else(|error| {
+            let Named { metadata } = serde_json::from_str(text)?;
+            let unreadable = Some(format!("the Application cannot be read: {error}"));
+            Ok(Self { metadata, unreadable, ..Self::default() })
+        })
     }
 
     /// Without the older history and the last sync's result for each resource, which are most of its size.
@@ -235,6 +252,9 @@ impl App {
 
     /// Why Argo CD's verdict cannot be used.
     pub fn comparison_error(&self) -> Option<String> {
+        if self.unreadable.is_some() {
+            return self.unreadable.clone();
+        }
         let failed =
             |c: &&Condition| matches!(c.kind.as_str(), "ComparisonError" | "InvalidSpecError" | "UnknownError");
         let named = self.status.conditions.iter().find(failed).map(|c| format!("{}: {}", c.kind, c.message));

@@ -8,13 +8,16 @@ use super::app::App;
 use super::diff::Change;
 use super::error::{Context, Error, Result};
 use super::guard::{self, Guards};
-use super::hold::{Hold, Mode};
+use super::hold::Hold;
 use super::object::{self, AppId, Key, NodeKind, Objects, REFRESH, SET_REFRESH};
 use super::plan::{Commit, Plan, Step, Sync};
 use super::{json, json_patch, operation, pause, text};
 
 /// Stands in a patch for the commit that an earlier command makes.
 const PUSHED: &str = "SYNCHOLD_PUSHED_COMMIT";
+
+/// In seconds. Past it, the commands stop.
+const PATIENCE: u32 = 120;
 
 /// What the patches are worked out from. It has no Secrets.
 #[derive(Clone, Default)]
@@ -81,10 +84,12 @@ impl Writer<'_> {
         match step {
             Step::Guard { owner, entries } => {
                 let key = owner.key();
-                let guarded =
-                    self.change(&key, |object| guard::add(object, entries).map(|()| guard::protect_operation(object)))?;
+                self.await_refresh(&key)?;
+                let guarded = self.change(&key, |object| guard::add(object, entries))?;
                 if owner.kind == NodeKind::Application {
-                    return self.refresh(&key, REFRESH, "normal");
+                    self.refresh(&key, REFRESH, "normal")?;
+                    // A sync that began without the guard would undo the pause.
+                    return self.until_gone(&key, ".operation", PATIENCE);
                 }
                 self.refresh(&key, SET_REFRESH, "true")?;
                 // In answering, the controller adds a blank template to each generator.
@@ -94,28 +99,22 @@ impl Writer<'_> {
                 }
             }
             Step::Pause { app, hold, switch, renew, adoption } => {
-                let key = app.node().key();
+                let (key, now) = (app.node().key(), hold.since);
+                self.await_refresh(&key)?;
                 self.change(&key, |object| {
-                    let recorded = Hold::of(object)?;
-                    adoption.iter().filter(|_| recorded.is_none()).for_each(|adoption| adoption.unpause(object));
-                    let mut hold = recorded.unwrap_or_else(|| (**hold).clone());
-                    pause::suspend(object, &mut hold, *switch);
-                    if adoption.as_ref().is_some_and(|adoption| adoption.skip) {
-                        pause::skip(object, &mut hold);
-                    }
-                    hold.last_operation = json::text(object, "/status/operationState/startedAt").parse().ok();
-                    hold.write(object);
+                    let hold = Hold::of(object)?.unwrap_or_else(|| (**hold).clone());
+                    pause::put_on(object, hold, *switch, adoption.as_ref(), now);
                     Ok(())
                 })?;
                 self.refresh(&key, REFRESH, "normal")?;
                 if !renew || operation::is_automated(&self.object(&key)?) {
                     self.terminate(&key)?;
                 }
-                if hold.mode == Mode::Reconcile { self.record(app, pause::skip) } else { Ok(()) }
+                self.record(app, |object, hold| pause::seal(object, hold, now))
             }
             Step::Extend { app, extension, .. } => self.record(app, |_, hold| hold.extend(extension)),
             Step::LeaveSkip { app } => self.record(app, pause::unskip),
-            Step::Terminate { app } => self.terminate(&app.node().key()),
+            Step::Terminate { app } | Step::TurnAway { app } => self.terminate(&app.node().key()),
             Step::Edit { app, edits } => self.edit(app, edits),
             Step::Discard { app, edits } => self.edit(app, &edits.iter().map(Change::reversed).collect::<Vec<_>>()),
             Step::Push { commit, .. } => self.push(commit),
@@ -127,11 +126,10 @@ impl Writer<'_> {
             Step::Restore { app, .. } => {
                 let key = app.node().key();
                 self.refresh(&key, REFRESH, "normal")?;
-                // A parent that read the pause before it was lifted would write it back. One that is stuck does not.
+                // A parent that read the pause before it was lifted would write it back.
                 let owners = Hold::of(&self.object(&key)?)?.into_iter().flat_map(|hold| hold.owners);
                 for parent in owners.filter(|owner| owner.kind == NodeKind::Application) {
-                    let wait = self.loop_until_gone("sleep 1", &parent.key(), ".operation", 10)?;
-                    self.lines.push(format!("({wait})"));
+                    self.until_gone(&parent.key(), ".operation", PATIENCE)?;
                 }
                 let restore = |object: &mut Value| {
                     Hold::of(object)?.iter().for_each(|hold| pause::restore(object, hold));
@@ -154,7 +152,8 @@ impl Writer<'_> {
                 }
                 self.change(&owner.key(), remove).map(drop)
             }
-            Step::ConfirmHeld | Step::ConfirmReleased | Step::Verify { .. } => Ok(()),
+            Step::ConfirmHeld { .. } | Step::ConfirmReleased | Step::Verify { .. } => Ok(()),
+            Step::GiveUp { .. } => Err(Error::failed("only synchold writes its journal")),
         }
     }
 
@@ -210,15 +209,11 @@ impl Writer<'_> {
         self.change(&app.node().key(), change).map(drop)
     }
 
-    /// A loop for a subshell, which it leaves once `field` is gone. `kubectl wait` cannot wait for that.
-    fn loop_until_gone(&self, command: &str, key: &Key, field: &str, times: u32) -> Result<String> {
+    /// It fails unless `field` goes in time. `kubectl wait` cannot wait for that.
+    fn repeat_until_gone(&mut self, command: &str, key: &Key, field: &str, times: u32) -> Result<()> {
         // The `x` tells an empty answer from none.
         let get = self.kubectl(&self.plan.context, "get", key, &["-o", &format!("jsonpath=x{{{field}}}")])?;
-        Ok(format!("for i in $(seq {times}); do [ \"$({get})\" = x ] && exit; {command}; done"))
-    }
-
-    fn repeat_until_gone(&mut self, command: &str, key: &Key, field: &str, times: u32) -> Result<()> {
-        self.lines.push(format!("({}; exit 1)", self.loop_until_gone(command, key, field, times)?));
+        self.lines.push(format!("(for i in $(seq {times}); do [ \"$({get})\" = x ] && exit; {command}; done; exit 1)"));
         Ok(())
     }
 
@@ -226,12 +221,25 @@ impl Writer<'_> {
         self.repeat_until_gone("sleep 1", key, field, seconds)
     }
 
+    fn until_answered(&mut self, key: &Key, annotation: &str) -> Result<()> {
+        self.until_gone(key, &format!(".metadata.annotations.{}", annotation.replace('.', "\\.")), PATIENCE)
+    }
+
+    /// The answer to someone else's request may rest on older state, and may erase a record.
+    fn await_refresh(&mut self, key: &Key) -> Result<()> {
+        if key.kind != NodeKind::Application.name() || pause::skips_reconcile(&self.object(key)?) {
+            return Ok(());
+        }
+        self.until_answered(key, REFRESH)
+    }
+
     fn refresh(&mut self, key: &Key, annotation: &str, value: &str) -> Result<()> {
         if pause::skips_reconcile(&self.object(key)?) {
             return Ok(());
         }
+        self.await_refresh(key)?;
         self.run("annotate", key, &["--overwrite", &format!("{annotation}={value}")])?;
-        self.until_gone(key, &format!(".metadata.annotations.{}", annotation.replace('.', "\\.")), 30)
+        self.until_answered(key, annotation)
     }
 
     fn terminate(&mut self, key: &Key) -> Result<()> {
@@ -248,7 +256,7 @@ impl Writer<'_> {
             {"op": "replace", "path": operation::PHASE, "value": "Terminating"},
         ]);
         let ask = self.kubectl(&self.plan.context, "patch", key, &["--type", "json", "-p", &patch.to_string()])?;
-        self.repeat_until_gone(&format!("{ask} 2>/dev/null; sleep 1"), key, ".operation", 30)
+        self.repeat_until_gone(&format!("{ask} 2>/dev/null; sleep 1"), key, ".operation", PATIENCE)
     }
 
     fn edit(&mut self, app: &AppId, edits: &[Change]) -> Result<()> {

@@ -21,6 +21,9 @@ pub struct Config {
     pub remind_every: SignedDuration,
     #[serde(deserialize_with = "length")]
     pub drift_after: SignedDuration,
+    /// For each answer of Argo CD.
+    #[serde(deserialize_with = "length")]
+    pub wait: SignedDuration,
     pub desktop: bool,
     /// From a destination's name or server URL to the kube context that reaches it.
     pub clusters: BTreeMap<String, String>,
@@ -48,6 +51,7 @@ impl Default for Config {
             remind_before: SignedDuration::from_mins(5),
             remind_every: SignedDuration::from_mins(15),
             drift_after: SignedDuration::from_hours(1),
+            wait: SignedDuration::from_mins(2),
             desktop: true,
             clusters: BTreeMap::new(),
             webhook: None,
@@ -72,6 +76,7 @@ impl Config {
             ("SYNCHOLD_REMIND_BEFORE", &mut self.remind_before),
             ("SYNCHOLD_REMIND_EVERY", &mut self.remind_every),
             ("SYNCHOLD_DRIFT_AFTER", &mut self.drift_after),
+            ("SYNCHOLD_WAIT", &mut self.wait),
         ] {
             if let Some(text) = variable(name) {
                 *setting = duration::parse(&text).map_err(|error| error.about(name))?;

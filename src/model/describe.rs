@@ -1,6 +1,6 @@
 //! A Plan in words.
 
-use super::duration::stamp;
+use super::duration::{self, stamp};
 use super::hold::Mode;
 use super::object::NodeKind;
 use super::plan::{Plan, Step};
@@ -46,20 +46,22 @@ impl Step {
             }
             Self::Pause { app, hold, .. } => {
                 let skip = if hold.mode == Mode::Reconcile { ", set skip-reconcile" } else { "" };
-                format!(
-                    "pause {} until {}: turn off auto-sync, stop any running sync{skip}",
-                    app.name,
-                    stamp(hold.expires)
-                )
+                let length = duration::exact(hold.expires.duration_since(hold.since));
+                format!("pause {} for {length}: turn off auto-sync, stop any running sync{skip}", app.name)
             }
             Self::Extend { app, extension, .. } => {
                 format!("move the expiry of {} to {}", app.name, stamp(extension.until))
             }
-            Self::ConfirmHeld | Self::ConfirmReleased => "read everything back".into(),
+            Self::ConfirmHeld { .. } => "wait for Argo CD's answer, then read everything back".into(),
+            Self::ConfirmReleased => "read everything back".into(),
+            Self::GiveUp { app, edits } => format!("give up {} of {}", count(edits.len(), "lost hand edit"), app.name),
             Self::Edit { app, edits } => {
                 format!("make {} to the live objects of {}", count(edits.len(), "hand edit"), app.name)
             }
-            Self::LeaveSkip { app } => format!("lift skip-reconcile from {}; auto-sync stays off", app.name),
+            Self::LeaveSkip { app } => {
+                format!("lift skip-reconcile from {} for the next steps; auto-sync stays off", app.name)
+            }
+            Self::TurnAway { app } => format!("turn away the sync that is parked on {}", app.name),
             Self::Terminate { app } => format!("terminate the running operation of {}", app.name),
             Self::Discard { app, edits } if edits.is_empty() => {
                 format!("check that {} still has no hand edit", app.name)
@@ -92,7 +94,7 @@ impl Step {
                     if sync.prune { ", with prune" } else { "" }
                 )
             }
-            Self::Verify { app } => format!("verify {}", app.name),
+            Self::Verify { app, .. } => format!("verify {}", app.name),
             Self::Restore { app, policy, .. } => {
                 format!("refresh {}, check it again, and restore its policy: {policy}", app.name)
             }
@@ -100,11 +102,13 @@ impl Step {
         }
     }
 
-    fn details(&self) -> Vec<(Tone, String)> {
+    pub fn details(&self) -> Vec<(Tone, String)> {
         let detail = |line: String| (Tone::Detail, line);
         match self {
             Self::Pause { hold, renew: false, .. } => vec![detail(format!("as {}: {}", hold.owner, hold.reason))],
-            Self::Discard { edits, .. } => edits.iter().map(|edit| (Tone::Removed, edit.summary())).collect(),
+            Self::Discard { edits, .. } | Self::GiveUp { edits, .. } => {
+                edits.iter().map(|edit| (Tone::Removed, edit.summary())).collect()
+            }
             Self::Edit { edits, .. } => edits.iter().map(|edit| (Tone::Added, edit.summary())).collect(),
             Self::Sync(sync) => sync.resources.iter().map(|key| detail(key.to_string())).collect(),
             Self::Push { commit, .. } => {

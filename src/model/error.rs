@@ -11,6 +11,9 @@ pub enum Kind {
     Refused,
     /// A refusal that an answer lifts: a hold takes over a pause, and has to be told the policy to restore.
     NeedsPolicy,
+    /// Argo CD has not answered in time. What was written stays.
+    Unanswered,
+    Interrupted,
     NotFound,
     Forbidden,
     /// Someone else wrote first.
@@ -59,7 +62,7 @@ impl Error {
     }
 
     pub fn exit_code(&self) -> u8 {
-        if matches!(self.kind, Kind::Refused | Kind::NeedsPolicy) { 1 } else { 2 }
+        if matches!(self.kind, Kind::Refused | Kind::NeedsPolicy | Kind::Unanswered) { 1 } else { 2 }
     }
 
     /// The cause and its evidence, for places that have one line.

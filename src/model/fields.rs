@@ -27,6 +27,10 @@ pub struct Writer<'a> {
     pub inherited: bool,
 }
 
+pub const OWN_MANAGER: &str = "synchold";
+/// The name under which Argo CD applies manifests.
+pub const SYNC_MANAGER: &str = "argocd-controller";
+
 /// Parts of the names under which software, rather than a person, writes.
 const CONTROLLERS: [&str; 17] = [
     "controller",
@@ -51,7 +55,7 @@ const CONTROLLERS: [&str; 17] = [
 /// A name that is not known is taken for a person's: a wrong guess then keeps a change instead of losing it.
 fn actor(name: &str) -> Actor {
     let name = name.to_lowercase();
-    if matches!(name.as_str(), "argocd-controller" | "argocd-application-controller") {
+    if matches!(name.as_str(), SYNC_MANAGER | "argocd-application-controller") {
         Actor::Argo
     } else if !name.starts_with("kubectl") && CONTROLLERS.iter().any(|part| name.contains(part)) {
         Actor::Controller

@@ -36,12 +36,10 @@ pub fn detect(app: &App) -> Option<Foreign> {
     }
     let declared: Option<Value> = meta.annotation(LAST_APPLIED).and_then(|text| serde_json::from_str(text).ok());
     let last = app.status.operation_state.as_ref().map(|last| &last.operation);
-    // A rollout turns its children's auto-sync off, and syncs them itself.
-    let rolled_out = last.is_some_and(|last| last.initiated_by.username == "applicationset-controller");
     let (wanted, was) = match declared.as_ref().map(pause::automated) {
         Some(declared) => (Policy::of(declared), Some(declared)),
         None => {
-            let auto_sync = !rolled_out && last.is_some_and(|last| last.initiated_by.automated);
+            let auto_sync = last.is_some_and(|last| last.initiated_by.is_auto_sync());
             let self_heal = auto_sync && last.is_some_and(|last| last.is_self_heal());
             let before = |now: Automated| Automated {
                 enabled: None,

@@ -8,7 +8,7 @@ use super::error::Result;
 use super::hold::{VERSION, read_record};
 use super::object::{self, ARGO_GROUP, AppId, EXPIRES, GUARDS, HELD, HOLD, Node, SKIP_RECONCILE};
 use super::pause::{AUTOMATED, SYNC_POLICY};
-use super::{json, operation};
+use super::{json, notice, operation, refresh};
 
 pub const RESPECT_IGNORES: &str = "RespectIgnoreDifferences=true";
 /// Lets a rollout's steps tell the set's children apart.
@@ -55,14 +55,27 @@ impl Role {
 #[serde(tag = "edit", rename_all = "camelCase")]
 pub enum Guard {
     // On an ApplicationSet.
-    IgnoreChild { name: String, role: Role },
+    IgnoreChild {
+        name: String,
+        role: Role,
+    },
     PreserveRecords,
     PreserveSkip,
+    PreserveNotice,
     LabelChildren,
-    LeaveOutOfRollout { name: String },
+    LeaveOutOfRollout {
+        name: String,
+    },
     // On a parent Application.
     RespectIgnores,
-    IgnoreBelow { child: Node, role: Role, skip: bool, label: bool },
+    IgnoreBelow {
+        child: Node,
+        role: Role,
+        skip: bool,
+        label: bool,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        notice: bool,
+    },
 }
 
 /// One hold's share of an owner's guards.
@@ -103,14 +116,16 @@ impl Guard {
                 annotations.into_iter().chain([one(PRESERVED_LABELS, HELD.into())]).collect()
             }
             Self::PreserveSkip => vec![one(PRESERVED_ANNOTATIONS, SKIP_RECONCILE.into())],
+            Self::PreserveNotice => notice::KEYS.map(|key| one(PRESERVED_ANNOTATIONS, key.into())).into(),
             Self::LabelChildren => Vec::new(),
             Self::LeaveOutOfRollout { name } => (0..json::items(owner, STEPS).len())
                 .map(|step| format!("{STEPS}/{step}/matchExpressions"))
                 .map(|list| (list, json!({"key": NAME_LABEL, "operator": "NotIn", "values": [name]})))
                 .collect(),
             Self::RespectIgnores => vec![one(OPTIONS, RESPECT_IGNORES.into())],
-            Self::IgnoreBelow { child, role, skip, label } => {
+            Self::IgnoreBelow { child, role, skip, label, notice } => {
                 let keys = [HOLD, EXPIRES, GUARDS].into_iter().chain(skip.then_some(SKIP_RECONCILE));
+                let keys = keys.chain(notice.then_some(notice::KEYS).into_iter().flatten());
                 let pointers: Vec<String> = (role.pointers().iter().map(|&pointer| pointer.to_owned()))
                     .chain(keys.map(object::annotation_pointer))
                     .chain(label.then(|| object::label_pointer(HELD)))
@@ -173,7 +188,7 @@ impl Guards {
     fn write(&self, owner: &mut Value) {
         match self.holds.is_empty() {
             true => object::unannotate(owner, GUARDS),
-            false => object::annotate(owner, GUARDS, &json!(self).to_string()),
+            false => object::annotate(owner, GUARDS, &json!(Self { version: VERSION, ..self.clone() }).to_string()),
         }
     }
 
@@ -227,6 +242,10 @@ pub fn remove(owner: &mut Value, leaves: impl Fn(&Entry) -> bool) -> Result<()> 
     let (kept, unneeded): (Vec<_>, Vec<_>) = guards.added.iter().cloned().partition(needed);
     guards.added = kept;
     guards.take(&unneeded, owner);
+    if guards.holds.is_empty() {
+        // A set's late answer would add blank templates, with no record left to take them out.
+        refresh::withdraw_from_set(owner);
+    }
     if unneeded.contains(&Guard::RespectIgnores) {
         unprotect_operation(owner);
     }
@@ -237,6 +256,14 @@ pub fn remove(owner: &mut Value, leaves: impl Fn(&Entry) -> bool) -> Result<()> 
         }
     });
     Ok(())
+}
+
+/// Whether `owner` has a guard's rules and no record of them, as when someone has removed the annotation.
+pub fn is_unrecorded(owner: &Value) -> bool {
+    let record = Value::from(object::annotation_pointer(HOLD));
+    let ignores = json::items(owner, IGNORES).iter().any(|rule| json::items(rule, "/jsonPointers").contains(&record));
+    object::annotation(owner, GUARDS).is_none()
+        && (ignores || json::items(owner, PRESERVED_ANNOTATIONS).contains(&HOLD.into()))
 }
 
 /// Takes out what the ApplicationSet controller added when it answered our refresh.
@@ -300,5 +327,6 @@ pub fn children_with_copied_status(before: &Value, after: &Value) -> Vec<Node> {
 
 pub fn forget_copied_status(child: &mut Value) -> Result<()> {
     object::edit_last_applied(child, |applied| drop(json::remove(applied, "/status")));
+    operation::clear_phantom(child);
     Ok(())
 }

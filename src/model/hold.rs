@@ -8,23 +8,39 @@ use serde_json::Value;
 use super::error::{Error, Result};
 use super::object::{self, Node};
 use super::pause::Pause;
-use super::{duration, json, text};
+use super::{duration, json, notice, text};
 
-/// The format of hold and guard records.
-pub const VERSION: u64 = 1;
+/// The format of hold and guard records. Version 2 only adds fields and kinds of edit, so version 1 reads as it is.
+pub const VERSION: u64 = 2;
 pub const LONGEST_REASON: usize = 1000;
 pub const LONGEST_TICKET: usize = 200;
 /// The journal keeps them all; the record has to fit an annotation.
 const KEPT_EXTENSIONS: usize = 10;
+const KEPT_EXPOSURES: usize = 10;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
-    /// Turn off automated sync; status and health stay live
-    #[default]
     Sync,
-    /// Also set skip-reconcile; status and health freeze
     Reconcile,
+}
+
+impl Mode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sync => "sync",
+            Self::Reconcile => "reconcile",
+        }
+    }
+}
+
+/// Why a pause is on, and is not yet known to hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Waiting {
+    /// Its time has not begun to run.
+    Start,
+    Repair,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -62,6 +78,14 @@ pub struct Hold {
     pub extensions: Vec<Extension>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pushed: Option<Pushed>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting: Option<Waiting>,
+    /// What can overwrite a fix in spite of the hold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exposed_to: Vec<String>,
+    /// When hand edits were last given up, so that nobody who watches takes them for lost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub discarded: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -97,7 +121,11 @@ impl Hold {
     }
 
     pub fn write(&self, object: &mut Value) {
-        object::annotate(object, object::HOLD, &serde_json::json!(self).to_string());
+        let record = serde_json::json!(Self { version: VERSION, ..self.clone() });
+        object::annotate(object, object::HOLD, &record.to_string());
+        if self.edits.iter().any(|edit| matches!(edit, Pause::Notice { .. })) {
+            notice::post(object, &self.owner, self.expires, &self.reason);
+        }
         object::annotate(object, object::EXPIRES, &duration::stamp(self.expires));
         *json::slot(object, &object::label_pointer(object::HELD)) = "true".into();
     }
@@ -111,9 +139,28 @@ impl Hold {
     /// Two people may extend at once: the later expiry wins.
     pub fn extend(&mut self, extension: &Extension) {
         self.expires = self.expires.max(extension.until);
+        // Its length is no longer the one that was to start anew.
+        self.waiting = self.waiting.map(|_| Waiting::Repair);
         if !self.extensions.contains(extension) {
             self.extensions.push(extension.clone());
             self.extensions.drain(..self.extensions.len().saturating_sub(KEPT_EXTENSIONS));
+        }
+    }
+
+    /// A hold that is not certain yet has its whole length before it.
+    pub fn start_at(&mut self, now: Timestamp) {
+        if self.waiting == Some(Waiting::Start) {
+            let length = self.expires.duration_since(self.since);
+            self.since = duration::whole_second(now);
+            self.expires = self.since.checked_add(length).unwrap_or(self.expires);
+        }
+    }
+
+    pub fn expose_to(&mut self, writers: impl IntoIterator<Item = String>) {
+        for writer in writers {
+            if !self.exposed_to.contains(&writer) && self.exposed_to.len() < KEPT_EXPOSURES {
+                self.exposed_to.push(writer);
+            }
         }
     }
 
@@ -133,7 +180,8 @@ impl Hold {
     pub fn summary(&self, now: Timestamp) -> String {
         let time = duration::brief(self.left(now).abs());
         let state = if self.is_overdue(now) { "overdue" } else { "left" };
-        format!("held by {}, {time} {state}: {}", self.owner, self.reason)
+        let how = if self.waiting.is_some() { "paused" } else { "held" };
+        format!("{how} by {}, {time} {state}: {}", self.owner, self.reason)
     }
 }
 
@@ -143,8 +191,8 @@ pub fn read_record<T: DeserializeOwned>(record: Option<&str>, uid: &str, name: &
     let garbled = |error: serde_json::Error| unusable(name, &format!("is garbled ({error})"));
     let value: Value = serde_json::from_str(text).map_err(garbled)?;
     match value["version"].as_u64() {
-        Some(VERSION) if value["uid"] == uid => T::deserialize(value).map(Some).map_err(garbled),
-        Some(VERSION) => Err(unusable(name, "was written for another object")),
+        Some(1..=VERSION) if value["uid"] == uid => T::deserialize(value).map(Some).map_err(garbled),
+        Some(1..=VERSION) => Err(unusable(name, "was written for another object")),
         Some(newer) if newer > VERSION => {
             Err(Error::refused(format!("the record {name} is version {newer}, newer than this synchold reads"))
                 .hint("upgrade synchold"))

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::diff::{Change, Class};
+use super::diff::{Change, Class, HIDDEN};
 use super::hold::Hold;
 use super::object::{AppId, Key};
 use super::path::Path;
@@ -13,11 +13,16 @@ use super::text;
 pub const VERSION: u64 = 1;
 const MOST_DETAILS: usize = 40;
 const LONGEST_DETAIL: usize = 1200;
+const MOST_EDITS: usize = 200;
 const LARGEST_EDITS: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Event {
+    /// A step is about to write. It is shown only if its run never said how that ended.
+    Began,
+    /// News for the [`super::ledger`], and not for people.
+    Seen,
     Held,
     Extended,
     Applied,
@@ -38,6 +43,10 @@ pub enum Event {
     Reverted,
     Drifting,
     ForeignPause,
+    Uncertain,
+    Lost,
+    CutOff,
+    WardenFault,
 }
 
 impl Event {
@@ -70,7 +79,10 @@ pub struct Entry {
     pub command: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hold: Option<HoldNote>,
-    /// Hand edits that were lost, kept so that they can be applied again.
+    /// The same for all entries that one Plan's carrying-out makes.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub run: String,
+    /// Hand edits, kept so that they can be applied again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edits: Vec<Kept>,
 }
@@ -92,6 +104,26 @@ pub struct Kept {
     pub git: Option<Value>,
     pub live: Option<Value>,
     pub position: Option<usize>,
+    /// When it was made, or else first seen.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<Timestamp>,
+    /// Its values are secret or huge, and were left out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub withheld: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fate: Option<Fate>,
+}
+
+/// What became of a hand edit that was seen under a hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fate {
+    /// A sync took it. Only putting it back, or giving it up, settles that.
+    Overwritten,
+    /// A person or other software took it back. A release settles that.
+    Undone,
+    /// It was committed, given up, or replaced by another.
+    Settled,
 }
 
 impl Entry {
@@ -104,7 +136,7 @@ impl Entry {
             since,
             expires,
         });
-        let (by, details, edits) = Default::default();
+        let (by, details, run, edits) = Default::default();
         Self {
             version: VERSION,
             id: String::new(),
@@ -116,6 +148,7 @@ impl Entry {
             details,
             command: None,
             hold,
+            run,
             edits,
         }
     }
@@ -129,17 +162,13 @@ impl Entry {
         self
     }
 
-    /// Keeps those of `edits` that can be stored: no Secret, no password, and nothing huge.
-    pub fn keeping(mut self, edits: &[Change]) -> Self {
+    /// Past a size, edits are named without their values.
+    pub fn keeping(mut self, edits: impl IntoIterator<Item = Kept>) -> Self {
         let mut room = LARGEST_EDITS;
-        for edit in edits.iter().filter(|edit| !edit.resource.is_secret() && !edit.path.is_whole()) {
-            let Change { resource, path, git, live, position, .. } = edit.clone();
-            let kept = Kept { resource, path, git, live, position };
-            let text = serde_json::json!(kept).to_string();
-            if let Some(left) = room.checked_sub(text.len()).filter(|_| !text::has_password(&text)) {
-                room = left;
-                self.edits.push(kept);
-            }
+        for edit in edits.into_iter().take(MOST_EDITS) {
+            let size = serde_json::json!(edit).to_string().len();
+            self.edits.push(if size > room { edit.without_values() } else { edit });
+            room = room.checked_sub(size).unwrap_or(room);
         }
         self
     }
@@ -172,10 +201,42 @@ impl Entry {
 }
 
 impl Kept {
+    pub fn of(edit: &Change) -> Self {
+        let Change { resource, path, git, live, position, at, .. } = edit.clone();
+        let kept = Self { resource, path, git, live, position, at, withheld: false, fate: None };
+        let is_secret = edit.resource.is_secret() || text::has_password(&serde_json::json!(kept).to_string());
+        if is_secret && !edit.path.is_whole() { kept.without_values() } else { kept }
+    }
+
+    fn without_values(self) -> Self {
+        let hide = |value: Option<Value>| value.map(|_| HIDDEN.into());
+        Self { git: hide(self.git), live: hide(self.live), withheld: true, ..self }
+    }
+
+    pub fn can_be_reapplied(&self) -> bool {
+        !self.withheld && !self.resource.is_secret() && !self.path.is_whole()
+    }
+
     pub fn change(&self) -> Change {
-        let Self { resource, path, git, live, position } = self.clone();
+        let Self { resource, path, git, live, position, .. } = self.clone();
         Change { path, git, live, position, ..Change::whole(&resource, Class::HandEdit, false, false) }
     }
+}
+
+/// Leaves out what is not for people.
+pub fn told(mut entries: Vec<Entry>) -> Vec<Entry> {
+    let mut spoke = std::collections::HashSet::new();
+    entries.reverse();
+    entries.retain(|entry| match entry.event {
+        Event::Seen => false,
+        Event::Began => !spoke.contains(&entry.run),
+        _ => {
+            spoke.insert(entry.run.clone());
+            true
+        }
+    });
+    entries.reverse();
+    entries
 }
 
 #[cfg(test)]

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::error::{Error, Result};
-use super::guard::{Guard, Guards, RESPECT_IGNORES, Role, STEPS};
+use super::guard::{self, Guard, Guards, RESPECT_IGNORES, Role, STEPS};
 use super::hold::{Hold, Mode};
 use super::object::{self, AppId, Key, Node, NodeKind};
 use super::pause::{self, Switch};
-use super::{fields, json};
+use super::{fields, json, operation, refresh};
 
 pub const DEEPEST: usize = 16;
 /// How the description of a missing guard starts.
@@ -49,6 +49,10 @@ pub fn claimed_parents(object: &Value, home: &str) -> Vec<AppId> {
         }
     }
     parents
+}
+
+pub fn is_synced_by_argo(object: &Value) -> bool {
+    fields::at(object, &["spec"]).iter().any(|writer| writer.name == fields::SYNC_MANAGER)
 }
 
 pub fn manages(parent: &Value, child: &Node) -> bool {
@@ -95,12 +99,13 @@ impl Lineage {
                     NodeKind::ApplicationSet => {
                         needs.extend([Guard::IgnoreChild { name: child.name.clone(), role }, Guard::PreserveRecords]);
                         needs.extend(skip.then_some(Guard::PreserveSkip));
+                        needs.extend(held.then_some(Guard::PreserveNotice));
                     }
                     NodeKind::Application => {
                         // A pointer to one label keeps a client-side-apply parent OutOfSync, so only Replace gets it.
                         let label = held && replaces(above, &self.objects[child]);
                         needs.extend([
-                            Guard::IgnoreBelow { child: child.clone(), role, skip, label },
+                            Guard::IgnoreBelow { child: child.clone(), role, skip, label, notice: held },
                             Guard::RespectIgnores,
                         ]);
                     }
@@ -130,7 +135,7 @@ impl Lineage {
         held.into_iter().chain(guarded).collect()
     }
 
-    /// What a hold changes beyond the Application, and what it cannot guard against.
+    /// What a hold changes beyond the Application.
     pub fn wider_effects(&self) -> Vec<String> {
         let mut effects = Vec::new();
         for owner in self.owners() {
@@ -146,13 +151,42 @@ impl Lineage {
                 effects.push(format!("A commit to the guarded lists of {owner} takes effect only after release."));
             }
         }
-        let top = self.owners().into_iter().next().unwrap_or_else(|| self.app.clone());
-        if let Some(tool) = outside_manager(&self.objects[&top]) {
-            effects.push(format!(
-                "{top} belongs to {tool}, which synchold cannot guard: its next run can break the hold."
-            ));
-        }
         effects
+    }
+
+    /// The writers of the Application or its top owner that no guard reaches.
+    pub fn unguarded_writers(&self) -> Vec<String> {
+        let top = self.owners().into_iter().next().unwrap_or_else(|| self.app.clone());
+        let manages_itself = self.links.iter().any(|(_, child)| *child == top);
+        let above = outside_manager(&self.objects[&top], manages_itself).map(|tool| {
+            format!("{top} belongs to {tool}, which synchold cannot guard: its next run can break the hold")
+        });
+        let updater = image_updater(self.object()).then(|| {
+            format!(
+                "an image updater changes the source of {}: the next sync deploys its image over yours",
+                self.app.name
+            )
+        });
+        above.into_iter().chain(updater).collect()
+    }
+
+    /// The work under way that could still undo a hold that has just been written, top first.
+    pub fn unanswered(&self) -> Vec<String> {
+        let mut nodes = self.owners();
+        nodes.extend((!nodes.contains(&self.app)).then(|| self.app.clone()));
+        let awaited = |node: Node| match &self.objects[&node] {
+            object if operation::is_busy(object) => Some(format!("the sync of {node} has not ended")),
+            object if refresh::is_pending(object) || refresh::set_owes_answer(object) => {
+                Some(format!("Argo CD has not answered for {node}"))
+            }
+            _ => None,
+        };
+        nodes.into_iter().filter_map(awaited).collect()
+    }
+
+    pub fn unrecorded_guards(&self) -> impl Iterator<Item = String> {
+        let left = self.objects.iter().filter(|(_, object)| guard::is_unrecorded(object));
+        left.map(|(node, _)| format!("{node} has the rules of a guard, and no record of them"))
     }
 
     /// What has undone the pause or a guard.
@@ -191,16 +225,29 @@ fn check_label_lengths(set: &Node, object: &Value, child: &Node) -> Result<()> {
     }
 }
 
-fn outside_manager(object: &Value) -> Option<&'static str> {
+fn image_updater(app: &Value) -> bool {
+    let mut annotations = app["metadata"]["annotations"].as_object().into_iter().flatten();
+    annotations.any(|(key, _)| key.starts_with("argocd-image-updater."))
+        || fields::writers(app).iter().any(|writer| writer.name.contains("image-updater"))
+}
+
+/// For an object with no owner that synchold could find, but perhaps itself.
+fn outside_manager(object: &Value, manages_itself: bool) -> Option<String> {
     let labelled = |prefix: &str| {
         object["metadata"]["labels"].as_object().into_iter().flatten().any(|(key, _)| key.contains(prefix))
     };
+    let key = Key::of(object);
+    let tracker = object::annotation(object, object::TRACKING_ID)
+        .and_then(|id| id.strip_suffix(&format!(":{}/{}:{}/{}", key.group, key.kind, key.namespace, key.name)));
     if labelled("toolkit.fluxcd.io/") {
-        Some("Flux")
+        Some("Flux".into())
     } else if object::annotation(object, "meta.helm.sh/release-name").is_some() {
-        Some("Helm")
+        Some("Helm".into())
     } else if fields::writers(object).iter().any(|writer| writer.name.to_lowercase().contains("terraform")) {
-        Some("Terraform")
+        Some("Terraform".into())
+    } else if (is_synced_by_argo(object) || tracker.is_some()) && !manages_itself {
+        let name = tracker.or_else(|| object::INSTANCE_LABELS.iter().find_map(|key| object::label(object, key)));
+        Some(format!("Application {} of another Argo CD", name.unwrap_or("(unnamed)")))
     } else {
         None
     }

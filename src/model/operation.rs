@@ -1,6 +1,6 @@
 //! Argo CD's sync operations: reading them, asking for one, and stopping one.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -10,7 +10,13 @@ use super::object::Key;
 use super::text::short_revisions;
 use super::{json, pause};
 
+/// In whose name a set with RollingSync syncs its children.
+pub const ROLLOUT: &str = "applicationset-controller";
 pub(super) const PHASE: &str = "/status/operationState/phase";
+pub const MESSAGE: &str = "/status/operationState/message";
+/// Argo CD works through a sync in passes, and ends each by writing its message. Once this one is gone, so is the pass
+/// that was under way when it was written.
+pub const PASS_MARK: &str = "synchold is waiting for the current step of this sync to end";
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -34,6 +40,10 @@ pub struct SyncRequest {
     pub revisions: Vec<String>,
     pub resources: Vec<Key>,
     pub prune: bool,
+    #[serde(rename = "dryRun")]
+    pub dry_run: bool,
+    #[serde(rename = "autoHealAttemptsCount")]
+    pub heals: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -70,6 +80,13 @@ pub struct ResourceResult {
     pub sync_phase: String,
 }
 
+impl Initiator {
+    /// A promoter and a rollout also call their syncs automated, but give a name.
+    pub fn is_auto_sync(&self) -> bool {
+        self.automated && self.username.is_empty()
+    }
+}
+
 impl SyncResult {
     pub fn revisions(&self) -> Vec<String> {
         one_or_many(&self.revision, &self.revisions)
@@ -91,10 +108,15 @@ impl Operation {
         self.initiated_by.automated && !self.sync.resources.is_empty()
     }
 
+    /// The lock lets these through.
+    pub fn is_ours(&self) -> bool {
+        self.info.contains(&signature())
+    }
+
     pub fn trigger(&self) -> String {
         match (self.is_self_heal(), self.initiated_by.automated, self.initiated_by.username.as_str()) {
             (true, ..) => "self-heal".into(),
-            (_, true, _) => "auto-sync".into(),
+            (_, true, "") => "auto-sync".into(),
             (.., "") => "sync".into(),
             (.., user) => format!("sync by {user}"),
         }
@@ -104,6 +126,13 @@ impl Operation {
 impl OperationState {
     pub fn succeeded(&self) -> bool {
         self.phase == "Succeeded"
+    }
+
+    /// When the next self-heal may start, by Argo CD's defaults: 5 s in 2.12, and since then 2, 6, 18... up to 300 s.
+    pub fn back_off_ends(&self) -> Option<Timestamp> {
+        let seconds =
+            self.operation.sync.heals.checked_sub(1).map_or(5, |earlier| (2 * 3_i64.pow(earlier.min(5))).min(300));
+        self.finished_at?.checked_add(SignedDuration::from_secs(seconds)).ok()
     }
 
     pub fn summary(&self) -> String {
@@ -123,12 +152,11 @@ fn signature() -> Value {
     json!({"name": "via", "value": "synchold"})
 }
 
-/// A sync that someone started during the hold by other means, which no guard stops and which checks for no fix.
+/// A sync during the hold that was not synchold's. It checked for no fix, and even one that failed may have applied.
 pub fn intrusion(app: &App, hold: &Hold) -> Option<String> {
     let last = app.status.operation_state.as_ref().filter(|last| last.started_at > hold.last_operation)?;
-    let foreign = !last.operation.initiated_by.automated && !last.operation.info.contains(&signature());
-    (foreign && !matches!(last.phase.as_str(), "Failed" | "Error" | "Terminating"))
-        .then(|| format!("a {} outside synchold may have overwritten the fix", last.operation.trigger()))
+    (hold.waiting.is_none() && !last.operation.is_ours() && !last.operation.sync.dry_run)
+        .then(|| format!("{} outside synchold may have overwritten the fix", last.operation.trigger()))
 }
 
 pub fn is_busy(object: &Value) -> bool {
@@ -150,6 +178,28 @@ pub fn is_running(object: &Value) -> bool {
 
 pub fn is_terminating(object: &Value) -> bool {
     is_busy(object) && json::text(object, PHASE) == "Terminating"
+}
+
+/// Whether the controller's last word was that a sync window keeps it from applying anything.
+pub fn is_blocked(object: &Value) -> bool {
+    json::text(object, MESSAGE).starts_with("Sync operation blocked by sync window")
+}
+
+/// Whether a failed attempt has ended, and the next is not due yet.
+pub fn rests_before_retry(object: &Value, now: Timestamp) -> bool {
+    let state = &object["status"]["operationState"];
+    let backoff = &state["operation"]["retry"]["backoff"];
+    let seconds = |name: &str, default: f64| match backoff[name].as_str().unwrap_or_default() {
+        "" => Some(default),
+        text => text.parse().ok().or_else(|| Some(text.parse::<SignedDuration>().ok()?.as_secs_f64())),
+    };
+    let due = || {
+        let growth = backoff["factor"].as_f64().unwrap_or(2.0).powf(state["retryCount"].as_f64()?);
+        let longest = seconds("maxDuration", 180.0).filter(|longest| *longest > 0.0).unwrap_or(f64::MAX);
+        let ended: Timestamp = state["finishedAt"].as_str()?.parse().ok()?;
+        Some((seconds("duration", 5.0)? * growth).min(longest) - now.duration_since(ended).as_secs_f64())
+    };
+    is_running(object) && due().is_some_and(|seconds| seconds > 1.0)
 }
 
 /// Asks for a sync with the Application's own options. An empty `resources` means all.
@@ -182,9 +232,41 @@ pub fn terminate(object: &mut Value) {
     }
 }
 
+/// Behind a sync window the controller never gets as far as terminating. It says so only of a running operation,
+/// which has then applied nothing and can simply go.
+pub fn drop_blocked(object: &mut Value) {
+    if is_blocked(object) {
+        drop_parked(object);
+    } else if is_terminating(object) {
+        *json::slot(object, PHASE) = "Running".into();
+    }
+}
+
 /// Under skip-reconcile an operation waits, and would fire the moment that it lifts.
 pub fn drop_parked(object: &mut Value) {
     if json::remove(object, "/operation").is_some() && is_under_way(json::text(object, PHASE)) {
+        json::remove(object, "/status/operationState");
+    }
+}
+
+/// Under skip-reconcile, an operation that has not started.
+pub fn is_parked(app: &App) -> bool {
+    let started = app.status.operation_state.as_ref().is_some_and(|state| is_under_way(&state.phase));
+    app.metadata.skips_reconcile() && app.is_busy() && !started
+}
+
+/// Ends a parked operation as failed, so that whoever waits for it learns why. It is dated when the status froze:
+/// `argocd` takes an operation for ended only once there is a comparison that is no older.
+pub fn turn_away(object: &mut Value, why: &str) {
+    let (asked, at) = (json::remove(object, "/operation"), object["status"]["reconciledAt"].clone());
+    *json::slot(object, "/status/operationState") =
+        json!({"operation": asked, "phase": "Failed", "message": why, "startedAt": at, "finishedAt": at});
+}
+
+/// Up to Argo CD 3.4.3, a guarded parent's sync applies its children's status as it was when that sync began. A child
+/// whose own sync ended meanwhile then says Running for ever, and no longer heals itself.
+pub fn clear_phantom(object: &mut Value) {
+    if !is_busy(object) && is_under_way(json::text(object, PHASE)) {
         json::remove(object, "/status/operationState");
     }
 }

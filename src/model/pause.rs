@@ -1,12 +1,14 @@
 //! The edits that pause an Application, and their exact undoing.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::app::{Automated, Policy};
-use super::hold::{Hold, Mode};
+use super::foreign::Adoption;
+use super::hold::{Hold, Mode, Waiting};
 use super::object::{self, SKIP_RECONCILE};
-use super::{json, operation};
+use super::{json, notice, operation};
 
 pub const AUTOMATED: &str = "/spec/syncPolicy/automated";
 pub const ENABLED: &str = "/spec/syncPolicy/automated/enabled";
@@ -19,6 +21,7 @@ pub enum Pause {
     DisableAutoSync { was: Option<bool> },
     RemoveAutoSync { was: Automated },
     SkipReconcile { was: Option<String> },
+    Notice { was: notice::Own },
 }
 
 /// How this cluster's CRD lets auto-sync be turned off.
@@ -46,7 +49,7 @@ pub fn skips_reconcile(object: &Value) -> bool {
 /// Turns auto-sync off if it is on, and notes how in `hold`.
 pub fn suspend(object: &mut Value, hold: &mut Hold, switch: Switch) {
     let Some(was) = automated(object).filter(|&was| Policy::of(Some(was)).auto_sync) else { return };
-    hold.edits.retain(|edit| matches!(edit, Pause::SkipReconcile { .. }));
+    hold.edits.retain(|edit| !matches!(edit, Pause::DisableAutoSync { .. } | Pause::RemoveAutoSync { .. }));
     hold.edits.push(match switch {
         Switch::Enabled => {
             *json::slot(object, ENABLED) = false.into();
@@ -59,6 +62,27 @@ pub fn suspend(object: &mut Value, hold: &mut Hold, switch: Switch) {
     });
 }
 
+/// Pauses `object` for `hold`, whose record it then has. Says whether that changed what Argo CD would do.
+pub fn put_on(object: &mut Value, mut hold: Hold, switch: Switch, adoption: Option<&Adoption>, now: Timestamp) -> bool {
+    let is_new = object::annotation(object, object::HOLD).is_none();
+    if is_new {
+        adoption.iter().for_each(|adoption| adoption.unpause(object));
+        hold.start_at(now);
+    }
+    let changes = is_new || policy(object).auto_sync || hold.mode == Mode::Reconcile && !skips_reconcile(object);
+    suspend(object, &mut hold, switch);
+    if adoption.is_some_and(|adoption| adoption.skip) {
+        // Lifting it even for a moment would let a parked operation fire.
+        skip(object, &mut hold);
+    }
+    if changes {
+        hold.edits.retain(|edit| !matches!(edit, Pause::SkipReconcile { .. }) || skips_reconcile(object));
+        hold.waiting.get_or_insert(Waiting::Repair);
+    }
+    hold.write(object);
+    changes
+}
+
 pub fn skip(object: &mut Value, hold: &mut Hold) {
     if !skips_reconcile(object) {
         let was = object::annotation(object, SKIP_RECONCILE).map(str::to_owned);
@@ -68,14 +92,28 @@ pub fn skip(object: &mut Value, hold: &mut Hold) {
     }
 }
 
-/// Goes from `reconcile` mode to `sync` mode.
+/// Whether a hold in `reconcile` mode is without its skip-reconcile for the moment, as it is during its own sync.
+pub fn is_lifted(hold: &Hold, skipping: bool) -> bool {
+    hold.mode == Mode::Reconcile && !hold.sets_skip() && !skipping
+}
+
+/// The last write of a hold, once nothing is under way that could undo it.
+pub fn seal(object: &mut Value, hold: &mut Hold, now: Timestamp) {
+    hold.start_at(now);
+    hold.waiting = None;
+    hold.last_operation = json::text(object, "/status/operationState/startedAt").parse().ok();
+    if hold.mode == Mode::Reconcile {
+        skip(object, hold);
+    }
+}
+
+/// Lifts the hold's skip-reconcile, and drops the operation that it had parked.
 pub fn unskip(object: &mut Value, hold: &mut Hold) {
     if skips_reconcile(object) {
         operation::drop_parked(object);
     }
     let (skips, rest) = hold.edits.drain(..).partition(|edit| matches!(edit, Pause::SkipReconcile { .. }));
     hold.edits = rest;
-    hold.mode = Mode::Sync;
     undo_everywhere(object, &skips, |_| {});
 }
 
@@ -112,6 +150,7 @@ impl Pause {
                 Some(was) => object::annotate(object, SKIP_RECONCILE, was),
                 None => object::unannotate(object, SKIP_RECONCILE),
             },
+            Self::Notice { was } => notice::take_down(object, was),
             _ => {}
         }
     }

@@ -27,10 +27,13 @@ pub enum Verb {
     Refresh,
     Sync,
     Terminate,
+    Verify,
     Release,
     Finish,
     /// The warden's release of a hold that has expired clean.
     Expire,
+    /// The warden's going on with a hold that is not certain yet.
+    Settle,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -78,15 +81,27 @@ pub enum Step {
         id: String,
         extension: Extension,
     },
-    /// Reads the pauses and guards back, and repeats the steps before it until they are all in place.
-    ConfirmHeld,
+    /// Waits for all that could still undo the pauses and guards, and repeats the steps before it until they stand.
+    ConfirmHeld {
+        /// Go ahead although another Application that deploys the same resources is not held.
+        alone: bool,
+    },
     LeaveSkip {
         app: AppId,
     },
     Terminate {
         app: AppId,
     },
+    /// Fails the sync that waits behind a hold's skip-reconcile, since Argo CD's own timers can start it.
+    TurnAway {
+        app: AppId,
+    },
     Discard {
+        app: AppId,
+        edits: Vec<Change>,
+    },
+    /// Accepts that these hand edits are lost.
+    GiveUp {
         app: AppId,
         edits: Vec<Change>,
     },
@@ -107,6 +122,8 @@ pub enum Step {
     Sync(Sync),
     Verify {
         app: AppId,
+        /// Otherwise the checks are only reported.
+        must_pass: bool,
     },
     Restore {
         app: AppId,
@@ -183,6 +200,25 @@ pub struct FileEdit {
     pub unified: Option<String>,
 }
 
+impl Step {
+    /// The Applications on whose behalf it changes the cluster or Git.
+    pub fn writes_for(&self) -> Vec<&AppId> {
+        match self {
+            Self::Guard { entries, .. } => entries.iter().map(|entry| &entry.app).collect(),
+            Self::Pause { app, .. }
+            | Self::Edit { app, .. }
+            | Self::Extend { app, .. }
+            | Self::LeaveSkip { app }
+            | Self::Terminate { app }
+            | Self::Discard { app, .. }
+            | Self::Push { app, .. }
+            | Self::Sync(Sync { app, .. })
+            | Self::Restore { app, .. } => vec![app],
+            _ => Vec::new(),
+        }
+    }
+}
+
 impl Plan {
     pub fn new(verb: Verb, context: &str, apps: &[App]) -> Self {
         let subjects =
@@ -202,12 +238,15 @@ impl Plan {
         }
     }
 
-    pub fn title(&self) -> String {
-        let apps = match self.apps.len() {
+    pub fn subject(&self) -> String {
+        match self.apps.len() {
             0..=3 => self.apps.join(", "),
             many => count(many, "Application"),
-        };
-        format!("{:?} {apps} in context {}", self.verb, self.context)
+        }
+    }
+
+    pub fn title(&self) -> String {
+        format!("{:?} {} in context {}", self.verb, self.subject(), self.context)
     }
 
     /// What confirms it in a context that asks for more than yes.

@@ -12,7 +12,7 @@ pub const REVISION: &str = "deployment.kubernetes.io/revision";
 /// On a ReplicaSet that the Deployment has come back to.
 pub const RETURNED_TO: &str = "deployment.kubernetes.io/revision-history";
 
-/// The changes to the Pod template that came and went since the Application's last real sync.
+/// The changes to the Pod template that came and went since the hold began, or else since the last real sync.
 pub fn reverted(deployment: &Value, replica_sets: &[Value], app: &App) -> Vec<Change> {
     let owned = |set: &&Value| {
         json::items(set, "/metadata/ownerReferences").iter().any(|owner| owner["uid"] == object::uid(deployment))
@@ -22,9 +22,11 @@ pub fn reverted(deployment: &Value, replica_sets: &[Value], app: &App) -> Vec<Ch
     let [.., edited, current] = sets[..] else { return Vec::new() };
     let made: Option<Timestamp> = json::text(edited, "/metadata/creationTimestamp").parse().ok();
     let synced = app.status.history.last().and_then(|last| last.deployed_at);
-    // An old one that was come back to may be the same fix made again, or just what Git had before that sync.
-    let is_recent =
-        made >= synced || object::annotation(edited, RETURNED_TO).is_some() && !app.heals_right_after_sync();
+    let is_recent = match app.metadata.hold() {
+        Ok(Some(hold)) => made >= Some(hold.since),
+        // An old one that was come back to may be the same fix made again, or just what Git had before that sync.
+        _ => made >= synced || object::annotation(edited, RETURNED_TO).is_some() && !app.heals_right_after_sync(),
+    };
     if object::annotation(current, RETURNED_TO).is_none() || !is_recent {
         return Vec::new();
     }

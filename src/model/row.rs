@@ -10,10 +10,13 @@ use super::app::{App, Meta, Policy};
 use super::diff::Change;
 use super::error::Result;
 use super::foreign::{self, Foreign};
-use super::hold::Hold;
+use super::hold::{Hold, Waiting};
+use super::journal::{Fate, Kept};
 use super::lineage::{self, Lineage};
 use super::object::AppId;
 use super::{operation, pause};
+
+const NOT_SKIPPED: &str = "skip-reconcile is not set, so another sync is not parked";
 
 /// Who is in charge of an Application, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -21,9 +24,13 @@ use super::{operation, pause};
 pub enum Control {
     /// The record is there, but something has undone the pause or a guard.
     Broken,
+    /// A sync has overwritten a hand edit that was made under a hold.
+    Lost,
     Overdue,
     /// A record that is forged, garbled or too new.
     BadRecord,
+    /// The pause is on, and something that Argo CD began earlier could still undo it or a fix.
+    Uncertain,
     Held,
     /// Paused without synchold.
     Foreign,
@@ -38,6 +45,8 @@ impl Control {
             Self::Broken => "BROKEN",
             Self::Overdue => "OVERDUE",
             Self::BadRecord => "BAD RECORD",
+            Self::Lost => "FIX LOST",
+            Self::Uncertain => "UNCERTAIN",
             Self::Held => "HELD",
             Self::Foreign => "FOREIGN PAUSE",
             Self::Fighting => "REVERTED",
@@ -72,8 +81,14 @@ pub struct Row {
     pub uncommitted: Option<Vec<Change>>,
     /// What else keeps the hold from being clean.
     pub unsettled: Option<String>,
-    /// The hand edits as they were before the hold broke.
-    pub last_edits: Vec<Change>,
+    /// Someone's sync waits behind the hold's skip-reconcile.
+    pub parked: bool,
+    /// Why the hold is not certain yet.
+    pub awaited: Vec<String>,
+    /// Hand edits that were seen under a hold, and are gone.
+    pub vanished: Vec<Kept>,
+    /// Why only its metadata is known.
+    pub unreadable: Option<String>,
 }
 
 /// A fight with self-heal.
@@ -111,6 +126,7 @@ pub struct Detail {
 impl Row {
     pub fn outline(meta: &Meta, sync: &str, health: &str, project: &str) -> Self {
         let record = meta.hold();
+        let waits = record.as_ref().is_ok_and(|hold| hold.as_ref().is_some_and(|hold| hold.waiting.is_some()));
         let known = |status: &str| if status.is_empty() { "Unknown".into() } else { status.to_owned() };
         Self {
             id: meta.id(),
@@ -121,6 +137,7 @@ impl Row {
             set: meta.set().map(str::to_owned),
             bad_record: record.as_ref().err().map(|error| error.cause.clone()),
             hold: record.ok().flatten().map(Box::new),
+            awaited: Vec::from_iter(waits.then(|| "it is not known whether Argo CD has answered".into())),
             stale: meta.skips_reconcile(),
             uid: meta.uid.clone(),
             ..Self::default()
@@ -130,10 +147,15 @@ impl Row {
     pub fn of(app: &App) -> Self {
         let mut row =
             Self::outline(&app.metadata, &app.status.sync.status, &app.status.health.status, &app.spec.project);
+        if app.unreadable.is_some() {
+            return Self { unreadable: app.unreadable.clone(), detail: Some(Detail::default()), ..row };
+        }
         let mut policy = app.policy();
         if let Some(hold) = &row.hold {
             row.breaches.extend(pause::breach(policy, row.stale, hold).map(str::to_owned));
+            row.parked = hold.sets_skip() && operation::is_parked(app);
             row.breaches.extend(operation::intrusion(app, hold));
+            row.awaited.extend(pause::is_lifted(hold, row.stale).then(|| NOT_SKIPPED.into()));
             policy = pause::restored_policy(app.spec.sync_policy.automated, hold);
         }
         let healed = app.last_self_heal().and_then(|heal| heal.started_at);
@@ -147,10 +169,14 @@ impl Row {
         row
     }
 
-    /// Adds the breaches that only the owners show.
+    /// Adds what only the owners show.
     pub fn check_guards(&mut self, lineage: &Result<Lineage>) {
         self.unchecked = self.hold.is_some() && lineage.is_err();
         let Ok(lineage) = lineage else { return };
+        if let Some(hold) = self.hold.as_ref().filter(|hold| hold.waiting.is_some()) {
+            self.awaited = lineage.unanswered();
+            self.awaited.extend(pause::is_lifted(hold, self.stale).then(|| NOT_SKIPPED.into()));
+        }
         for breach in self.hold.iter().flat_map(|hold| lineage.breaches(hold)) {
             self.breaches.extend((!self.breaches.contains(&breach)).then_some(breach));
         }
@@ -163,7 +189,9 @@ impl Row {
         self.unchecked = earlier.unchecked;
         self.uncommitted.clone_from(&earlier.uncommitted);
         self.unsettled.clone_from(&earlier.unsettled);
-        self.last_edits.clone_from(&earlier.last_edits);
+        if self.hold.as_ref().is_some_and(|hold| hold.waiting.is_some()) && self.hold == earlier.hold {
+            self.awaited.clone_from(&earlier.awaited);
+        }
     }
 
     /// How someone has paused it without synchold.
@@ -178,11 +206,15 @@ impl Row {
         self.reverts.as_deref().filter(|reverts| self.hold.is_none() && now.duration_since(reverts.last) < FIGHT)
     }
 
-    /// The hand edits that self-heal or a broken hold has lost, and that can be applied again.
+    /// The hand edits that were lost, under a hold or to self-heal, and that can be applied again.
     pub fn lost(&self, now: Timestamp) -> Vec<Change> {
-        let broken = self.last_edits.iter().filter(|_| !self.breaches.is_empty());
-        let all = broken.chain(self.fighting(now).into_iter().flat_map(|fight| &fight.lost));
-        all.filter(|edit| !edit.resource.is_secret() && !edit.path.is_whole()).cloned().collect()
+        let healed = self.fighting(now).into_iter().flat_map(|fight| &fight.lost).map(Kept::of);
+        let all = if self.vanished.is_empty() { healed.collect() } else { self.vanished.clone() };
+        all.iter().filter(|edit| edit.can_be_reapplied()).map(Kept::change).collect()
+    }
+
+    pub fn is_overwritten(&self) -> bool {
+        self.vanished.iter().any(|edit| edit.fate == Some(Fate::Overwritten))
     }
 
     pub fn can_alert(&self) -> bool {
@@ -207,6 +239,9 @@ impl Row {
     pub fn control(&self, now: Timestamp) -> Control {
         match &self.hold {
             Some(_) if !self.breaches.is_empty() => Control::Broken,
+            _ if self.is_overwritten() => Control::Lost,
+            Some(hold) if hold.is_overdue(now) && hold.waiting != Some(Waiting::Start) => Control::Overdue,
+            Some(_) if !self.awaited.is_empty() => Control::Uncertain,
             Some(hold) if hold.is_overdue(now) => Control::Overdue,
             Some(_) => Control::Held,
             None if self.bad_record.is_some() => Control::BadRecord,

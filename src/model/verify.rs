@@ -5,6 +5,8 @@ use serde::Serialize;
 
 use super::app::App;
 use super::diff::{Diff, Verdict};
+use super::journal::{Fate, Kept};
+use super::object::GUARDS;
 use super::text::{count, short_revisions, short_sha};
 use super::{duration, operation};
 
@@ -55,8 +57,10 @@ pub struct Evidence<'a> {
     pub pushed: Option<(&'a str, Option<bool>)>,
     /// The newest write by a person to any of the resources: manager, resource and time.
     pub last_hand_write: Option<(String, Timestamp)>,
-    /// Guards that name this Application.
-    pub guards: Vec<String>,
+    /// What is left of any pause or guard on it or its owners.
+    pub leftovers: Vec<String>,
+    /// Hand edits that were seen under a hold, and are gone.
+    pub vanished: Vec<Kept>,
     pub now: Timestamp,
 }
 
@@ -68,6 +72,10 @@ pub fn checks(evidence: &Evidence) -> Vec<Check> {
         Check::new("self-heal is quiet", evidence.quiet()),
         Check::new("health", evidence.health()),
     ];
+    if let Some(edit) = evidence.vanished.iter().min_by_key(|edit| edit.fate != Some(Fate::Overwritten)) {
+        let outcome = if edit.fate == Some(Fate::Overwritten) { Outcome::Fail } else { Outcome::Warn };
+        checks.push(Check::new("no hand edit is lost", (outcome, format!("gone: {}", edit.change().summary()))));
+    }
     if matches!(evidence.app.metadata.hold(), Ok(None)) {
         checks.push(Check::new("nothing left paused", evidence.unpaused()));
     }
@@ -163,9 +171,12 @@ impl Evidence<'_> {
     }
 
     fn unpaused(&self) -> (Outcome, String) {
-        match self.guards.first() {
+        match self.leftovers.first() {
             _ if self.app.metadata.skips_reconcile() => (Outcome::Fail, "skip-reconcile is set".into()),
-            Some(owner) => (Outcome::Fail, format!("{owner} still has a guard for it")),
+            Some(leftover) => (Outcome::Fail, leftover.clone()),
+            None if self.app.metadata.annotation(GUARDS).is_some() => {
+                (Outcome::Warn, "it is not paused itself, but still guards a hold below it".into())
+            }
             None => {
                 (Outcome::Pass, format!("no record, guard or skip-reconcile; policy is {}", self.app.policy().label()))
             }

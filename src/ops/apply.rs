@@ -1,30 +1,35 @@
 //! Carrying out a Plan. Every write that synchold makes to a policy, a workload or Git starts here.
 
+use std::collections::BTreeMap;
 use std::mem::discriminant;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use serde::Serialize;
+use serde_json::Value;
+use tokio::sync::{OnceCell, RwLock, RwLockReadGuard};
+use tokio::time::Instant;
 
+use super::journal::Scribe;
+use super::keeper::{self, Keeper};
+use super::progress::Progress;
+use super::refresh::Asked;
 use super::session::Session;
-use super::{discard, each, journal, keeper, lost, new_id, pause, push, refresh, restore, sync, terminate, verify};
-use crate::model::error::{Error, Result};
+use super::{barrier, discard, each, journal, lost, pause, push, refresh, restore, sync, terminate, verify};
+use crate::cluster::Target;
+use crate::model::error::{Error, Kind, Result};
+use crate::model::hold::Hold;
 use crate::model::journal::{Entry, Event};
-use crate::model::object::AppId;
-use crate::model::plan::{Plan, Step, Verb};
+use crate::model::object::{AppId, Node};
+use crate::model::plan::{Plan, Step, Tone, Verb};
 use crate::model::verify::Check;
 
 /// How often steps are repeated when reading back shows that something undid them.
-const REPEATS: usize = 3;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Progress {
-    Step(String),
-    /// What the current step waits for.
-    Waiting(String),
-    Warning(String),
-}
+const REPEATS: usize = 5;
+/// How long an interrupt waits for a write that is on its way.
+const LAST_WRITE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Outcome {
@@ -47,12 +52,23 @@ pub struct Outcome {
 pub(super) struct Run<'a> {
     pub session: &'a Session,
     pub plan: &'a Plan,
-    report: &'a (dyn Fn(Progress) + Sync),
+    /// For all the answers that a hold needs.
+    pub deadline: Instant,
+    scribe: Scribe<'a>,
+    subjects: Mutex<BTreeMap<AppId, (String, Option<Hold>)>>,
     outcome: Mutex<Outcome>,
+    asked: Mutex<BTreeMap<Node, Asked>>,
+    keeper: OnceCell<Keeper>,
+    /// Each write that is on its way has a share, and an interrupt waits for them all.
+    writing: RwLock<()>,
 }
 
-/// Stops at the first failure. A hold that fails is taken back whole.
-pub async fn apply(session: &Session, plan: &Plan, report: &(dyn Fn(Progress) + Sync)) -> Result<Outcome> {
+pub async fn apply(session: &Session, plan: &Plan) -> Result<Outcome> {
+    apply_until(session, plan, std::future::pending()).await
+}
+
+/// Stops at the first failure. `interrupt` is a failure like any other: what is half done is undone or completed.
+pub async fn apply_until(session: &Session, plan: &Plan, interrupt: impl Future<Output = ()>) -> Result<Outcome> {
     session.may_write()?;
     let only = &session.options.only;
     if let Some(app) = plan.subjects.keys().find(|app| !only.is_empty() && !only.contains(app)) {
@@ -65,47 +81,105 @@ pub async fn apply(session: &Session, plan: &Plan, report: &(dyn Fn(Progress) + 
                 "nothing was changed. Allow it with --also-change {others}, or choose another place with --file"
             )));
     }
-    let run = Run { session, plan, report, outcome: Mutex::default() };
-    let mut done = run.steps(&plan.steps).await;
-    let stands = run.outcome().confirmed;
-    if let Err(error) = done {
-        let error = if plan.verb == Verb::Hold && !stands {
-            // Some of a bulk hold may have read back as held. They are taken back too.
-            *run.outcome() = Outcome::default();
-            restore::take_back(&run, error).await
-        } else {
-            error
-        };
-        let earlier = run.outcome().results.clone();
-        // The warden tries again and again, and its reminders say why the hold stays.
-        for app in plan.subjects.keys().filter(|_| plan.verb != Verb::Expire) {
-            run.note(
-                Event::Failed,
-                app,
-                format!("{:?} of {} stopped: {}", plan.verb, app.name, error.cause),
-                error.details.clone(),
-            );
-        }
-        done = Err(error.details(earlier.iter().map(|result| format!("already done: {result}"))));
-    }
-    let user = session.cluster.user().await;
-    run.outcome().noted.iter_mut().for_each(|(entry, _)| entry.by = user.into());
-    let (noted, apps) = (run.outcome().noted.clone(), plan.subjects.keys().cloned().collect::<Vec<_>>());
-    let keeps_time = async {
-        if stands && matches!(plan.verb, Verb::Hold | Verb::Extend) {
-            keeper::ensure(session, &plan.home, &apps)
-                .await
-                .map_or_else(|error| run.warn(error.summary()), |who| run.result(who));
-        }
+    let run = Run {
+        session,
+        plan,
+        deadline: session.deadline(),
+        scribe: Scribe::new(session, &plan.home).await,
+        subjects: Mutex::new(plan.subjects.clone()),
+        outcome: Mutex::default(),
+        asked: Mutex::default(),
+        keeper: OnceCell::new(),
+        writing: RwLock::default(),
     };
-    let (troubles, ()) = tokio::join!(journal::record(session, &plan.home, &noted), keeps_time);
+    let work = async {
+        let interrupted = async {
+            interrupt.await;
+            let landed = tokio::time::timeout(LAST_WRITE, run.writing.write()).await.is_ok();
+            let names = plan.apps.join(" ");
+            Error::new(Kind::Interrupted, "interrupted")
+                .details((!landed).then_some("a write was on its way, and may or may not have landed"))
+                .hint(format!("`synchold status {names}` gives the next step, from any machine"))
+        };
+        let done = tokio::select! { biased; error = interrupted => Err(error), done = run.steps(&plan.steps) => done };
+        run.wind_up(done).await
+    };
+    let (done, troubles) = run.scribe.keeping_up(work).await;
     troubles.into_iter().for_each(|trouble| run.warn(format!("The journal is incomplete: {}", trouble.cause)));
     done.map(|()| run.outcome().clone())
 }
 
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl Run<'_> {
+    async fn wind_up(&self, mut done: Result<()>) -> Result<()> {
+        let (plan, stands) = (self.plan, self.outcome().confirmed);
+        let pauses = matches!(plan.verb, Verb::Hold | Verb::Extend | Verb::Settle);
+        let mut event = Event::Failed;
+        done = match done {
+            Err(error) if pauses && error.kind == Kind::Unanswered => {
+                event = Event::Uncertain;
+                Err(barrier::not_certain(self, error))
+            }
+            Err(error) if plan.verb == Verb::Hold && !stands => {
+                // Some of a bulk hold may have read back as held. They are taken back too.
+                *self.outcome() = Outcome::default();
+                Err(restore::take_back(self, error).await)
+            }
+            Err(error) if !stands => Err(restore::complete(self, error).await),
+            done => done,
+        };
+        for lifted in each(plan.steps.iter().map(|step| pause::return_to_skip(self, step)).collect()).await {
+            lifted.err().into_iter().for_each(|error| {
+                self.warn(format!("skip-reconcile is not back; `synchold extend` sets it: {}", error.summary()));
+            });
+        }
+        if let Some(keeper) = self.keeper.get().filter(|_| stands || event == Event::Uncertain) {
+            keeper.sentence().map_or_else(|error| self.warn(error.summary()), |who| self.result(who));
+        }
+        let Err(error) = done else { return Ok(()) };
+        let earlier = self.outcome().results.clone();
+        // The warden tries again and again, and its reminders say why the hold stays.
+        for app in plan.subjects.keys().filter(|_| !matches!(plan.verb, Verb::Expire | Verb::Settle)) {
+            let sentence = format!("{:?} of {} stopped: {}", plan.verb, app.name, error.cause);
+            self.note(event, app, sentence, error.details.clone());
+        }
+        Err(error.details(earlier.iter().map(|result| format!("already done: {result}"))))
+    }
+
     pub fn outcome(&self) -> MutexGuard<'_, Outcome> {
-        self.outcome.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.outcome)
+    }
+
+    /// The writes that Argo CD has been asked to acknowledge.
+    pub fn asked(&self) -> MutexGuard<'_, BTreeMap<Node, Asked>> {
+        locked(&self.asked)
+    }
+
+    /// No interrupt takes effect while this is kept. It must not be taken twice over.
+    pub async fn shield(&self) -> RwLockReadGuard<'_, ()> {
+        self.writing.read().await
+    }
+
+    /// A write whose outcome is known before any interrupt is acted on.
+    pub async fn write(
+        &self,
+        target: &Target,
+        before: Value,
+        edit: impl FnMut(&mut Value) -> Result<()>,
+    ) -> Result<Value> {
+        let _shield = self.shield().await;
+        self.session.cluster.update_from(target, before, edit).await
+    }
+
+    /// Before the first write of a hold, so that no pause is ever unwatched.
+    pub async fn keep_time(&self) -> Result<()> {
+        if self.session.options.is_warden {
+            return Ok(());
+        }
+        self.keeper.get_or_try_init(|| keeper::ensure(self.session, self.plan)).await.map(drop)
     }
 
     pub fn result(&self, sentence: String) {
@@ -115,26 +189,43 @@ impl Run<'_> {
         }
     }
 
-    /// A result that also goes into the journal.
+    /// Later entries of the journal get the hold as it is now.
+    pub fn revise(&self, app: &AppId, hold: &Hold) {
+        locked(&self.subjects).insert(app.clone(), (hold.uid.clone(), Some(hold.clone())));
+    }
+
+    fn entry(&self, event: Event, app: &AppId, sentence: String) -> journal::Noted {
+        let (uid, hold) = locked(&self.subjects).get(app).cloned().unwrap_or_default();
+        (Entry::new(event, app, self.session.now(), sentence, hold.as_ref()), uid)
+    }
+
+    /// A result that also goes into the journal, at once. A step that is repeated is noted once.
     pub fn note(&self, event: Event, app: &AppId, sentence: String, details: impl IntoIterator<Item = String>) {
-        let (uid, hold) = self.plan.subjects.get(app).cloned().unwrap_or_default();
-        let entry = Entry::new(event, app, self.session.now(), sentence.clone(), hold.as_ref()).details(details);
-        let mut outcome = self.outcome();
-        outcome.noted.retain(|(other, _)| (other.event, &other.app) != (event, app));
-        outcome.noted.push((Entry { id: new_id(), ..entry }, uid));
-        drop(outcome);
-        if !matches!(event, Event::Failed | Event::Verified) {
+        if self
+            .outcome()
+            .noted
+            .iter()
+            .any(|(other, _)| (other.event, &other.app, &other.summary) == (event, app, &sentence))
+        {
+            return;
+        }
+        let (entry, uid) = self.entry(event, app, sentence.clone());
+        let noted = self.scribe.note(entry.details(details), uid);
+        self.outcome().noted.push(noted);
+        if !event.is_alert() && event != Event::Verified {
             self.result(sentence);
         }
     }
 
     pub fn waiting(&self, what: String) {
-        (self.report)(Progress::Waiting(what));
+        self.session.tell(Progress::Waiting(what));
     }
 
     pub fn warn(&self, warning: String) {
-        self.outcome().warnings.push(warning.clone());
-        (self.report)(Progress::Warning(warning));
+        if !self.outcome().warnings.contains(&warning) {
+            self.outcome().warnings.push(warning.clone());
+            self.session.tell(Progress::Warning(warning));
+        }
     }
 
     /// The revisions that a step was planned for, or those that this run's push made of them.
@@ -159,7 +250,13 @@ impl Run<'_> {
     }
 
     async fn step(&self, step: &Step) -> Result<()> {
-        (self.report)(Progress::Step(step.describe()));
+        self.session.tell(Progress::Step(step.describe()));
+        // Ahead of the write, so that even a kill leaves a trace of it.
+        for app in step.writes_for().into_iter().filter(|_| !self.session.options.is_warden) {
+            let (entry, uid) = self.entry(Event::Began, app, format!("began to {}", step.describe()));
+            let details = step.details().into_iter().filter(|(tone, _)| *tone == Tone::Detail).map(|(_, line)| line);
+            self.scribe.note(entry.details(details), uid);
+        }
         match step {
             Step::Guard { owner, entries } => pause::guard(self, owner, entries).await,
             Step::Pause { app, hold, switch, renew, adoption } => {
@@ -167,27 +264,30 @@ impl Run<'_> {
             }
             Step::Edit { app, edits } => lost::apply_edits(self, app, edits).await,
             Step::Extend { app, id, extension } => {
+                self.keep_time().await?;
                 pause::edit_record(self, app, id, |_, hold| hold.extend(extension)).await
             }
-            Step::ConfirmHeld => {
+            Step::ConfirmHeld { alone } => {
                 self.confirm(
-                    || pause::read_back(self).boxed(),
+                    || barrier::confirm(self, *alone).boxed(),
                     |step| matches!(step, Step::Guard { .. } | Step::Pause { .. }),
                 )
                 .await
             }
             Step::LeaveSkip { app } => pause::leave_skip(self, app).await,
             Step::Terminate { app } => terminate::terminate(self, app).await,
+            Step::TurnAway { app } => terminate::turn_away(self, app).await,
             Step::Discard { app, edits } => discard::discard(self, app, edits).await,
+            Step::GiveUp { app, edits } => discard::give_up(self, app, edits).await,
             Step::Push { app, commit } => push::push(self, app, commit).await,
             Step::AwaitMerge { app, source, commit } => push::await_merge(self, app, *source, commit.as_deref()).await,
-            Step::Refresh { app, hard } => refresh::refresh(&self.session.cluster, app, *hard)
+            Step::Refresh { app, hard } => refresh::refresh(self.session, app, *hard)
                 .await
                 .map(|_| self.result(format!("{} is refreshed", app.name))),
             Step::Sync(step) => sync::sync(self, step).await,
-            Step::Verify { app } => verify::step(self, app).await,
+            Step::Verify { app, must_pass } => verify::step(self, app, *must_pass).await,
             Step::Restore { app, id, condition, .. } => restore::restore(self, app, id, condition).await,
-            Step::Unguard { owner, ids } => restore::unguard(self, owner, ids).await,
+            Step::Unguard { owner, ids } => restore::unguard(self, owner, ids, self.session.deadline()).await,
             Step::ConfirmReleased => {
                 self.confirm(
                     || restore::read_back(self).boxed(),
@@ -208,6 +308,7 @@ impl Run<'_> {
         for _ in 0..REPEATS {
             let Some(fault) = found.first() else { break };
             self.waiting(format!("{fault}; doing it again"));
+            self.asked().clear();
             self.steps(&again).await?;
             found = faults().await?;
         }

@@ -84,6 +84,9 @@ pub(super) fn add_steps(
         None => default,
     };
     plan.notes.append(&mut proposal.notes);
+    for app in &proposal.unreadable {
+        plan.warn(format!("Whether this changes {app} is unknown: that Application cannot be read."));
+    }
     let listed = proposal.listed;
     let commit = commit_of(seen, proposal, message, edits)?;
     plan.notes.extend(

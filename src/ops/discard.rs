@@ -8,7 +8,7 @@ use serde_json::json;
 use super::apply::Run;
 use super::inspect::{self, At, Inspection};
 use super::session::Session;
-use super::{lost, store};
+use super::{lost, pause, store};
 use crate::model::diff::Change;
 use crate::model::error::{Context, Result};
 use crate::model::journal::Event;
@@ -50,6 +50,10 @@ pub async fn discard(run: &Run<'_>, app: &AppId, edits: &[Change]) -> Result<()>
         return Ok(());
     }
     let folder = save(session, "discarded", app, edits)?;
+    let _shield = run.shield().await;
+    if let Ok(Some(hold)) = seen.app.metadata.hold() {
+        pause::edit_record(run, app, &hold.id, |_, hold| hold.discarded = Some(session.now())).await?;
+    }
     lost::write(
         session,
         &seen,
@@ -57,6 +61,12 @@ pub async fn discard(run: &Run<'_>, app: &AppId, edits: &[Change]) -> Result<()>
     )
     .await?;
     let sentence = format!("{} undone, and saved in {}", text::count(edits.len(), "hand edit"), folder.display());
+    run.note(Event::Discarded, app, sentence, edits.iter().map(Change::summary));
+    Ok(())
+}
+
+pub async fn give_up(run: &Run<'_>, app: &AppId, edits: &[Change]) -> Result<()> {
+    let sentence = format!("{} of {} given up", text::count(edits.len(), "lost hand edit"), app.name);
     run.note(Event::Discarded, app, sentence, edits.iter().map(Change::summary));
     Ok(())
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::inspect::{self, At};
 use super::locate::{self, Selection};
 use super::session::Session;
-use super::{each, hold, journal, lease};
+use super::{each, hold, journal, lease, lock};
 use crate::cluster::Target;
 use crate::model::app::App;
 use crate::model::error::Result;
@@ -42,6 +42,7 @@ pub async fn doctor(session: &Session, selection: &Selection) -> Result<Vec<Chec
     checks.extend(git);
     checks.extend(renderers(&objects).await);
     checks.push(Check::new("warden", warden));
+    checks.push(Check::new("lock", locked(session, &objects).await));
     Ok(checks)
 }
 
@@ -183,5 +184,17 @@ async fn warden(session: &Session, home: &str) -> (Outcome, String) {
             (Outcome::Warn, format!("none is alive in the cluster; {local}. `synchold manifests warden` prints one"))
         }
         Err(error) => (Outcome::Warn, format!("{}; {local}", error.cause)),
+    }
+}
+
+async fn locked(session: &Session, apps: &[Value]) -> (Outcome, String) {
+    let covered = each(apps.iter().map(|app| lock::covers(session, app)).collect()).await;
+    let without = "a hold cannot refuse another's sync; `synchold manifests lock` prints it";
+    match covered.iter().filter(|covered| **covered).count() {
+        0 => (Outcome::Warn, format!("not installed, so {without}")),
+        all if all == apps.len() => {
+            (Outcome::Pass, "installed: a held Application takes no sync but synchold's".into())
+        }
+        some => (Outcome::Warn, format!("it covers only {some} of the {} checked. Elsewhere {without}", apps.len())),
     }
 }

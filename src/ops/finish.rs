@@ -4,20 +4,37 @@ use serde_json::Value;
 
 use super::inspect::Inspection;
 use super::session::Session;
+use super::witness::{Audience, Witness};
 use super::{capture, inspect, release, sync};
+use crate::model::app::App;
 use crate::model::error::{Error, Result};
 use crate::model::hold::Pushed;
+use crate::model::journal::Fate;
 use crate::model::object::Key;
-use crate::model::pause;
 use crate::model::plan::{Commit, Condition, Plan, Step, Verb};
 use crate::model::runbook::{self, Stage};
+use crate::model::{ledger, pause};
 
 /// It leaves out what is already done, so it can be run again after any failure.
 pub async fn plan(session: &Session, object: &Value, request: &capture::Request) -> Result<Plan> {
-    let seen = inspect::for_writing(session, object).await?;
+    let object = &sync::after_auto_sync(session, object).await?;
+    let read = App::read(object)?;
+    let (seen, mut witness) =
+        tokio::join!(inspect::for_writing(session, object), Witness::of(session, &read, Audience::ThisMachine));
+    let seen = seen?;
     let app = &seen.app;
     let hold = app.metadata.hold()?;
     let mut plan = Plan::new(Verb::Finish, &session.cluster.context, std::slice::from_ref(app));
+    let (name, vanished) = (app.name(), witness.look(session, &seen).await);
+    if vanished.iter().any(|edit| edit.fate == Some(Fate::Overwritten)) {
+        return Err(Error::refused(format!("a sync has overwritten a hand edit of {name}, so finishing would leave it out"))
+            .details(vanished.iter().map(|edit| edit.change().summary()))
+            .hint(format!(
+                "put it back with `{}`; or keep the others with `synchold capture {name}`, and give it up with `synchold release {name} --discard`",
+                ledger::way_back(&vanished, &name, hold.is_some())
+            )));
+    }
+    release::warn_of_loss(&mut plan, &name, hold.is_some(), &vanished);
     // A commit that could not then be synced would leave the incident half done.
     seen.refuse_loss(session, Vec::new(), "release").map_err(|error| match &seen.heads {
         Err(git) => capture::keep_edits(session, &seen, error.details([git.summary()])),
@@ -45,7 +62,7 @@ pub async fn plan(session: &Session, object: &Value, request: &capture::Request)
     } else if hold.is_some() {
         plan.steps.extend(release::leave_skip(app));
     }
-    plan.steps.push(Step::Verify { app: app.id() });
+    plan.steps.push(Step::Verify { app: app.id(), must_pass: true });
     if let Some(hold) = &hold {
         plan.steps.push(release::restore_step(app, hold, Condition::AsPlanned(seen.diff.revisions.clone())));
         release::add_unguards(session, &mut plan, std::slice::from_ref(object)).await?;
@@ -68,7 +85,7 @@ async fn is_same(session: &Session, commit: &Commit, pushed: &Pushed) -> bool {
 /// What follows a Plan's commit: the wait for its merge if it needs one, the sync and the checks.
 pub(super) async fn add_delivery(session: &Session, plan: &mut Plan, seen: &Inspection) -> Result<()> {
     add_sync(session, plan, seen, Vec::new()).await?;
-    plan.steps.push(Step::Verify { app: seen.app.id() });
+    plan.steps.push(Step::Verify { app: seen.app.id(), must_pass: true });
     Ok(())
 }
 

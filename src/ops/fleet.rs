@@ -3,8 +3,6 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
-
 use super::each;
 use super::locate::{self, Selection};
 use super::owners::Owners;
@@ -12,7 +10,7 @@ use super::session::Session;
 use crate::cluster::Target;
 use crate::cluster::watch::Signal;
 use crate::model::app::App;
-use crate::model::error::{Error, Result};
+use crate::model::error::{Error, Kind, Result};
 use crate::model::object::{AppId, HELD};
 use crate::model::row::Row;
 
@@ -45,8 +43,17 @@ pub async fn list(session: &Session, selection: &Selection, detailed: bool) -> R
         if detailed { locate::across(session, whole).await? } else { locate::rows(session, selection).await? };
     let owners = Owners::new(&session.cluster);
     let complete = async |row: &mut Row| -> Result<()> {
-        if let Some(object) = session.cluster.find(&(&row.id).into()).await? {
-            *row = checked(&owners, &object).await?;
+        let read = async {
+            session.cluster.find(&(&row.id).into()).await?.map(|object| Ok((App::read(&object)?, object))).transpose()
+        };
+        match read.await {
+            Ok(Some((app, object))) => {
+                *row = Row::of(&app);
+                row.check_guards(&owners.lineage(&object).await);
+            }
+            Ok(None) => {}
+            Err(Error { kind: Kind::Failed, cause, .. }) => (row.unreadable, row.unchecked) = (Some(cause), true),
+            Err(error) => return Err(error),
         }
         Ok(())
     };
@@ -57,12 +64,6 @@ pub async fn list(session: &Session, selection: &Selection, detailed: bool) -> R
     let now = session.now();
     rows.sort_by_cached_key(|row| (row.rank(now), row.id.clone()));
     Ok(rows)
-}
-
-async fn checked(owners: &Owners<'_>, object: &Value) -> Result<Row> {
-    let mut row = Row::of(&App::read(object)?);
-    row.check_guards(&owners.lineage(object).await);
-    Ok(row)
 }
 
 /// Tells `report` of every change to `only` these Applications, or to all if there are none, until it is dropped.

@@ -12,10 +12,11 @@ use super::manifests;
 use super::owners::Owners;
 use super::session::Session;
 use super::situation::{self, Situation};
+use super::witness::{Audience, Witness};
 use crate::cluster::watch::Signal;
 use crate::cluster::{Cluster, Target};
 use crate::model::app::App;
-use crate::model::diff::Doubt;
+use crate::model::diff::{Change, Doubt};
 use crate::model::error::{Error, Kind, Result};
 use crate::model::object::{AppId, Key, Node};
 use crate::model::survey::{self, Live};
@@ -62,26 +63,28 @@ async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &imp
     let object = cluster.get(&id.into()).await?;
     let (app, owners) = (App::read(&object)?, Owners::new(cluster));
     let at = if with_git { At::for_reading(session, &app) } else { At::Offline };
-    let (mut seen, mut lineage) = tokio::join!(inspect::of_app(session, app, at.clone()), owners.lineage(&object));
+    let (mut seen, mut lineage, mut witness) = tokio::join!(
+        inspect::of_app(session, app.clone(), at.clone()),
+        owners.lineage(&object),
+        Witness::of(session, &app, Audience::Team)
+    );
     let mut updates = SelectAll::new();
     let nodes = lineage
         .as_ref()
         .map_or_else(|_| [(id.node(), object.clone().into())].into(), |lineage| lineage.objects.clone());
     updates.extend(nodes.into_iter().map(|(node, object)| node_updates(cluster, node, &object)));
-    let mut watched = false;
-    if let (Ok(Destination::Kube(there)), false) = (Destination::of(session, &seen.app).await, seen.live.second_hand) {
-        let resources = survey::resources(&seen.app, &seen.manifests.target);
-        updates.extend(
-            live::groups(&there, &resources, &mut Live::default())
-                .await
-                .into_iter()
-                .map(|group| resource_updates(&there, group)),
-        );
-        watched = true;
-    }
-    updates.push(polls(session, &seen, at == At::Latest, watched));
+    let resources = all_resource_updates(session, &seen).await;
+    updates.push(polls(session, &seen, at == At::Latest, resources.is_some()));
+    updates.extend(resources.into_iter().flatten());
     loop {
-        report(Ok(Situation::new(seen.clone(), &lineage)));
+        let mut situation = Situation::new(seen.clone(), &lineage);
+        situation.row.vanished = witness.known();
+        report(Ok(situation.clone()));
+        let vanished = witness.look(session, &seen).await;
+        if vanished != situation.row.vanished {
+            situation.row.vanished = vanished;
+            report(Ok(situation));
+        }
         let mut next = updates.next().await;
         // A burst of events is drawn once.
         while let Some(update) = next {
@@ -105,6 +108,47 @@ async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &imp
             next = updates.next().now_or_never().flatten();
         }
         seen.diff = survey::diff(&seen.app, &seen.manifests, &seen.live);
+    }
+}
+
+/// `None` where the resources cannot be watched.
+async fn all_resource_updates(session: &Session, seen: &Inspection) -> Option<Vec<BoxStream<'static, Update>>> {
+    let (Ok(Destination::Kube(there)), false) = (Destination::of(session, &seen.app).await, seen.live.second_hand)
+    else {
+        return None;
+    };
+    let groups =
+        live::groups(&there, &survey::resources(&seen.app, &seen.manifests.target), &mut Live::default()).await;
+    Some(groups.into_iter().map(|group| resource_updates(&there, group)).collect())
+}
+
+/// Collects the hand edits that `before` does not have, even those that last only a moment, until it is dropped.
+pub(super) async fn new_edits(session: &Session, before: &Inspection, edits: &mut Vec<Change>) {
+    let mut updates = stream::select_all(all_resource_updates(session, before).await.unwrap_or_default());
+    let (mut live, mut witness) = (before.live.clone(), None);
+    loop {
+        if let Some(Update::Resources(reads)) = updates.next().await {
+            reads.into_iter().for_each(|(key, read)| live.note(key, read));
+        } else {
+            tokio::time::sleep(RETRY).await;
+            live = inspect::of_app(session, before.app.clone(), At::Applied).await.live;
+        }
+        let diff = survey::diff(&before.app, &before.manifests, &live);
+        // The sync's own deletions and replacements look like a person's, but have no author.
+        let is_new = |edit: &&Change| {
+            edit.manager.is_some() && !before.diff.hand_edits().chain(edits.iter()).any(|known| known.same_edit(edit))
+        };
+        let new: Vec<Change> = diff.hand_edits().filter(is_new).cloned().collect();
+        if !new.is_empty() {
+            edits.retain(|known| new.iter().all(|edit| (&edit.resource, &edit.path) != (&known.resource, &known.path)));
+            edits.extend(new);
+            if witness.is_none() {
+                witness = Some(Witness::of(session, &before.app, Audience::Team).await);
+            }
+            if let Some(witness) = &mut witness {
+                witness.look(session, &Inspection { live: live.clone(), diff, ..before.clone() }).await;
+            }
+        }
     }
 }
 

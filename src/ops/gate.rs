@@ -6,12 +6,17 @@ use serde::Serialize;
 
 use super::inspect::{self, At};
 use super::locate::{self, Selection};
+use super::owners::Owners;
 use super::session::Session;
+use super::witness::{self, Audience, Witness};
 use super::{each, journal, orphans, suspects};
 use crate::model::app::App;
 use crate::model::diff::{Diff, Verdict};
 use crate::model::error::{Error, Result};
-use crate::model::object::AppId;
+use crate::model::guard::Guards;
+use crate::model::hold::read_record;
+use crate::model::ledger;
+use crate::model::object::{AppId, GUARDS, HOLD};
 use crate::model::row::Row;
 
 /// Up to this many Applications, every live object is read.
@@ -45,10 +50,14 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
     let (mut apps, found): (Vec<App>, _) = tokio::try_join!(read, orphans::find(session))?;
     let home = apps.first().map_or("argocd", App::home).to_owned();
     let mut scope: Option<BTreeSet<AppId>> = named.then(|| apps.iter().map(App::id).collect());
+    let journal = journal::read_all(session, &home, "").await;
     if let Some(ticket) = ticket {
-        let journal = journal::read(session, &home).await;
-        let mut ids: BTreeSet<AppId> =
-            journal.entries.into_iter().filter(|entry| entry.ticket() == Some(ticket)).map(|entry| entry.app).collect();
+        let mut ids: BTreeSet<AppId> = journal
+            .entries
+            .iter()
+            .filter(|entry| entry.ticket() == Some(ticket))
+            .map(|entry| entry.app.clone())
+            .collect();
         let has_ticket = |app: &&App| {
             app.metadata.hold().is_ok_and(|hold| hold.is_some_and(|hold| hold.ticket.as_deref() == Some(ticket)))
         };
@@ -69,12 +78,26 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
     }
     let checked = apps.len();
     let suspects = if checked > FEW { suspects::among(session, &apps).await } else { vec![true; checked] };
-    let mut findings: Vec<Finding> =
-        each(apps.into_iter().zip(suspects).map(|(app, is_suspect)| examine(session, app, is_suspect)).collect())
-            .await
-            .into_iter()
-            .flatten()
-            .collect();
+    let mut ledgers = witness::open_ledgers(session, &journal.entries);
+    let ids: BTreeSet<AppId> = apps.iter().map(App::id).collect();
+    let examined = apps.into_iter().zip(suspects).map(|(app, is_suspect)| {
+        let watched = ledgers.remove(&app.id()).is_some() || app.metadata.annotation(HOLD).is_some();
+        let witness = watched.then(|| Witness::with(session, &journal.entries, &app.id(), Audience::ThisMachine));
+        examine(session, app, is_suspect, witness, &ids)
+    });
+    let mut findings: Vec<Finding> = each(examined.collect()).await.into_iter().flatten().collect();
+    for (id, ledger) in ledgers.into_iter().filter(|(id, _)| scope.as_ref().is_none_or(|ids| ids.contains(id))) {
+        if session.cluster.find(&(&id).into()).await == Ok(None) {
+            let app = id.typed(&home);
+            findings.extend(ledger.edits().iter().map(|edit| Finding {
+                app: app.clone(),
+                problem: "lost edit",
+                detail: format!("it was deleted with {}", edit.change().summary()),
+                command: format!("synchold release {app} --discard"),
+                fails: true,
+            }));
+        }
+    }
     for orphan in found.orphans.iter().filter(|orphan| scope.as_ref().is_none_or(|ids| ids.contains(&orphan.entry.app)))
     {
         let (app, detail) = (orphan.entry.app.typed(&home), format!("{} has a guard whose hold is gone", orphan.owner));
@@ -85,6 +108,17 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
             detail,
             fails: true,
         });
+    }
+    for id in scope.iter().flatten().filter(|_| checked <= FEW) {
+        let Some(object) = session.cluster.find(&id.into()).await? else { continue };
+        let Ok(lineage) = Owners::new(&session.cluster).lineage(&object).await else { continue };
+        findings.extend(lineage.unrecorded_guards().map(|detail| Finding {
+            app: id.typed(&home),
+            problem: "orphaned guard",
+            detail,
+            command: "remove the rules that name synchold.dev with kubectl edit".into(),
+            fails: true,
+        }));
     }
     for detail in found.unreadable.into_iter().filter(|_| scope.is_none()) {
         findings.push(Finding {
@@ -98,13 +132,27 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
     Ok(Gate { checked, findings })
 }
 
-async fn examine(session: &Session, app: App, is_suspect: bool) -> Vec<Finding> {
+async fn examine(
+    session: &Session,
+    app: App,
+    is_suspect: bool,
+    witness: Option<Witness>,
+    checked: &BTreeSet<AppId>,
+) -> Vec<Finding> {
     let (row, name, now) = (Row::of(&app), app.name(), session.now());
-    let mut diff = if is_suspect { Some(inspect::briefly(session, app.clone()).await.diff) } else { None };
-    if diff.as_ref().is_some_and(|diff| diff.verdict() == Verdict::Dirty) {
+    let guards = read_record::<Guards>(app.metadata.annotation(GUARDS), &app.metadata.uid, GUARDS);
+    let home = app.home().to_owned();
+    let mut seen =
+        if is_suspect || witness.is_some() { Some(inspect::briefly(session, app.clone()).await) } else { None };
+    if seen.as_ref().is_some_and(|seen| seen.diff.verdict() == Verdict::Dirty) {
         // The edit may have been committed and not synced yet.
-        diff = Some(inspect::of_app(session, app, At::Latest).await.diff);
+        seen = Some(inspect::of_app(session, app, At::Latest).await);
     }
+    let vanished = match (witness, &seen) {
+        (Some(mut witness), Some(seen)) => witness.look(session, seen).await,
+        _ => Vec::new(),
+    };
+    let diff = seen.map(|seen| seen.diff);
     let finding = |problem, detail, verb: &str| Finding {
         app: name.clone(),
         problem,
@@ -114,6 +162,15 @@ async fn examine(session: &Session, app: App, is_suspect: bool) -> Vec<Finding> 
     };
     let mut findings = Vec::new();
     findings.extend(row.hold.as_ref().map(|hold| finding("held", hold.summary(now), "synchold finish APP")));
+    let way_back = ledger::way_back(&vanished, "APP", row.hold.is_some());
+    findings.extend(vanished.iter().map(|edit| finding("lost edit", edit.change().summary(), &way_back)));
+    for entry in
+        guards.into_iter().flatten().flat_map(|guards| guards.holds).filter(|entry| !checked.contains(&entry.app))
+    {
+        let below = entry.app.typed(&home);
+        let guard = finding("guard", format!("it guards a hold on {below}"), "");
+        findings.push(Finding { command: format!("synchold status {below}"), ..guard });
+    }
     findings.extend(row.bad_record.clone().map(|why| finding("bad record", why, "synchold status APP")));
     findings.extend(
         row.foreign().map(|what| finding("foreign pause", what.into(), "synchold hold APP --for 30m --reason TEXT")),

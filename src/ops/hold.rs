@@ -5,24 +5,27 @@ use serde_json::{Value, json};
 
 use super::owners::Owners;
 use super::session::Session;
-use super::{each, new_id};
+use super::{barrier, each, lock, new_id, twins};
 use crate::model::app::{App, Automated, Policy};
 use crate::model::error::{Error, Kind, Result};
 use crate::model::foreign::{self, Adoption};
 use crate::model::guard::{Entry, Guards};
-use crate::model::hold::{self, Extension, Hold, LONGEST_REASON, LONGEST_TICKET, Mode, OnExpiry};
+use crate::model::hold::{self, Extension, Hold, LONGEST_REASON, LONGEST_TICKET, Mode, OnExpiry, Waiting};
 use crate::model::lineage::Lineage;
+use crate::model::mode::{self, Choice, Wanted};
 use crate::model::object::{ARGO_GROUP, AppId, Node, NodeKind};
-use crate::model::pause::{self, Switch};
+use crate::model::pause::{self, Pause, Switch};
 use crate::model::plan::{Plan, Step, Verb};
-use crate::model::{duration, operation};
+use crate::model::{duration, journal, notice, operation};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Request {
     pub length: SignedDuration,
     pub reason: String,
     pub ticket: Option<String>,
-    pub mode: Mode,
+    pub mode: Wanted,
+    /// Leave other Applications that deploy the same resources as they are.
+    pub alone: bool,
     pub on_expiry: OnExpiry,
     /// When a foreign pause is taken over, the policy that release brings back.
     pub restore: Option<Option<Automated>>,
@@ -34,6 +37,13 @@ pub async fn plan(session: &Session, objects: &[Value], request: &Request) -> Re
     let ticket =
         request.ticket.as_deref().map(|ticket| hold::checked_text("ticket", ticket, LONGEST_TICKET)).transpose()?;
     let (mut plan, apps) = start(session, Verb::Hold, objects)?;
+    let waits = |app: &App| app.metadata.hold().is_ok_and(|hold| hold.is_some_and(|hold| hold.waiting.is_some()));
+    if !apps.is_empty() && apps.iter().all(waits) {
+        let mut plan = plan_settling(session, objects).await?;
+        plan.notes
+            .push("It is paused already, with its own reason and length. This waits until that is certain.".into());
+        return Ok(plan);
+    }
     for app in &apps {
         if let Some(held) = app.metadata.hold()? {
             return Err(already_held(&app.name(), &held, session));
@@ -42,13 +52,26 @@ pub async fn plan(session: &Session, objects: &[Value], request: &Request) -> Re
             return Err(Error::refused(format!("{} is being deleted, and no hold can stop that", app.name())));
         }
     }
-    let (user, ground) = tokio::join!(session.cluster.user(), survey(session, objects));
-    let (lineages, switch) = ground?;
+    let shared = async {
+        let likely = apps.iter().any(|app| twins::are_likely(session, app));
+        if likely { twins::check(session, &apps, request.alone).await } else { Ok(Vec::new()) }
+    };
+    let (user, ground, shared, (journal, locks)) =
+        tokio::join!(session.cluster.user(), survey(session, objects), shared, syncers(session, &apps, objects));
+    let ((lineages, switch), shared) = (ground?, shared?);
     let since = duration::whole_second(session.now());
-    let mut holds = Vec::new();
-    for (app, lineage) in apps.iter().zip(&lineages) {
+    let (mut holds, mut choices) = (Vec::new(), Vec::new());
+    for ((app, lineage), locked) in apps.iter().zip(&lineages).zip(locks) {
         let adoption = adoption(app, lineage, request, &mut plan)?;
-        let skipped = adoption.as_ref().is_some_and(|adoption| adoption.skip);
+        let policy = adoption.as_ref().map_or(app.policy(), |adoption| Policy::of(adoption.restore));
+        let mut choice = mode::choose(
+            request.mode,
+            locked,
+            mode::other_syncer(app, policy.auto_sync || lineage.is_rolled_out(), &journal),
+        );
+        if adoption.as_ref().is_some_and(|adoption| adoption.skip) {
+            choice = Choice { mode: Mode::Reconcile, why: "skip-reconcile is set already".into(), exposed_to: None };
+        }
         let mut hold = Hold {
             version: hold::VERSION,
             id: new_id(),
@@ -56,16 +79,23 @@ pub async fn plan(session: &Session, objects: &[Value], request: &Request) -> Re
             owner: user.into(),
             reason: reason.clone(),
             ticket: ticket.clone(),
-            mode: if skipped { Mode::Reconcile } else { request.mode },
+            mode: choice.mode,
             on_expiry: request.on_expiry,
             since,
             expires: since + request.length,
-            edits: Vec::new(),
+            edits: vec![Pause::Notice { was: notice::own(lineage.object()) }],
             owners: lineage.owners(),
             last_operation: None,
             extensions: Vec::new(),
             pushed: None,
+            waiting: Some(Waiting::Start),
+            exposed_to: Vec::new(),
+            discarded: None,
         };
+        let twins = shared.iter().filter(|(id, _)| *id == app.id()).map(|(_, why)| why.clone());
+        hold.expose_to(choice.exposed_to.clone().into_iter().chain(lineage.unguarded_writers()).chain(twins));
+        hold.exposed_to.iter().for_each(|why| plan.warn(barrier::exposure(why)));
+        choices.push((choice.mode, choice.why, app.name()));
         let mut object = lineage.object().clone();
         adoption.iter().for_each(|adoption| adoption.unpause(&mut object));
         pause::suspend(&mut object, &mut hold, switch);
@@ -87,11 +117,36 @@ pub async fn plan(session: &Session, objects: &[Value], request: &Request) -> Re
         lineage.wider_effects().into_iter().for_each(|effect| plan.warn(effect));
         holds.push((hold, adoption));
     }
-    if request.mode == Mode::Reconcile {
+    choices.sort();
+    for same in choices.chunk_by(|a, b| (a.0, &a.1) == (b.0, &b.1)) {
+        let (mode, why, first) = &same[0];
+        let which = match (apps.len(), same.len()) {
+            (1, _) => String::new(),
+            (_, 1) => format!(" for {first}"),
+            (_, many) => format!(" for {first} and {} more", many - 1),
+        };
+        plan.notes.push(format!("Mode {}{which}: {why}.", mode.name()));
+    }
+    if choices.iter().any(|(mode, ..)| *mode == Mode::Reconcile) {
         plan.notes.push("Sync status and health freeze under skip-reconcile. synchold's diff stays live.".into());
     }
-    add_steps(&mut plan, &lineages, holds, switch, false)?;
+    add_steps(&mut plan, &lineages, holds, switch, false, request.alone)?;
     Ok(plan)
+}
+
+/// The journal if it can explain a sync, and whether the lock covers each Application for which that matters.
+async fn syncers(session: &Session, apps: &[App], objects: &[Value]) -> (Vec<journal::Entry>, Vec<bool>) {
+    let read = async {
+        if apps.iter().all(|app| mode::other_syncer(app, true, &[]).is_none()) {
+            return Vec::new();
+        }
+        super::journal::read_all(session, apps[0].home(), "\"event\":\"synced\"").await.entries
+    };
+    let probe = async |(app, object): (&App, &Value)| {
+        (apps.len() == 1 || mode::other_syncer(app, app.policy().auto_sync, &[]).is_some())
+            && lock::covers(session, object).await
+    };
+    tokio::join!(read, each(apps.iter().zip(objects).map(probe).collect()))
 }
 
 fn adoption(app: &App, lineage: &Lineage, request: &Request, plan: &mut Plan) -> Result<Option<Adoption>> {
@@ -129,27 +184,51 @@ pub async fn plan_extension(
     reason: &str,
 ) -> Result<Plan> {
     let reason = hold::checked_text("reason", reason, LONGEST_REASON)?;
-    let (mut plan, apps) = start(session, Verb::Extend, objects)?;
+    renewal(session, Verb::Extend, objects, Some((length, reason))).await
+}
+
+/// Goes on with holds that are not certain yet.
+pub async fn plan_settling(session: &Session, objects: &[Value]) -> Result<Plan> {
+    renewal(session, Verb::Settle, objects, None).await
+}
+
+/// For a hold that was not certain yet when an owner's stale work wiped it.
+pub async fn plan_again(session: &Session, object: &Value, hold: Hold) -> Result<Plan> {
+    let objects = std::slice::from_ref(object);
+    let (mut plan, apps) = start(session, Verb::Settle, objects)?;
+    let (lineages, switch) = survey(session, objects).await?;
+    plan.subjects.insert(apps[0].id(), (hold.uid.clone(), Some(hold.clone())));
+    add_steps(&mut plan, &lineages, vec![(hold, None)], switch, false, true).map(|()| plan)
+}
+
+async fn renewal(
+    session: &Session,
+    verb: Verb,
+    objects: &[Value],
+    more: Option<(SignedDuration, String)>,
+) -> Result<Plan> {
+    let (mut plan, apps) = start(session, verb, objects)?;
     let (user, ground) = tokio::join!(session.cluster.user(), survey(session, objects));
     let (lineages, switch) = ground?;
     let at = duration::whole_second(session.now());
     let mut holds = Vec::new();
     for (app, lineage) in apps.iter().zip(&lineages) {
         let mut hold = app.metadata.hold()?.ok_or_else(|| not_held(&app.name()))?;
-        let left = hold.left(at).max(SignedDuration::ZERO).saturating_add(length);
-        check_length(session, left)?;
-        let extension = Extension { at, by: user.into(), reason: reason.clone(), until: at + left };
         for breach in lineage.breaches(&hold) {
             plan.warn(format!("The hold on {} is broken, and will be put right: {breach}", app.name()));
         }
-        hold.extend(&extension);
+        if let Some((length, reason)) = &more {
+            let left = hold.left(at).max(SignedDuration::ZERO).saturating_add(*length);
+            check_length(session, left)?;
+            let extension = Extension { at, by: user.into(), reason: reason.clone(), until: at + left };
+            hold.extend(&extension);
+            plan.steps.push(Step::Extend { app: app.id(), id: hold.id.clone(), extension });
+        }
         hold.owners = lineage.owners();
-        plan.steps.push(Step::Extend { app: app.id(), id: hold.id.clone(), extension });
         plan.subjects.insert(app.id(), (hold.uid.clone(), Some(hold.clone())));
         holds.push((hold, None));
     }
-    add_steps(&mut plan, &lineages, holds, switch, true)?;
-    Ok(plan)
+    add_steps(&mut plan, &lineages, holds, switch, true, true).map(|()| plan)
 }
 
 pub(super) fn start(session: &Session, verb: Verb, objects: &[Value]) -> Result<(Plan, Vec<App>)> {
@@ -211,6 +290,7 @@ fn add_steps(
     holds: Vec<(Hold, Option<Adoption>)>,
     switch: Switch,
     renew: bool,
+    alone: bool,
 ) -> Result<()> {
     let mut guards: Vec<(usize, Node, Vec<Entry>)> = Vec::new();
     for (lineage, (hold, _)) in lineages.iter().zip(&holds) {
@@ -240,6 +320,6 @@ fn add_steps(
         renew,
         adoption,
     });
-    plan.steps.extend(pauses.chain([Step::ConfirmHeld]));
+    plan.steps.extend(pauses.chain([Step::ConfirmHeld { alone }]));
     Ok(())
 }

@@ -178,7 +178,7 @@ pub async fn for_writing(session: &Session, object: &Value) -> Result<Inspection
     let second_hand =
         seen.heads.is_err() || seen.manifests.origin == Origin::LastApplied || !seen.diff.doubts.is_empty();
     if second_hand && seen.may_refresh(session) {
-        return match refresh::refresh(&session.cluster, &seen.app.id(), false).await {
+        return match refresh::refresh(session, &seen.app.id(), false).await {
             Ok(object) => inspect(session, &object, if seen.heads.is_ok() { At::Latest } else { At::Argo }).await,
             Err(_) => Ok(seen),
         };

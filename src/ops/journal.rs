@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::session::{Session, read_optional};
-use super::{each, store};
+use super::{each, new_id, store};
 use crate::cluster::Target;
 use crate::model::duration::stamp;
 use crate::model::error::{Context, Error, Kind, Result};
-use crate::model::journal::{Entry, Event};
+use crate::model::journal::{Entry, Event, told};
 use crate::model::{json, text};
 
 pub const CONFIG_MAP: &str = "synchold-journal";
@@ -21,6 +22,8 @@ const MOST_BYTES: usize = 512 << 10;
 /// The journal never holds up an incident for longer.
 const PATIENCE: Duration = Duration::from_secs(8);
 
+const PUBLISH_EVERY: Duration = Duration::from_millis(500);
+
 /// An entry, with its Application's UID for the Event.
 pub type Noted = (Entry, String);
 
@@ -29,16 +32,77 @@ pub async fn record(session: &Session, home: &str, noted: &[Noted]) -> Vec<Error
     if noted.is_empty() {
         return Vec::new();
     }
-    // A fleet can have hundreds of these, and they would push the incidents out.
-    let kept: Vec<&Entry> =
-        noted.iter().map(|(entry, _)| entry).filter(|entry| entry.event != Event::Drifting).collect();
-    let lines: String = kept.iter().map(|entry| entry.stored() + "\n").collect();
-    let local = store::open(session, FILE)
-        .and_then(|mut file| file.write_all(lines.as_bytes()).context("cannot write the journal"));
-    let events = each(noted.iter().map(|(entry, uid)| event(session, entry, uid)).collect());
-    let remote = tokio::time::timeout(PATIENCE, async { tokio::join!(share(session, home, &kept), events).0 }).await;
-    let remote = remote.unwrap_or_else(|_| Err(Error::failed("the cluster was too slow to take the journal's entry")));
-    [local, remote].into_iter().filter_map(Result::err).filter(|error| error.kind != Kind::Forbidden).collect()
+    [keep(session, noted), publish(session, home, noted).await].into_iter().filter_map(Result::err).collect()
+}
+
+/// A fleet can have hundreds of drift alerts, and they would push the incidents out.
+fn lasting(noted: &[Noted]) -> impl Iterator<Item = &Entry> {
+    noted.iter().map(|(entry, _)| entry).filter(|entry| entry.event != Event::Drifting)
+}
+
+/// On this machine.
+pub(super) fn keep(session: &Session, noted: &[Noted]) -> Result<()> {
+    let lines: String = lasting(noted).map(|entry| entry.stored() + "\n").collect();
+    store::open(session, FILE)?.write_all(lines.as_bytes()).context("cannot write the journal")
+}
+
+/// In the cluster.
+pub(super) async fn publish(session: &Session, home: &str, noted: &[Noted]) -> Result<()> {
+    let for_people = |(entry, uid): &&Noted| !matches!(entry.event, Event::Began | Event::Seen) && !uid.is_empty();
+    let events = each(noted.iter().filter(for_people).map(|(entry, uid)| event(session, entry, uid)).collect());
+    let kept: Vec<&Entry> = lasting(noted).collect();
+    match tokio::time::timeout(PATIENCE, async { tokio::join!(share(session, home, &kept), events).0 }).await {
+        Ok(Err(error)) if error.kind == Kind::Forbidden => Ok(()),
+        Ok(shared) => shared,
+        Err(_) => Err(Error::failed("the cluster was too slow to take the journal's entry")),
+    }
+}
+
+/// The journal of one Plan. An entry is on this machine at once, and in the cluster a moment later.
+pub(super) struct Scribe<'a> {
+    session: &'a Session,
+    home: &'a str,
+    user: &'a str,
+    run: String,
+    unpublished: Mutex<Vec<Noted>>,
+    trouble: OnceLock<Error>,
+}
+
+impl<'a> Scribe<'a> {
+    pub async fn new(session: &'a Session, home: &'a str) -> Self {
+        let (unpublished, trouble) = Default::default();
+        Self { session, home, user: session.cluster.user().await, run: new_id(), unpublished, trouble }
+    }
+
+    pub fn note(&self, entry: Entry, uid: String) -> Noted {
+        let noted = [(Entry { id: new_id(), by: self.user.into(), run: self.run.clone(), ..entry }, uid)];
+        keep(self.session, &noted).map_err(|error| self.trouble.set(error)).ok();
+        self.unpublished.lock().unwrap_or_else(PoisonError::into_inner).extend(noted.clone());
+        let [noted] = noted;
+        noted
+    }
+
+    async fn publish(&self, wanted: fn(&Noted) -> bool) {
+        let mut noted = std::mem::take(&mut *self.unpublished.lock().unwrap_or_else(PoisonError::into_inner));
+        noted.retain(wanted);
+        publish(self.session, self.home, &noted).await.map_err(|error| self.trouble.set(error)).ok();
+    }
+
+    /// Publishes while `work` goes on, and at its end. Also gives the first thing that went wrong.
+    pub async fn keeping_up<T>(&self, work: impl Future<Output = T>) -> (T, Option<Error>) {
+        let (working, mut ended) = tokio::sync::oneshot::channel::<()>();
+        let work = async move {
+            let _working = working;
+            work.await
+        };
+        let publishing = async {
+            while tokio::time::timeout(PUBLISH_EVERY, &mut ended).await.is_err() {
+                self.publish(|_| true).await;
+            }
+            self.publish(|(entry, _)| entry.event != Event::Began).await;
+        };
+        (tokio::join!(work, publishing).0, self.trouble.get().cloned())
+    }
 }
 
 async fn share(session: &Session, home: &str, entries: &[&Entry]) -> Result<()> {
@@ -87,8 +151,14 @@ pub struct Journal {
     pub gaps: Vec<String>,
 }
 
-/// The cluster's entries and this machine's, as one.
+/// The cluster's entries and this machine's, as one, for people.
 pub async fn read(session: &Session, home: &str) -> Journal {
+    let Journal { entries, gaps } = read_all(session, home, "").await;
+    Journal { entries: told(entries), gaps }
+}
+
+/// Of every kind, but only the lines that have `word`.
+pub(super) async fn read_all(session: &Session, home: &str, word: &str) -> Journal {
     let mut gaps = Vec::new();
     let shared = if session.options.private_journal {
         Ok(store::Data::new())
@@ -99,7 +169,12 @@ pub async fn read(session: &Session, home: &str) -> Journal {
     let local = store::folder(session).and_then(|folder| read_optional(&folder.join(FILE)));
     let local = local.map_err(|error| gaps.push(error.cause)).ok().flatten().unwrap_or_default();
     let (mut entries, mut unread) = (BTreeMap::new(), 0);
-    for line in shared.values().map(String::as_str).chain(local.lines()).filter(|line| !line.trim().is_empty()) {
+    for line in shared
+        .values()
+        .map(String::as_str)
+        .chain(local.lines())
+        .filter(|line| line.contains(word) && !line.trim().is_empty())
+    {
         match Entry::read(line) {
             Some(entry) => drop(entries.insert((entry.at, entry.id.clone()), entry)),
             None => unread += 1,

@@ -7,6 +7,7 @@ use super::apply::Run;
 use super::inspect::{self, At, Inspection};
 use super::live::Destination;
 use super::session::Session;
+use super::witness::{self, Audience};
 use super::{fix, journal};
 use crate::cluster::Target;
 use crate::model::app::App;
@@ -21,15 +22,20 @@ use crate::model::{replicasets, survey};
 /// Older losses belong to another incident.
 const REMEMBERED: SignedDuration = SignedDuration::from_hours(24);
 
-/// What the last self-heal took from Pod templates, as far as the ReplicaSets show.
+/// What the last sync took from Pod templates, as far as the ReplicaSets show.
 pub async fn from_replica_sets(session: &Session, app: &App) -> Vec<Change> {
-    let healed = app.last_self_heal().map_or(&[][..], |heal| &heal.operation.sync.resources);
+    let last = app.status.operation_state.as_ref();
+    let Some(last) = last.filter(|last| last.operation.is_self_heal() || matches!(app.metadata.hold(), Ok(Some(_))))
+    else {
+        return Vec::new();
+    };
+    let healed = &last.operation.sync.resources;
     let Ok(Destination::Kube(cluster)) = Destination::of(session, app).await else { return Vec::new() };
     let mut lost = Vec::new();
     for resource in
         app.status.resources.iter().filter(|resource| resource.group == "apps" && resource.kind == "Deployment")
     {
-        if !healed.iter().any(|key| key.kind == resource.kind && key.name == resource.name) {
+        if !healed.is_empty() && !healed.iter().any(|key| key.kind == resource.kind && key.name == resource.name) {
             continue;
         }
         let all = |plural| Target::new("apps/v1", plural, &resource.namespace);
@@ -40,6 +46,13 @@ pub async fn from_replica_sets(session: &Session, app: &App) -> Vec<Change> {
         let sets =
             cluster.list(&all("replicasets").with("labelSelector", selector.join(","))).await.unwrap_or_default();
         lost.extend(replicasets::reverted(&deployment, &sets, app));
+    }
+    if !lost.is_empty() {
+        // A discard leaves the same trace.
+        let entries = journal::read(session, app.home()).await.entries;
+        let discards = entries.iter().filter(|entry| entry.event == Event::Discarded && entry.app == app.id());
+        let given_up: Vec<&String> = discards.flat_map(|entry| &entry.details).collect();
+        lost.retain(|edit| !given_up.contains(&&edit.summary()));
     }
     lost
 }
@@ -57,6 +70,8 @@ async fn find(session: &Session, object: &Value) -> Result<Vec<Change>> {
     let app = App::read(object)?;
     let (journal, seen) =
         tokio::join!(journal::read(session, app.home()), inspect::inspect(session, object, At::Offline));
+    let seen = seen?;
+    let vanished = witness::vanished(session, &seen, Audience::ThisMachine).await;
     let recent = journal
         .entries
         .iter()
@@ -68,13 +83,14 @@ async fn find(session: &Session, object: &Value) -> Result<Vec<Change>> {
     // A later revert than the journal knows of happened while nothing was watching.
     let recovered =
         if healed > recorded.map(|entry| entry.at) { from_replica_sets(session, &app).await } else { Vec::new() };
-    let mut edits = if recovered.is_empty() {
-        recorded.iter().flat_map(|entry| &entry.edits).map(Kept::change).collect()
+    let kept = if vanished.is_empty() { recorded.map_or(&[][..], |entry| &entry.edits) } else { &vanished };
+    let mut edits = if recovered.is_empty() || !vanished.is_empty() {
+        kept.iter().filter(|edit| edit.can_be_reapplied()).map(Kept::change).collect()
     } else {
         recovered
     };
     // The journal is untrusted: it can only reach this Application's own resources, and the Plan shows every edit.
-    let live = seen?.live.objects;
+    let live = seen.live.objects;
     edits.retain(|edit| {
         !edit.resource.is_secret()
             && live.get(&edit.resource).is_some_and(|live| edit.path.get(live) != edit.live.as_ref())
@@ -92,6 +108,7 @@ async fn find(session: &Session, object: &Value) -> Result<Vec<Change>> {
 
 pub(super) async fn apply_edits(run: &Run<'_>, app: &AppId, edits: &[Change]) -> Result<()> {
     let current = App::read(&run.session.cluster.get(&app.into()).await?)?;
+    let _shield = run.shield().await;
     write_with(run.session, &current, &Objects::new(), edits, fix::apply_unless_changed).await?;
     run.note(
         Event::Applied,

@@ -2,6 +2,7 @@
 
 pub mod apply;
 mod autosync;
+mod barrier;
 pub mod capture;
 pub mod commands;
 pub mod commit;
@@ -22,6 +23,7 @@ pub mod keeper;
 pub mod lease;
 mod live;
 pub mod locate;
+mod lock;
 pub mod logs;
 mod loss;
 pub mod lost;
@@ -29,6 +31,7 @@ mod manifests;
 pub mod orphans;
 mod owners;
 mod pause;
+pub mod progress;
 mod push;
 pub mod recollection;
 mod refresh;
@@ -37,16 +40,21 @@ pub mod reminders;
 pub mod resources;
 mod restore;
 pub mod revert;
+mod running;
 pub mod sentry;
 pub mod session;
+pub mod siblings;
+pub mod signals;
 pub mod situation;
 pub mod store;
 mod suspects;
 pub mod sync;
 pub mod terminate;
 pub mod timeline;
+mod twins;
 pub mod verify;
 mod windows;
+pub mod witness;
 
 /// How many requests one command has in flight at once.
 const AT_ONCE: usize = 16;

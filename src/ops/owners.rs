@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use tokio::sync::{Mutex, OnceCell};
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Target};
 use crate::model::app::App;
 use crate::model::error::{Error, Result};
 use crate::model::json;
@@ -63,6 +63,15 @@ impl<'a> Owners<'a> {
             };
             if let Some(above) = self.find(&parent).await?.filter(confirms) {
                 return Ok(Some((parent, above)));
+            }
+            // Another Argo CD in this cluster names its Applications without their namespace too.
+            if lineage::is_synced_by_argo(object) {
+                let namesakes = Target::apps("").named(&parent.name).as_collection().cached();
+                let found = self.cluster.list::<Value>(&namesakes).await.unwrap_or_default();
+                if let Some(above) = found.into_iter().find(|above| lineage::manages(above, child)) {
+                    let namespace = json::text(&above, "/metadata/namespace").into();
+                    return Ok(Some((Node { namespace, ..parent }, Arc::new(above))));
+                }
             }
         }
         Ok(None)

@@ -28,16 +28,27 @@ pub(super) async fn push(run: &Run<'_>, app: &AppId, planned: &Commit) -> Result
     let session = run.session;
     let repo = session.git.repo(&planned.repo)?;
     let (mut commit, mut races) = (planned.clone(), 0);
-    let sha = loop {
+    let (sha, _shield) = loop {
         let branch = commit.review_branch.as_ref().unwrap_or(&commit.branch);
+        let shield = run.shield().await;
         let pushed = async {
             let sha = repo.commit(Some(&commit.parent), &commit.files, &text::hide_passwords(&commit.message)).await?;
-            repo.push(&sha, branch).await.map(|()| sha)
+            match repo.push(&sha, branch).await {
+                // The answer can be lost, or `git` be interrupted, after the server has taken the commit.
+                Err(error)
+                    if matches!(error.kind, Kind::Conflict | Kind::Protected)
+                        || !repo.head(branch).await.is_ok_and(|head| head.is_some_and(|head| head.commit == sha)) =>
+                {
+                    Err(error)
+                }
+                _ => Ok(sha),
+            }
         };
         match pushed.await {
-            Ok(sha) => break sha,
+            Ok(sha) => break (sha, shield),
             Err(error) if error.kind == Kind::Conflict && races < RACES && commit.review_branch.is_none() => {
                 races += 1;
+                drop(shield);
                 run.waiting("someone pushed first; proving the commit again on top of theirs".into());
                 commit = rebase(session, app, &commit).await?;
             }

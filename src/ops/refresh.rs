@@ -7,80 +7,84 @@ use serde_json::Value;
 use super::session::Session;
 use crate::cluster::{Cluster, Target};
 use crate::model::app::App;
-use crate::model::error::{Error, Kind, Result};
-use crate::model::object::{self, AppId, REFRESH};
-use crate::model::pause;
+use crate::model::error::{Error, Result};
+use crate::model::object::{self, AppId, SKIP_RECONCILE};
+use crate::model::refresh::{is_pending, request, reword};
 
-const LIMIT: Duration = Duration::from_secs(30);
 const FIRST_REMINDER: Duration = Duration::from_secs(2);
+/// After this long it is worth asking why there is no answer.
+pub const SLOW: Duration = Duration::from_millis(500);
+
+/// An Application as a request left it.
+#[derive(Clone)]
+pub struct Asked {
+    pub object: Value,
+    /// Someone else's request was there already, so the next answer may be to that.
+    pub shared: bool,
+}
 
 pub fn is_possible(session: &Session, app: &App) -> bool {
     session.may_write().is_ok() && !app.metadata.skips_reconcile()
 }
 
-pub fn is_pending(object: &Value) -> bool {
-    object::annotation(object, REFRESH).is_some() && !pause::skips_reconcile(object)
+pub async fn ask(cluster: &Cluster, target: &Target, object: Value, hard: bool) -> Result<Asked> {
+    let mut shared = false;
+    let asked = cluster.update_from(target, object, |object| {
+        shared = is_pending(object);
+        request(object, hard);
+        Ok(())
+    });
+    Ok(Asked { object: asked.await?, shared })
 }
 
-/// Under skip-reconcile a request would never be answered.
-pub fn request(object: &mut Value, hard: bool) {
-    if !pause::skips_reconcile(object) && (hard || !is_pending(object)) {
-        object::annotate(object, REFRESH, if hard { "hard" } else { "normal" });
-    }
-}
-
-/// The Application once its refresh is answered, or as it is when `limit` is over.
-///
-/// The controller puts the results of its own writes into its cache, where one can bury a newer write of ours. It then
-/// sees neither the request nor a guard that came with it, until the object changes. So the request is reworded.
-pub async fn answered(cluster: &Cluster, target: &Target, mut object: Value, limit: Duration) -> Result<Value> {
-    let (mut left, mut patience) = (limit, FIRST_REMINDER);
+/// The Application once it has no request left, however long that takes.
+pub async fn answered(cluster: &Cluster, target: &Target, mut object: Value) -> Result<Value> {
+    let mut patience = FIRST_REMINDER;
     loop {
-        object = cluster.wait(target, object, patience.min(left), |object| !is_pending(object)).await?;
-        (left, patience) = (left.saturating_sub(patience), patience * 2);
-        if !is_pending(&object) || left.is_zero() {
+        object = cluster.wait(target, object, patience, |object| !is_pending(object)).await?;
+        if !is_pending(&object) {
             return Ok(object);
         }
-        object = cluster.update_from(target, object, reword).await?;
+        patience *= 2;
+        let again = |object: &mut Value| {
+            reword(object);
+            Ok(())
+        };
+        object = cluster.update_from(target, object, again).await?;
     }
-}
-
-/// To Argo CD, every value but `hard` asks for a normal refresh.
-fn reword(object: &mut Value) -> Result<()> {
-    match object::annotation(object, REFRESH) {
-        None | Some("hard") => {}
-        Some("normal") => object::annotate(object, REFRESH, "again"),
-        Some(_) => object::annotate(object, REFRESH, "normal"),
-    }
-    Ok(())
 }
 
 /// The Application after a refresh that began after this call. That refresh may have ended in a ComparisonError.
-pub async fn refresh(cluster: &Cluster, app: &AppId, hard: bool) -> Result<Value> {
-    refresh_from(cluster, app, cluster.get(&app.into()).await?, hard).await
+pub async fn refresh(session: &Session, app: &AppId, hard: bool) -> Result<Value> {
+    refresh_from(session, app, session.cluster.get(&app.into()).await?, hard).await
 }
 
 /// The same, for whoever has just read the Application.
-pub async fn refresh_from(cluster: &Cluster, app: &AppId, mut object: Value, hard: bool) -> Result<Value> {
-    let target = Target::from(app);
-    loop {
-        // One that is already under way may have read Git before our push.
-        let mut earlier = false;
-        let asked = cluster.update_from(&target, object, |object| {
-            earlier = is_pending(object);
-            request(object, hard);
-            Ok(())
-        });
-        object = answered(cluster, &target, asked.await?, LIMIT).await?;
-        if is_pending(&object) {
-            return Err(Error::new(
-                Kind::Unavailable,
-                format!("Argo CD has not refreshed {} in {} s", app.name, LIMIT.as_secs()),
-            )
-            .hint("check Argo CD's application controller, and that it can reach Git"));
+pub async fn refresh_from(session: &Session, app: &AppId, object: Value, hard: bool) -> Result<Value> {
+    let (cluster, target, read) = (&session.cluster, &Target::from(app), App::read(&object)?);
+    let refreshed = async {
+        let asked = ask(cluster, target, object, hard).await?;
+        let object = answered(cluster, target, asked.object).await?;
+        // One that was already under way may have read Git before our push.
+        if asked.shared {
+            answered(cluster, target, ask(cluster, target, object, hard).await?.object).await
+        } else {
+            Ok(object)
         }
-        if !earlier {
-            return Ok(object);
-        }
+    };
+    let what = format!("Argo CD's refresh of {}", app.name);
+    tokio::select! {
+        done = session.patiently(&what, session.deadline(), refreshed) => done,
+        Some(why) = cluster_skipped(session, &read) => Err(Error::refused(format!("{why}, so Argo CD does not answer"))
+            .hint(format!("remove {SKIP_RECONCILE} from that cluster's Secret, and run it again"))),
     }
+}
+
+/// From Argo CD 3.4 skip-reconcile can sit on a cluster's Secret, which only Argo CD's API shows us.
+pub async fn cluster_skipped(session: &Session, app: &App) -> Option<String> {
+    tokio::time::sleep(SLOW).await;
+    let to = &app.spec.destination;
+    let cluster = session.argo.clone().ok()??.cluster(app).await.ok()?;
+    let skipped = cluster["annotations"][SKIP_RECONCILE].as_str().is_some_and(object::is_true);
+    skipped.then(|| format!("skip-reconcile is set on the whole cluster {}", to.cluster()))
 }

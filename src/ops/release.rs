@@ -5,29 +5,46 @@ use serde_json::Value;
 use super::inspect::{self, At};
 use super::owners::Owners;
 use super::session::Session;
-use super::{discard, each, hold, orphans, sync};
+use super::witness::{self, Audience, Witness};
+use super::{discard, each, hold, journal, locate, orphans, sync};
 use crate::model::app::App;
 use crate::model::diff::Class;
 use crate::model::error::{Error, Result};
 use crate::model::guard::Guards;
 use crate::model::hold::Hold;
+use crate::model::journal::{Fate, Kept};
 use crate::model::object::{AppId, Node};
-use crate::model::pause;
 use crate::model::plan::{Condition, Plan, Step, Verb};
 use crate::model::text::short_revisions;
+use crate::model::{foreign, ledger, pause};
 
 pub async fn plan(session: &Session, objects: &[Value], discard: bool) -> Result<Plan> {
     let (mut plan, apps) = hold::start(session, Verb::Release, objects)?;
     session.rendered.make_room(apps.len());
     let reader = session.asking_git_once();
-    let look = async |(app, object): (&App, &Value)| match app.metadata.hold()? {
-        Some(hold) => Ok(Some((hold, inspect::for_writing(&reader, object).await?))),
-        None => Ok::<_, Error>(None),
+    let entries = journal::read_all(session, &plan.home, "").await.entries;
+    let look = async |(app, object): (&App, &Value)| {
+        let (hold, mut witness) = (app.metadata.hold()?, Witness::with(session, &entries, &app.id(), Audience::Team));
+        if hold.is_none() && !witness.has_edits() {
+            return Ok(None);
+        }
+        let seen = inspect::for_writing(&reader, object).await?;
+        Ok::<_, Error>(Some((hold, witness.look(session, &seen).await, seen)))
     };
     let mut restores = Vec::new();
-    for (app, held) in apps.iter().zip(each(apps.iter().zip(objects).map(look).collect()).await) {
-        let Some((hold, seen)) = held? else {
-            plan.notes.push(format!("{} is not held.", app.name()));
+    for (app, found) in apps.iter().zip(each(apps.iter().zip(objects).map(look).collect()).await) {
+        let found = found?;
+        if let Some((hold, vanished, _)) = found.as_ref().filter(|(_, vanished, _)| !vanished.is_empty()) {
+            if discard {
+                plan.steps.push(Step::GiveUp { app: app.id(), edits: vanished.iter().map(Kept::change).collect() });
+            } else {
+                warn_of_loss(&mut plan, &app.name(), hold.is_some(), vanished);
+            }
+        }
+        let Some((Some(hold), _, seen)) = found else {
+            let foreign = foreign::detect(app)
+                .map(|foreign| format!(", but {} without synchold; `synchold hold` takes that over", foreign.what));
+            plan.notes.push(format!("{} is not held{}.", app.name(), foreign.unwrap_or_default()));
             continue;
         };
         if !discard {
@@ -60,9 +77,18 @@ pub async fn plan(session: &Session, objects: &[Value], discard: bool) -> Result
     Ok(plan)
 }
 
+pub(super) fn warn_of_loss(plan: &mut Plan, name: &str, held: bool, vanished: &[Kept]) {
+    for edit in vanished {
+        let way_back = ledger::way_back(std::slice::from_ref(edit), name, held);
+        plan.warn(format!(
+            "This hand edit is GONE, and not in Git: {}. To get it back: {way_back}",
+            edit.change().summary()
+        ));
+    }
+}
+
 /// The warden's release. It decides in the Restore step, after the refresh.
-pub async fn plan_expiry(session: &Session, id: &AppId) -> Result<Plan> {
-    let object = session.cluster.get(&id.into()).await?;
+pub async fn plan_expiry(session: &Session, object: Value) -> Result<Plan> {
     let (mut plan, apps) = hold::start(session, Verb::Expire, std::slice::from_ref(&object))?;
     let app = &apps[0];
     let hold = app
@@ -70,13 +96,13 @@ pub async fn plan_expiry(session: &Session, id: &AppId) -> Result<Plan> {
         .hold()?
         .filter(|hold| hold.is_overdue(session.now()))
         .ok_or_else(|| Error::refused("it is no longer overdue"))?;
-    if app.metadata.skips_reconcile() {
-        // Skip-reconcile stays on a hold that is plainly not clean.
-        let diff = inspect::of_app(session, app.clone(), At::Offline).await.diff;
-        diff.hand_edits()
-            .chain(diff.git_ahead())
-            .next()
-            .map_or(Ok(()), |change| Err(Error::refused(change.summary())))?;
+    let seen = inspect::of_app(session, app.clone(), At::Offline).await;
+    if witness::vanished(session, &seen, Audience::Team).await.iter().any(|edit| edit.fate == Some(Fate::Overwritten)) {
+        return Err(Error::refused("a sync has overwritten a hand edit"));
+    }
+    // Skip-reconcile stays on a hold that is plainly not clean.
+    if let Some(change) = seen.diff.hand_edits().chain(seen.diff.git_ahead()).next().filter(|_| hold.sets_skip()) {
+        return Err(Error::refused(change.summary()));
     }
     plan.steps.extend(leave_skip(app));
     plan.steps.push(restore_step(app, &hold, Condition::Expired));
@@ -84,13 +110,32 @@ pub async fn plan_expiry(session: &Session, id: &AppId) -> Result<Plan> {
     Ok(plan)
 }
 
-/// For names that no Application has any more: the guards that their holds left.
-pub async fn plan_leftovers(session: &Session, names: &[String]) -> Result<Option<Plan>> {
+/// For names that no Application has any more: the guards that their holds left, and with `discard` their hand edits.
+pub async fn plan_leftovers(session: &Session, names: &[String], discard: bool) -> Result<Option<Plan>> {
+    let is_named = |app: &AppId| names.iter().any(|name| *name == app.name || *name == app.to_string());
     let mut left = orphans::find(session).await?.orphans;
-    left.retain(|orphan| {
-        names.iter().any(|name| *name == orphan.entry.app.name || *name == orphan.entry.app.to_string())
-    });
-    Ok((!left.is_empty()).then(|| orphans::plan(session, &left)))
+    left.retain(|orphan| is_named(&orphan.entry.app));
+    let mut plan = orphans::plan(session, &left);
+    plan.home = locate::argo_namespace(session, None).await?.0;
+    let ledgers = witness::open_ledgers(session, &journal::read_all(session, &plan.home, "").await.entries);
+    for (app, ledger) in ledgers.into_iter().filter(|(app, _)| discard && is_named(app)) {
+        plan.apps.extend((!plan.apps.contains(&app.name)).then(|| app.name.clone()));
+        plan.steps.insert(0, Step::GiveUp { app, edits: ledger.edits().iter().map(Kept::change).collect() });
+    }
+    Ok((!plan.apps.is_empty()).then_some(plan))
+}
+
+/// What keeps an Application that has no hold from being as it was.
+pub(super) async fn leftovers(session: &Session, object: &Value) -> Result<Vec<String>> {
+    let lineage = Owners::new(&session.cluster).lineage(object).await?;
+    let foreign = foreign::detect(&App::read(object)?).filter(|_| !lineage.is_rolled_out());
+    let mut left = Vec::from_iter(foreign.map(|foreign| format!("{} without synchold", foreign.what)));
+    for (node, object) in &lineage.objects {
+        let names_it = |guards: Guards| guards.holds.iter().any(|entry| entry.app == lineage.app.id());
+        left.extend(Guards::of(object)?.is_some_and(names_it).then(|| format!("{node} still has a guard for it")));
+    }
+    left.extend(lineage.unrecorded_guards());
+    Ok(left)
 }
 
 pub(super) fn leave_skip(app: &App) -> Option<Step> {
@@ -103,7 +148,7 @@ pub(super) fn restore_step(app: &App, hold: &Hold, condition: Condition) -> Step
 }
 
 /// The guards that name these Applications, bottom first. An interrupted hold or release leaves some with no record.
-pub(super) async fn guards_of(session: &Session, objects: &[Value]) -> Result<Vec<(Node, Vec<String>)>> {
+async fn guards_of(session: &Session, objects: &[Value]) -> Result<Vec<(Node, Vec<String>)>> {
     let owners = Owners::new(&session.cluster);
     let mut found: Vec<(usize, Node, Vec<String>)> = Vec::new();
     for object in objects {

@@ -1,11 +1,13 @@
 //! The writes that undo a hold and its guards, so that everything is as it was.
 
+use std::time::Duration;
+
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::apply::Run;
 use super::inspect::{self, At, Inspection};
-use super::pause::{ANSWER, DRAIN, set_owes_answer};
-use super::{each, refresh};
+use super::{each, refresh, running};
 use crate::cluster::{Target, absent_is_none};
 use crate::model::error::{Error, Kind, Result};
 use crate::model::foreign::Adoption;
@@ -17,15 +19,18 @@ use crate::model::plan::{Condition, Step, Verb};
 use crate::model::text::short_revisions;
 use crate::model::{operation, pause, runbook};
 
+/// How long the clearing up after a failure waits for a parent's sync.
+const BRIEFLY: Duration = Duration::from_secs(10);
+
 pub(super) async fn restore(run: &Run<'_>, app: &AppId, id: &str, condition: &Condition) -> Result<()> {
     let session = run.session;
     let object = session.cluster.get(&app.into()).await?;
     let Some(hold) = Hold::of(&object)?.filter(|hold| hold.id == id) else { return Ok(()) };
     // Without a refresh, Argo CD would sync the commit that it has cached, and revert the fix. Verify has just had one.
     let verified = !run.outcome().checks.is_empty();
-    let refreshed =
-        if verified { Ok(object) } else { refresh::refresh_from(&session.cluster, app, object, false).await };
+    let refreshed = if verified { Ok(object) } else { refresh::refresh_from(session, app, object, false).await };
     match condition {
+        // The request stays, so the first comparison under the restored policy reads Git afresh.
         Condition::Discarding => refreshed.err().into_iter().for_each(|error| run.warn(error.cause)),
         Condition::Expired => {
             let seen = inspect::inspect(session, &refreshed?, At::Offline).await?;
@@ -38,8 +43,9 @@ pub(super) async fn restore(run: &Run<'_>, app: &AppId, id: &str, condition: &Co
             check(run, &inspect::inspect(session, &refreshed?, At::Argo).await?, &run.revisions(planned))?
         }
     }
-    idle(run, &hold.owners).await?;
-    undo(run, app, id, None).await
+    idle(run, &hold.owners, session.deadline()).await.map_err(|error| error.details(["the hold is still on"]))?;
+    let how = if run.plan.verb == Verb::Expire { "expired clean and is released" } else { "is released" };
+    undo(run, app, id, None, how).await
 }
 
 fn check(run: &Run, seen: &Inspection, planned: &[String]) -> Result<()> {
@@ -57,24 +63,26 @@ fn check(run: &Run, seen: &Inspection, planned: &[String]) -> Result<()> {
 }
 
 /// A parent that read the pause before it was lifted would write it back.
-async fn idle(run: &Run<'_>, owners: &[Node]) -> Result<()> {
-    let cluster = &run.session.cluster;
+async fn idle(run: &Run<'_>, owners: &[Node], deadline: Instant) -> Result<()> {
     for owner in owners.iter().filter(|owner| owner.kind == NodeKind::Application) {
-        if let Some(object) = cluster.find(&owner.into()).await?.filter(operation::is_busy) {
-            run.waiting(format!("{owner} is syncing"));
-            cluster.wait(&owner.into(), object, DRAIN, |object| !operation::is_busy(object)).await?;
+        if let Some(object) = run.session.cluster.find(&owner.into()).await? {
+            running::drain(run.session, owner, object, false, deadline).await?;
         }
     }
     Ok(())
 }
 
-async fn undo(run: &Run<'_>, app: &AppId, id: &str, give_back: Option<&Adoption>) -> Result<()> {
+async fn undo(run: &Run<'_>, app: &AppId, id: &str, give_back: Option<&Adoption>, how: &str) -> Result<()> {
+    let mut lifted = false;
     let lift = |object: &mut Value| {
         if let Some(mut hold) = Hold::of(object)?.filter(|hold| hold.id == id) {
             if run.plan.verb == Verb::Expire && !hold.is_overdue(run.session.now()) {
                 return Err(Error::refused("it was extended just now"));
             }
-            pause::unskip(object, &mut hold);
+            lifted = true;
+            if hold.sets_skip() {
+                pause::unskip(object, &mut hold);
+            }
             pause::restore(object, &hold);
             give_back.iter().for_each(|adoption| adoption.give_back(object));
             // A hold that failed must leave even an inert auto-sync as it was: a hand edit may rest on that.
@@ -84,15 +92,27 @@ async fn undo(run: &Run<'_>, app: &AppId, id: &str, give_back: Option<&Adoption>
         }
         Ok(())
     };
-    absent_is_none(run.session.cluster.update(&app.into(), lift).await).map(drop)
+    let Some(before) = run.session.cluster.find(&app.into()).await? else { return Ok(()) };
+    if let Some(after) = absent_is_none(run.write(&app.into(), before, lift).await)?.filter(|_| lifted) {
+        run.note(
+            Event::Released,
+            app,
+            format!("{} {how}; its policy is {}", app.name, pause::policy(&after).label()),
+            [],
+        );
+    }
+    Ok(())
 }
 
-pub(super) async fn unguard(run: &Run<'_>, owner: &Node, ids: &[String]) -> Result<()> {
+pub(super) async fn unguard(run: &Run<'_>, owner: &Node, ids: &[String], deadline: Instant) -> Result<()> {
     let remove = |object: &mut Value| guard::remove(object, |entry| ids.contains(&entry.id));
     let (cluster, target) = (&run.session.cluster, Target::from(owner));
     let Some(before) = cluster.find(&target).await? else { return Ok(()) };
-    // A set's late answer to an interrupted hold would add blank templates with no record left to take them out.
-    let before = cluster.wait(&target, before, ANSWER, |object| !set_owes_answer(object)).await?;
+    if !Guards::of(&before)?.is_some_and(|guards| ids.iter().any(|id| guards.entry(id).is_some())) {
+        return Ok(());
+    }
+    // While the guard is there, a pause that this sync writes back can still be traced and swept.
+    running::drain(run.session, owner, before.clone(), false, deadline).await?;
     let mut after = before.clone();
     remove(&mut after)?;
     // First, so that an interrupted release still has the guard to tell it that this is left to do.
@@ -102,7 +122,7 @@ pub(super) async fn unguard(run: &Run<'_>, owner: &Node, ids: &[String]) -> Resu
             .into_iter()
             .for_each(|error| run.warn(format!("A child of {owner} may lose its sync history: {}", error.cause)));
     }
-    absent_is_none(cluster.update_from(&target, before, remove).await).map(drop)
+    absent_is_none(run.write(&target, before, remove).await).map(drop)
 }
 
 /// What is left of the Plan's holds and guards.
@@ -111,23 +131,13 @@ pub(super) async fn read_back(run: &Run<'_>) -> Result<Vec<String>> {
         Step::Unguard { owner, .. } => Some(owner.clone()),
         _ => None,
     });
-    idle(run, &unguarded.collect::<Vec<_>>()).await?;
+    idle(run, &unguarded.collect::<Vec<_>>(), run.session.deadline()).await?;
     let find = async |node: &Node| run.session.cluster.find(&node.into()).await.map(Option::unwrap_or_default);
     let check = async |step: &Step| -> Result<Option<String>> {
         match step {
             Step::Restore { app, id, .. } => {
-                let object = find(&app.node()).await?;
-                if Hold::of(&object)?.is_some_and(|hold| hold.id == *id) {
-                    return Ok(Some(format!("the pause of {} is back", app.name)));
-                }
-                let how = if run.plan.verb == Verb::Expire { "expired clean and is released" } else { "is released" };
-                run.note(
-                    Event::Released,
-                    app,
-                    format!("{} {how}; its policy is {}", app.name, pause::policy(&object).label()),
-                    [],
-                );
-                Ok(None)
+                let is_back = Hold::of(&find(&app.node()).await?)?.is_some_and(|hold| hold.id == *id);
+                Ok(is_back.then(|| format!("the pause of {} is back", app.name)))
             }
             Step::Unguard { owner, ids } => {
                 let left = Guards::of(&find(owner).await?)?
@@ -150,22 +160,57 @@ pub(super) async fn read_back(run: &Run<'_>) -> Result<Vec<String>> {
 
 /// Undoes whatever a failed hold has written, and says how that went.
 pub(super) async fn take_back(run: &Run<'_>, error: Error) -> Error {
-    for step in run.plan.steps.iter().rev() {
-        let undone = match step {
-            Step::Pause { app, hold, adoption, .. } => undo(run, app, &hold.id, adoption.as_ref()).await,
-            Step::Guard { owner, entries } => {
-                unguard(run, owner, &entries.iter().map(|entry| entry.id.clone()).collect::<Vec<_>>()).await
-            }
-            _ => Ok(()),
-        };
-        // What could not be read was never written.
-        if let Some(failure) =
-            undone.err().filter(|failure| failure.cause != error.cause || error.kind != Kind::Forbidden)
+    let deadline = Instant::now() + BRIEFLY;
+    let undo_all = async || {
+        for step in run.plan.steps.iter().rev() {
+            let undone = match step {
+                Step::Pause { app, hold, adoption, .. } => {
+                    undo(run, app, &hold.id, adoption.as_ref(), "is not held after all").await
+                }
+                Step::Guard { owner, entries } => {
+                    unguard(run, owner, &entries.iter().map(|entry| entry.id.clone()).collect::<Vec<_>>(), deadline)
+                        .await
+                }
+                _ => Ok(()),
+            };
+            // What could not be read was never written.
+            undone.or_else(|failure| {
+                if failure.cause == error.cause && error.kind == Kind::Forbidden { Ok(()) } else { Err(failure) }
+            })?;
+        }
+        Ok::<_, Error>(())
+    };
+    // Twice, since a parent's sync may have written some of it back.
+    let undone = async {
+        undo_all().await?;
+        undo_all().await
+    }
+    .await;
+    run.outcome().results.clear();
+    match undone {
+        Ok(()) => error.details(["this hold left nothing behind"]),
+        Err(failure) => error
+            .details([format!("taking the hold back failed too: {}", failure.cause)])
+            .hint(format!("nothing counts as held; clean up with `synchold release {}`", run.plan.apps.join(" "))),
+    }
+}
+
+/// A release that has stopped after restoring an Application still takes that one's guards off.
+pub(super) async fn complete(run: &Run<'_>, error: Error) -> Error {
+    let noted = run.outcome().noted.clone();
+    let released = noted.iter().filter(|(entry, _)| entry.event == Event::Released);
+    let released: Vec<&String> = released.filter_map(|(entry, _)| Some(&entry.hold.as_ref()?.id)).collect();
+    let deadline = Instant::now() + BRIEFLY;
+    for step in &run.plan.steps {
+        let Step::Unguard { owner, ids } = step else { continue };
+        let ids: Vec<String> = ids.iter().filter(|id| released.contains(id)).cloned().collect();
+        if !ids.is_empty()
+            && let Err(failure) = unguard(run, owner, &ids, deadline).await
         {
             return error
-                .details([format!("taking the hold back failed too: {}", failure.cause)])
-                .hint(format!("nothing counts as held; clean up with `synchold release {}`", run.plan.apps.join(" ")));
+                .details([format!("{owner} still has a guard: {}", failure.cause)])
+                .hint(format!("`synchold release {}` removes what is left", run.plan.apps.join(" ")));
         }
     }
-    error.details(["this hold left nothing behind"])
+    error
 }

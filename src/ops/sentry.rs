@@ -15,7 +15,7 @@ use super::locate::Selection;
 pub use super::recollection::Recollection;
 use super::session::Session;
 use super::situation::{self, Situation};
-use super::{each, fleet, follow, lost};
+use super::{each, fleet, follow, lost, witness};
 use crate::model::alert::FIGHT;
 use crate::model::app::App;
 use crate::model::diff::Change;
@@ -88,7 +88,12 @@ pub async fn watch(
                 sentry.before = before.as_mut().await;
             }
             sentry.digest(finding).into_iter().for_each(&mut report);
-            while sentry.tasks.try_join_next().is_some() {}
+            // A follower that has died must not pass for a quiet one.
+            while let Some(ended) = sentry.tasks.try_join_next() {
+                if let Some(panic) = ended.err().and_then(|error| error.try_into_panic().ok()) {
+                    std::panic::resume_unwind(panic);
+                }
+            }
         }
     };
     tokio::join!(fleet, digest);
@@ -150,6 +155,7 @@ impl Sentry<'_> {
         let hold_of = |row: &Row| row.hold.as_ref().map(|hold| hold.id.clone());
         if hold_of(&row) == hold_of(&watched.row) {
             row.inherit(&watched.row);
+            row.vanished.clone_from(&watched.row.vanished);
         } else {
             watched.follower.take().iter().for_each(AbortHandle::abort);
             watched.follower = row.hold.is_some().then(|| self.follow(&id));
@@ -213,7 +219,13 @@ async fn reverted(session: &Session, app: &App, looks: &Semaphore) -> Option<Vec
     // A parent heals its children whenever a controller rewrites them, which is nobody's fix.
     app.last_self_heal()?.operation.sync.resources.iter().find(|key| key.group != ARGO_GROUP)?;
     let _turn = looks.acquire().await;
-    Some(lost::from_replica_sets(session, &app).await).filter(|lost| !lost.is_empty() || !app.heals_right_after_sync())
+    let lost = lost::from_replica_sets(session, &app).await;
+    // As after a sync, Argo CD may follow a discard with a self-heal that changes nothing.
+    let healed = app.last_self_heal()?.started_at?;
+    let discarded = witness::ledger(session, app.home(), &app.id()).await.discarded;
+    let needless =
+        app.heals_right_after_sync() || discarded.is_some_and(|at| healed.duration_since(at).as_secs().abs() < 15);
+    (!lost.is_empty() || !needless).then_some(lost)
 }
 
 /// The same rows, read once.
@@ -227,7 +239,7 @@ pub async fn once(session: &Session, only: &[AppId], before: &Recollection) -> R
             .then(|| before.drifting.get(&name).copied().or(row.drifting_since).unwrap_or(session.now()));
         let healed =
             row.detail.as_ref().and_then(|detail| detail.healed).filter(|at| session.now().duration_since(*at) < FIGHT);
-        if row.hold.is_none() && healed.is_none() {
+        if row.hold.is_none() && healed.is_none() || row.unreadable.is_some() {
             return Ok(());
         }
         let Some(object): Option<Value> = session.cluster.find(&(&row.id).into()).await? else { return Ok(()) };

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use tokio::sync::Mutex;
 
 use super::manifests::Rendered;
+use super::progress::Progress;
 use crate::argocd::{Api, Login};
 use crate::cluster::Cluster;
 use crate::cluster::connect::Contexts;
@@ -25,6 +26,10 @@ pub struct Options {
     pub context: Option<String>,
     pub namespace: Option<String>,
     pub read_only: bool,
+    /// In place of the config's.
+    pub wait: Option<jiff::SignedDuration>,
+    /// This process keeps time itself.
+    pub is_warden: bool,
     /// Never start a warden on this machine.
     pub no_warden: bool,
     /// If there are any, the only Applications to show or change.
@@ -53,6 +58,7 @@ pub struct Session {
     pub(super) contexts: Arc<Contexts>,
     /// An error here is reported when the API is wanted: nothing depends on it.
     pub(super) argo: Result<Option<Arc<Api>>>,
+    listener: Arc<dyn Fn(Progress) + Send + Sync>,
     pub(super) rendered: Arc<Rendered>,
     /// The destinations' kube contexts, opened once each.
     pub(super) destinations: Arc<Mutex<HashMap<String, Cluster>>>,
@@ -96,7 +102,8 @@ impl Session {
     }
 
     /// With this cluster alone: no kubeconfig and no Argo CD login.
-    pub fn on(cluster: Cluster, options: Options, config: Config, folders: Folders) -> Self {
+    pub fn on(cluster: Cluster, options: Options, mut config: Config, folders: Folders) -> Self {
+        config.wait = options.wait.unwrap_or(config.wait);
         let git = Git { cache: folders.cache.join("repos"), prompts: options.prompts, ..Git::default() };
         Self {
             cluster,
@@ -106,6 +113,7 @@ impl Session {
             folders,
             contexts: Arc::default(),
             argo: Ok(None),
+            listener: Arc::new(drop),
             rendered: Arc::default(),
             destinations: Arc::default(),
         }
@@ -131,6 +139,14 @@ impl Session {
         let mut session = self.clone();
         session.git.heads = Some(Default::default());
         session
+    }
+
+    pub fn telling(&self, listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        Self { listener: Arc::new(listener), ..self.clone() }
+    }
+
+    pub(super) fn tell(&self, progress: Progress) {
+        (self.listener)(progress);
     }
 
     /// For while the terminal is free.

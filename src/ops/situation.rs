@@ -8,6 +8,7 @@ use super::inspect::{self, At, Inspection};
 use super::lost;
 use super::owners::Owners;
 use super::session::Session;
+use super::witness::{Audience, Witness};
 use crate::model::app::App;
 use crate::model::diff::Change;
 use crate::model::error::Result;
@@ -15,7 +16,7 @@ use crate::model::hold::Hold;
 use crate::model::lineage::Lineage;
 use crate::model::object::Node;
 use crate::model::row::{Reverts, Row};
-use crate::model::runbook::{self, Next};
+use crate::model::runbook::{self, Next, Stage};
 
 /// `status` has to answer when Git does not.
 const GIT_PATIENCE: Duration = Duration::from_secs(3);
@@ -34,7 +35,10 @@ impl Situation {
     pub(super) fn new(seen: Inspection, lineage: &Result<Lineage>) -> Self {
         let mut row = Row::of(&seen.app);
         row.check_guards(lineage);
-        let next = runbook::next(&seen.app, row.hold.as_deref(), &seen.diff);
+        let next = match row.awaited.first() {
+            Some(awaited) => Next { stage: Stage::Hold, why: format!("A fix is NOT SAFE yet: {awaited}.") },
+            None => runbook::next(&seen.app, row.hold.as_deref(), &seen.diff),
+        };
         Self { owners: lineage.as_ref().map(Lineage::owners).map_err(Clone::clone), seen, row, next }
     }
 
@@ -43,15 +47,17 @@ impl Situation {
         let edits: Vec<Change> = self.seen.diff.hand_edits().cloned().collect();
         row.breaches.clone_from(&self.row.breaches);
         row.unchecked = self.row.unchecked;
-        if row.breaches.is_empty() || row.last_edits.is_empty() {
-            row.last_edits.clone_from(&edits);
-        }
+        row.awaited.clone_from(&self.row.awaited);
+        row.vanished.clone_from(&self.row.vanished);
         row.uncommitted = Some(edits);
         row.unsettled = runbook::unsettled(
             &self.seen.app,
             self.row.detail.as_ref().map(|detail| detail.policy).unwrap_or_default(),
             &self.seen.diff,
         );
+        if row.is_overwritten() {
+            row.unsettled = Some("a sync has overwritten a hand edit".into());
+        }
     }
 }
 
@@ -75,12 +81,19 @@ pub async fn read(session: &Session, object: &Value) -> Result<Situation> {
     let reverted =
         async { Some((healed?, lost::from_replica_sets(session, &app).await)).filter(|(_, lost)| !lost.is_empty()) };
     let (mut situation, reverted) = tokio::join!(around(session, object, look), reverted);
-    situation.row.reverts = reverted.map(|(at, lost)| Box::new(Reverts::after(None, at, lost)));
+    situation.row.reverts = reverted
+        .filter(|_| situation.row.vanished.is_empty())
+        .map(|(at, lost)| Box::new(Reverts::after(None, at, lost)));
     Ok(situation)
 }
 
 async fn around(session: &Session, object: &Value, look: impl Future<Output = Inspection>) -> Situation {
     let owners = Owners::new(&session.cluster);
-    let (seen, lineage) = tokio::join!(look, owners.lineage(object));
-    Situation::new(seen, &lineage)
+    let witness = async { Some(Witness::of(session, &App::read(object).ok()?, Audience::ThisMachine).await) };
+    let (seen, lineage, witness) = tokio::join!(look, owners.lineage(object), witness);
+    let mut situation = Situation::new(seen, &lineage);
+    if let Some(mut witness) = witness {
+        situation.row.vanished = witness.look(session, &situation.seen).await;
+    }
+    situation
 }

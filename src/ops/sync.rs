@@ -3,24 +3,26 @@
 use std::time::Duration;
 
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::apply::Run;
 pub use super::autosync::plan_refresh;
 use super::inspect::{self, At, Inspection};
 use super::session::Session;
 pub use super::windows::windows;
-use super::{autosync, discard, manifests, pause, refresh, release};
+use super::{autosync, discard, follow, lost, manifests, refresh, release};
 use crate::cluster::Target;
 use crate::model::app::App;
 use crate::model::diff::{Change, Origin};
-use crate::model::error::{Error, Result};
-use crate::model::journal::Event;
+use crate::model::error::{Error, Kind, Result};
+use crate::model::journal::{Event, Kept};
 use crate::model::object::{Key, SKIP_RECONCILE};
 use crate::model::plan::{Plan, Step, Sync, Verb};
 use crate::model::text::{is_sha, short_revisions, short_sha};
-use crate::model::{json, operation, preview, survey, window};
+use crate::model::{json, ledger, operation, preview, survey, window};
 
 const LONGEST_SYNC: Duration = Duration::from_secs(600);
+const SHORT_SYNC: Duration = Duration::from_secs(45);
 const SHOWN_COMMITS: usize = 20;
 const SHOWN_RESOURCES: usize = 12;
 
@@ -39,6 +41,7 @@ pub async fn plan(session: &Session, object: &Value, request: &Request) -> Resul
 
 /// The same, with more resources chosen as `Kind/name` or `namespace/Kind/name`.
 pub async fn plan_named(session: &Session, object: &Value, request: &Request, names: &[String]) -> Result<Plan> {
+    let object = &after_auto_sync(session, object).await?;
     let mut seen = inspect::for_writing(session, object).await?;
     if let Some(revision) = &request.revision {
         let revisions = resolve(session, &seen, revision).await?;
@@ -67,6 +70,20 @@ pub async fn plan_named(session: &Session, object: &Value, request: &Request, na
     }
     add_steps(session, &mut plan, &seen, &request).await?;
     Ok(plan)
+}
+
+/// The Application once an automatic sync that is running has ended, or as it is if that takes long.
+pub(super) async fn after_auto_sync(session: &Session, object: &Value) -> Result<Value> {
+    let app = App::read(object)?;
+    if app.metadata.skips_reconcile() {
+        return Ok(object.clone());
+    }
+    let (target, what) = (Target::from(&app.id()), format!("the end of the automatic sync of {}", app.name()));
+    let ended = session.cluster.until(&target, object.clone(), |object| !operation::is_automated(object));
+    match session.patiently(&what, session.deadline().min(Instant::now() + SHORT_SYNC), ended).await {
+        Err(error) if error.kind == Kind::Unanswered => session.cluster.get(&target).await,
+        ended => ended,
+    }
 }
 
 fn named(seen: &Inspection, typed: &str) -> Result<Key> {
@@ -196,7 +213,7 @@ pub(super) async fn sync(run: &Run<'_>, step: &Sync) -> Result<()> {
     let (session, target) = (run.session, Target::from(&step.app));
     let cluster = &session.cluster;
     let revisions = run.revisions(&step.revisions);
-    let (user, refreshed) = tokio::join!(cluster.user(), refresh::refresh(cluster, &step.app, false));
+    let (user, refreshed) = tokio::join!(cluster.user(), refresh::refresh(session, &step.app, false));
     let does_it = |operation: &operation::Operation| {
         let sync = &operation.sync;
         operation.revisions() == revisions && sync.resources == step.resources && (sync.prune || !step.prune)
@@ -206,7 +223,9 @@ pub(super) async fn sync(run: &Run<'_>, step: &Sync) -> Result<()> {
         App::read(object)
             .is_ok_and(|app| app.operation.is_some_and(|running| running.initiated_by.automated && !does_it(&running)))
     };
-    let refreshed = cluster.wait(&target, refreshed?, pause::DRAIN * 10, |object| !is_lesser(object)).await?;
+    let what = format!("the end of the automatic sync of {}", step.app.name);
+    let free = cluster.until(&target, refreshed?, |object| !is_lesser(object));
+    let refreshed = session.patiently(&what, session.deadline(), free).await?;
     let seen = inspect::inspect(session, &refreshed, At::Exactly(revisions.clone())).await?;
     if let Some(error) = seen
         .app
@@ -227,7 +246,7 @@ pub(super) async fn sync(run: &Run<'_>, step: &Sync) -> Result<()> {
         refuse_overwriting(session, &seen, &step.resources)?;
     }
     let mut sent = false;
-    let asked = cluster.update_from(&target, refreshed, |object| {
+    let asked = run.write(&target, refreshed, |object| {
         let app = App::read(object)?;
         match (&app.operation, &app.status.operation_state) {
             // Auto-sync got there first, or our own write did and its reply was lost.
@@ -253,8 +272,13 @@ pub(super) async fn sync(run: &Run<'_>, step: &Sync) -> Result<()> {
         }
         !operation::is_busy(object)
     });
-    let app = App::read(&ended.await?)?;
-    match &app.status.operation_state {
+    let mut meanwhile = Vec::new();
+    let object = tokio::select! {
+        ended = ended => ended?,
+        () = follow::new_edits(session, &seen, &mut meanwhile) => unreachable!("it watches until it is dropped"),
+    };
+    let app = App::read(&object)?;
+    let synced = match &app.status.operation_state {
         _ if app.is_busy() => Err(Error {
             cause: format!("the sync of {} has not ended in {} s", app.name(), LONGEST_SYNC.as_secs()),
             ..busy(&app)
@@ -271,5 +295,29 @@ pub(super) async fn sync(run: &Run<'_>, step: &Sync) -> Result<()> {
         state => Err(Error::refused(format!("the sync of {} did not succeed", app.name()))
             .details(state.iter().map(|state| state.summary()))
             .hint(format!("any hold stays; fix the cause, then `synchold sync {}`", app.name()))),
+    };
+    if meanwhile.is_empty() { synced } else { synced.and(rescue(run, app, revisions, meanwhile).await) }
+}
+
+/// Hand edits that were made while the sync ran were in no plan, so nobody has given them up.
+async fn rescue(run: &Run<'_>, app: App, revisions: Vec<String>, mut edits: Vec<Change>) -> Result<()> {
+    let (name, id, held) = (app.name(), app.id(), matches!(app.metadata.hold(), Ok(Some(_))));
+    let live = inspect::of_app(run.session, app, At::Exactly(revisions)).await.live;
+    edits.retain(|edit| !live.unreadable.contains_key(&edit.resource) && !ledger::is_live(&Kept::of(edit), &live));
+    if edits.is_empty() {
+        return Ok(());
     }
+    let told: Vec<String> = edits.iter().map(Change::summary).collect();
+    let all = edits.len();
+    edits.retain(|edit| held && Kept::of(edit).can_be_reapplied() && live.objects.contains_key(&edit.resource));
+    edits.iter_mut().for_each(|edit| edit.git = edit.path.get(&live.objects[&edit.resource]).cloned());
+    let is_back = !edits.is_empty() && lost::apply_edits(run, &id, &edits).await.is_ok() && edits.len() == all;
+    let (fate, hint) = if is_back {
+        ("that is put back", format!("the hold stays; `synchold finish {name}` commits that too"))
+    } else {
+        ("that is LOST", format!("make it again under a hold, then run `synchold finish {name}`"))
+    };
+    Err(Error::refused(format!("the sync overwrote what someone changed by hand meanwhile; {fate}"))
+        .details(told)
+        .hint(hint))
 }

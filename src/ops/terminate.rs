@@ -4,12 +4,14 @@ use serde_json::Value;
 
 use super::apply::Run;
 use super::session::Session;
-use super::{hold, pause};
+use super::{hold, running};
+use crate::model::app::App;
 use crate::model::error::{Error, Result};
+use crate::model::hold::Hold;
 use crate::model::journal::Event;
 use crate::model::object::AppId;
-use crate::model::operation;
 use crate::model::plan::{Plan, Step, Verb};
+use crate::model::{notice, operation};
 
 pub fn plan(session: &Session, object: &Value) -> Result<Plan> {
     let (mut plan, apps) = hold::start(session, Verb::Terminate, std::slice::from_ref(object))?;
@@ -27,7 +29,33 @@ pub fn plan(session: &Session, object: &Value) -> Result<Plan> {
 }
 
 pub(super) async fn terminate(run: &Run<'_>, app: &AppId) -> Result<()> {
-    pause::stop(run, app).await?;
+    let session = run.session;
+    running::stop(session, app, session.cluster.get(&app.into()).await?, session.deadline()).await?;
     run.note(Event::Terminated, app, format!("the operation of {} is terminated", app.name), []);
+    Ok(())
+}
+
+pub fn plan_turning_away(session: &Session, object: &Value) -> Result<Plan> {
+    let (mut plan, apps) = hold::start(session, Verb::Terminate, std::slice::from_ref(object))?;
+    plan.steps.push(Step::TurnAway { app: apps[0].id() });
+    Ok(plan)
+}
+
+pub(super) async fn turn_away(run: &Run<'_>, app: &AppId) -> Result<()> {
+    let mut parked = None;
+    let fail = |object: &mut Value| {
+        let read = App::read(object)?;
+        if let Some(mut hold) = Hold::of(object)?.filter(|hold| hold.sets_skip() && operation::is_parked(&read)) {
+            parked = read.operation.as_ref().map(|asked| asked.trigger());
+            operation::turn_away(object, &notice::text(&hold.owner, hold.expires, &hold.reason));
+            hold.last_operation = read.status.reconciled_at;
+            hold.write(object);
+        }
+        Ok(())
+    };
+    run.session.cluster.update(&app.into(), fail).await?;
+    parked.into_iter().for_each(|parked| {
+        run.note(Event::Terminated, app, format!("a {parked} of {} was turned away: it is held", app.name), [])
+    });
     Ok(())
 }

@@ -2,19 +2,35 @@
 
 use serde_json::Value;
 
-use super::apply::Run;
+use super::apply::{self, Run};
 use super::inspect::{self, At, Inspection};
 use super::session::Session;
-use super::{journal, pause, refresh, release};
+use super::witness::{self, Audience};
+use super::{journal, refresh, release, sync};
 use crate::model::app::App;
 use crate::model::error::{Error, Kind, Result};
 use crate::model::hold::Pushed;
 use crate::model::journal::Event;
 use crate::model::object::AppId;
+use crate::model::plan::{Plan, Step, Verb};
 use crate::model::verify::{self, Check, Evidence};
 use crate::model::{duration, fields, operation};
 
-pub async fn verify(session: &Session, object: &Value) -> Result<Vec<Check>> {
+/// Under a hold's own skip-reconcile Argo CD's verdict is frozen, so where nothing can be lost that is lifted meanwhile.
+pub async fn verify(session: &Session, object: &Value, interrupt: impl Future<Output = ()>) -> Result<Vec<Check>> {
+    let app = App::read(object)?;
+    if app.metadata.hold()?.is_some_and(|hold| hold.sets_skip()) && session.may_write().is_ok() && !app.is_busy() {
+        let diff = inspect::of_app(session, app.clone(), At::Latest).await.diff;
+        if diff.hand_edits().next().is_none() && diff.risks().next().is_none() {
+            let mut plan = Plan::new(Verb::Verify, &session.cluster.context, std::slice::from_ref(&app));
+            plan.steps = vec![Step::LeaveSkip { app: app.id() }, Step::Verify { app: app.id(), must_pass: false }];
+            return Ok(Box::pin(apply::apply_until(session, &plan, interrupt)).await?.checks);
+        }
+    }
+    checks(session, object).await
+}
+
+async fn checks(session: &Session, object: &Value) -> Result<Vec<Check>> {
     let (object, seen) = look(session, object).await?;
     let pushed = seen.app.metadata.hold()?.and_then(|hold| hold.pushed);
     let deployed = match &pushed {
@@ -23,19 +39,23 @@ pub async fn verify(session: &Session, object: &Value) -> Result<Vec<Check>> {
     };
     let writes = seen.live.objects.iter().filter_map(|(key, live)| {
         let person = fields::last_person(
-            &fields::writers(live).into_iter().filter(|writer| writer.name != "synchold").collect::<Vec<_>>(),
+            &fields::writers(live).into_iter().filter(|writer| writer.name != fields::OWN_MANAGER).collect::<Vec<_>>(),
         )?;
         Some((format!("{} on {key}", person.name), person.at?))
     });
     let last_hand_write = writes.max_by_key(|(_, at)| *at);
     let released = seen.app.metadata.hold()?.is_none();
-    let guards = if released { release::guards_of(session, &[object]).await? } else { Vec::new() };
+    let (guards, vanished) = tokio::join!(
+        async { if released { release::leftovers(session, &object).await } else { Ok(Vec::new()) } },
+        witness::vanished(session, &seen, Audience::ThisMachine)
+    );
     let mut checks = verify::checks(&Evidence {
         app: &seen.app,
         diff: &seen.diff,
         pushed: deployed,
         last_hand_write,
-        guards: guards.iter().map(|(owner, _)| owner.to_string()).collect(),
+        leftovers: guards?,
+        vanished,
         now: session.now(),
     });
     if released {
@@ -81,13 +101,11 @@ async fn look(session: &Session, object: &Value) -> Result<(Value, Inspection)> 
 /// Refreshed, and past any automatic sync. Argo CD often follows a sync with a self-heal that changes nothing,
 /// since it compares before its cache has the new objects.
 async fn settled(session: &Session, app: AppId, object: Value) -> Result<Value> {
-    let (cluster, app) = (&session.cluster, &app);
-    let object = refresh::refresh_from(cluster, app, object, false).await?;
+    let object = refresh::refresh_from(session, &app, object, false).await?;
     if !operation::is_automated(&object) {
         return Ok(object);
     }
-    cluster.wait(&app.into(), object, pause::DRAIN * 3, |object| !operation::is_busy(object)).await?;
-    refresh::refresh(cluster, app, false).await
+    refresh::refresh_from(session, &app, sync::after_auto_sync(session, &object).await?, false).await
 }
 
 /// Whether the last sync was of the pushed commit or a descendant.
@@ -103,11 +121,14 @@ async fn is_deployed(session: &Session, seen: &Inspection, pushed: &Pushed) -> O
     Some(repo.has(&pushed.commit) && repo.contains(&synced, &pushed.commit).ok()?)
 }
 
-pub(super) async fn step(run: &Run<'_>, app: &AppId) -> Result<()> {
-    let checks = verify(run.session, &run.session.cluster.get(&app.into()).await?).await?;
+pub(super) async fn step(run: &Run<'_>, app: &AppId, must_pass: bool) -> Result<()> {
+    let checks = checks(run.session, &run.session.cluster.get(&app.into()).await?).await?;
     run.outcome().checks.clone_from(&checks);
     if verify::passed(&checks) {
         run.note(Event::Verified, app, format!("{} passed its checks", app.name), checks.iter().map(Check::line));
+        return Ok(());
+    }
+    if !must_pass {
         return Ok(());
     }
     Err(Error::refused(format!("{} did not pass its checks", app.name))

@@ -14,6 +14,8 @@ const MOST_RENDERED: usize = 12;
 pub struct Readers<'a> {
     all: Vec<Reader<'a>>,
     pub listed: usize,
+    /// Those that cannot be read, and so may read anything.
+    pub unreadable: Vec<String>,
 }
 
 struct Reader<'a> {
@@ -53,7 +55,8 @@ impl<'a> Readers<'a> {
             Some(Reader { paths, shared, workspace })
         };
         let others = others.iter().filter(|app| app.metadata.uid != ours.app.metadata.uid);
-        Self { listed: others.clone().count(), all: others.filter_map(reader).collect() }
+        let unreadable = others.clone().filter(|app| app.unreadable.is_some()).map(App::name).collect();
+        Self { listed: others.clone().count(), unreadable, all: others.filter_map(reader).collect() }
     }
 
     pub(super) fn reading(&self, file: &str) -> impl Iterator<Item = usize> {

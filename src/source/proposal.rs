@@ -26,6 +26,8 @@ pub struct Proposal {
     pub others: Vec<Affected>,
     /// How many other Applications could be looked at.
     pub listed: usize,
+    /// The Applications that cannot be read.
+    pub unreadable: Vec<String>,
 }
 
 impl Proposal {
@@ -45,7 +47,8 @@ impl Proposal {
         let others = readers.affected(workspace, source);
         let feeds_their_secret = others.iter().flat_map(|other| &other.changes).any(|change| change.contains(HIDDEN));
         let files = file_edits(tree, &|file| feeds_their_secret || secret(file))?;
-        Ok(Self { source, files, others, listed: readers.listed, ..Self::default() })
+        let unreadable = readers.unreadable.clone();
+        Ok(Self { source, files, others, listed: readers.listed - unreadable.len(), unreadable, ..Self::default() })
     }
 }
 

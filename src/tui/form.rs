@@ -6,7 +6,8 @@ use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 use super::job::Job;
 use crate::model::diff::Change;
 use crate::model::error::{Error, Kind};
-use crate::model::hold::{LONGEST_REASON, LONGEST_TICKET, Mode, OnExpiry, checked_text};
+use crate::model::hold::{LONGEST_REASON, LONGEST_TICKET, OnExpiry, checked_text};
+use crate::model::mode::Wanted;
 use crate::model::object::AppId;
 use crate::model::plan::Verb;
 use crate::model::text::{clean, printable};
@@ -84,7 +85,7 @@ pub struct Form {
     pub focus: Field,
     /// In the order of the fields.
     texts: [TextBox; 4],
-    pub mode: Mode,
+    pub mode: Wanted,
     pub on_expiry: OnExpiry,
     pub error: Option<Error>,
     /// Hand edits to apply again.
@@ -96,7 +97,7 @@ pub struct Form {
 impl Form {
     /// The reason has the focus: it is the one field with no default.
     pub fn new(verb: Verb, apps: Vec<AppId>) -> Self {
-        let (texts, mode, on_expiry) = (["30m", "", "", ""].map(TextBox::line), Mode::default(), OnExpiry::default());
+        let (texts, mode, on_expiry) = (["30m", "", "", ""].map(TextBox::line), Wanted::default(), OnExpiry::default());
         Self {
             verb,
             apps,
@@ -153,8 +154,9 @@ impl Form {
 
     pub fn choose(&mut self) {
         match (self.focus, self.mode, self.on_expiry) {
-            (Field::Mode, Mode::Sync, _) => self.mode = Mode::Reconcile,
-            (Field::Mode, Mode::Reconcile, _) => self.mode = Mode::Sync,
+            (Field::Mode, Wanted::Auto, _) => self.mode = Wanted::Sync,
+            (Field::Mode, Wanted::Sync, _) => self.mode = Wanted::Reconcile,
+            (Field::Mode, Wanted::Reconcile, _) => self.mode = Wanted::Auto,
             (Field::OnExpiry, _, OnExpiry::Safe) => self.on_expiry = OnExpiry::Remind,
             (Field::OnExpiry, _, OnExpiry::Remind) => self.on_expiry = OnExpiry::Safe,
             _ => {}
@@ -181,9 +183,15 @@ impl Form {
         };
         let restore = self.asks_policy.then(|| foreign::parse_policy(&policy).ok_or_else(unknown)).transpose()?;
         let job = match self.verb {
-            Verb::Hold => {
-                Job::Hold(Request { length, reason, ticket, mode: self.mode, on_expiry: self.on_expiry, restore })
-            }
+            Verb::Hold => Job::Hold(Request {
+                length,
+                reason,
+                ticket,
+                mode: self.mode,
+                on_expiry: self.on_expiry,
+                restore,
+                alone: false,
+            }),
             _ => Job::Extend { length, reason },
         };
         Ok(if self.lost.is_empty() { job } else { Job::Reapply(Box::new(job), self.lost.clone()) })

@@ -12,7 +12,8 @@ use crate::model::object::AppId;
 use crate::model::plan::Plan;
 use crate::model::row::Row;
 use crate::model::runbook::Next;
-use crate::ops::apply::{Outcome, Progress};
+use crate::ops::apply::Outcome;
+use crate::ops::progress::Progress;
 
 pub enum Message {
     Input(crossterm::event::Event),

@@ -32,10 +32,11 @@ pub use self::companion::{Companion, key_namer};
 use self::effects::Runner;
 use self::message::{Effect, Errand, Message};
 use self::state::State;
-use self::terminal::{Screen, Signals, tell};
+use self::terminal::{Screen, tell};
 use crate::model::error::{Context, Result};
 use crate::ops::editor;
 use crate::ops::session::Session;
+use crate::ops::signals::Signals;
 
 /// The least time between two frames: after a key, and after news from the cluster.
 const FRAME_AFTER_KEY: Duration = Duration::from_millis(8);
@@ -63,6 +64,10 @@ async fn start(session: &Session, app: Option<&str>, companion: Option<Companion
     let (state, runner) = Box::pin(enter(session, app, companion.as_ref())).await?;
     let mut tui = Tui { state, runner, companion, signals: Signals::catch()?, parting: Vec::new() };
     let code = tui.run().await;
+    if let Some(outcome) = tui.runner.wind_up().await {
+        tui.state.dialog = None;
+        tui.parting.extend(outcome.map_or_else(|error| error.lines(), |outcome| outcome.results));
+    }
     tui.leave();
     tui.parting.iter().for_each(|line| tell(line));
     code

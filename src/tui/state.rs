@@ -24,7 +24,8 @@ use crate::model::object::AppId;
 use crate::model::plan::{FileEdit, Plan, Step};
 use crate::model::row::Row;
 use crate::model::text::count;
-use crate::ops::apply::{Outcome, Progress};
+use crate::ops::apply::Outcome;
+use crate::ops::progress::Progress;
 
 pub struct State {
     pub keymap: Keymap,
@@ -119,7 +120,10 @@ impl Running {
     /// Whether it waits for someone else, so that leaving it cuts no write short.
     pub fn only_waits(&self) -> bool {
         matches!(self.progress.last(), Some(Progress::Waiting(_)))
-            && matches!(self.step(), Some(Step::AwaitMerge { .. } | Step::Sync(_) | Step::Verify { .. }))
+            && matches!(
+                self.step(),
+                Some(Step::AwaitMerge { .. } | Step::Sync(_) | Step::Verify { .. } | Step::ConfirmHeld { .. })
+            )
     }
 }
 
@@ -196,6 +200,15 @@ impl State {
     /// The selected Application may be known before the list is.
     pub fn row(&self) -> Option<&Row> {
         self.fleet.get(&self.selected.as_ref()?.id).or(self.picture().map(|picture| &picture.row))
+    }
+
+    /// With the lost edits, which the list knows only of Applications that are held.
+    pub fn row_in_full(&self) -> Option<Row> {
+        let row = self.row()?.clone();
+        Some(Row {
+            vanished: self.picture().map_or(row.vanished.clone(), |picture| picture.row.vanished.clone()),
+            ..row
+        })
     }
 
     pub fn offers(&self, action: Action) -> bool {

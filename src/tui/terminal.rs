@@ -11,10 +11,10 @@ use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute, style};
 use ratatui::backend::CrosstermBackend;
 use ratatui::{Frame, Terminal};
-use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::model::error::{Context, Error, Result};
 use crate::model::text;
+use crate::ops::signals::Signals;
 
 /// The panic hook, on any thread, and the guard may both give the terminal back. Only the first does.
 static TAKEN: AtomicBool = AtomicBool::new(false);
@@ -101,36 +101,5 @@ pub(super) async fn or_interrupt<T>(work: impl Future<Output = Result<T>>) -> Re
     tokio::select! {
         done = work => done,
         _ = signals.next() => Err(Error::failed("interrupted part of the way through")),
-    }
-}
-
-/// The signals that end a program.
-pub struct Signals {
-    hangup: Signal,
-    interrupt: Signal,
-    terminate: Signal,
-}
-
-fn catch(kind: SignalKind) -> Result<Signal> {
-    signal(kind).context("cannot catch signals")
-}
-
-impl Signals {
-    pub fn catch() -> Result<Self> {
-        let (hangup, terminate) = (catch(SignalKind::hangup())?, catch(SignalKind::terminate())?);
-        Ok(Self { hangup, interrupt: catch(SignalKind::interrupt())?, terminate })
-    }
-
-    pub fn forget_interrupts(&mut self) -> Result<()> {
-        catch(SignalKind::interrupt()).map(|fresh| self.interrupt = fresh)
-    }
-
-    /// The exit code that a shell would give.
-    pub async fn next(&mut self) -> u8 {
-        tokio::select! {
-            _ = self.hangup.recv() => 129,
-            _ = self.interrupt.recv() => 130,
-            _ = self.terminate.recv() => 143,
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! The warden's writes, and when each is due: releasing holds that expired clean, and sweeping orphaned guards.
+//! The warden's writes, and when each is due: settling holds, releasing those that expired clean, and sweeping guards.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
@@ -8,16 +8,25 @@ use tokio::time::Instant;
 
 use super::Settings;
 use crate::model::error::Result;
-use crate::model::hold::OnExpiry;
-use crate::model::object::AppId;
+use crate::model::hold::{Hold, OnExpiry};
+use crate::model::object::{AppId, Node, NodeKind};
 use crate::model::row::Row;
 use crate::ops::apply::{self, Outcome};
 use crate::ops::session::Session;
-use crate::ops::{orphans, release};
+use crate::ops::{hold, orphans, release, siblings, terminate};
 
-const RETRY_RELEASE: Duration = Duration::from_secs(30);
+const FIRST_TRY: SignedDuration = SignedDuration::from_secs(3);
+const RETRY: Duration = Duration::from_secs(30);
 const RETRY_CHANGED: Duration = Duration::from_secs(1);
+const MEND: SignedDuration = SignedDuration::from_secs(5);
 const SWEEP: SignedDuration = SignedDuration::from_mins(10);
+
+#[derive(Clone, Copy)]
+enum Chore {
+    TurnAway,
+    Settle,
+    Expire,
+}
 
 struct Attempt {
     at: Instant,
@@ -41,21 +50,22 @@ pub struct Chores {
     next_sweep: Option<Timestamp>,
     /// Holds whose Application was deleted: their guards go at once.
     deleted: BTreeSet<String>,
+    mended: Timestamp,
     pub orphans: usize,
 }
 
 impl Chores {
     pub fn new(session: &Session, settings: &Settings) -> Self {
         let next_sweep = settings.apps.is_empty().then_some(Timestamp::MIN);
-        let (attempts, deleted, orphans) = Default::default();
-        Self { session: session.clone(), settings: settings.clone(), attempts, next_sweep, deleted, orphans }
+        let (attempts, deleted, mended, orphans) = Default::default();
+        Self { session: session.clone(), settings: settings.clone(), attempts, next_sweep, deleted, mended, orphans }
     }
 
     pub fn is_busy(&self) -> bool {
         self.next_sweep.is_some() || !self.deleted.is_empty() || self.attempts.values().any(|attempt| attempt.running)
     }
 
-    pub fn is_releasing(&self, id: &AppId) -> bool {
+    pub fn is_at_work_on(&self, id: &AppId) -> bool {
         self.attempts.get(id).is_some_and(|attempt| attempt.running)
     }
 
@@ -64,39 +74,81 @@ impl Chores {
         self.next_sweep = Some(Timestamp::MIN);
     }
 
-    /// Each counts as running until [`Self::release_ended`].
-    pub fn due_releases(
-        &mut self,
-        rows: &BTreeMap<AppId, Row>,
-    ) -> Vec<impl Future<Output = (AppId, Result<Outcome>)> + use<>> {
-        let (now, mut releases) = (self.session.now(), Vec::new());
+    /// A `hold` may have been killed between its guards and its pause.
+    pub fn note_announced(&mut self, hold: &Hold) {
+        if !hold.owners.is_empty() {
+            self.sweep_soon();
+        }
+    }
+
+    pub fn sweep_soon(&mut self) {
+        self.next_sweep = Some(Timestamp::MIN);
+    }
+
+    /// Each counts as running until [`Self::ended`].
+    pub fn due(&mut self, rows: &BTreeMap<AppId, Row>) -> Vec<impl Future<Output = (AppId, Result<Outcome>)> + use<>> {
+        let (now, mut chores) = (self.session.now(), Vec::new());
         self.attempts.retain(|id, attempt| attempt.running || rows.contains_key(id));
-        for row in rows.values().filter(|_| !self.settings.notify_only) {
-            let due = row.hold.as_ref().is_some_and(|hold| hold.is_overdue(now) && hold.on_expiry == OnExpiry::Safe);
+        for (row, hold) in rows.values().filter_map(|row| Some((row, row.hold.as_deref()?))) {
+            // The `hold` that is waiting gets the first try, and one that nobody came back to just expires.
+            let settles = hold.waiting.is_some()
+                && (self.settings.once || now.duration_since(hold.since) > FIRST_TRY)
+                && -hold.left(now) < self.session.config.wait;
+            let expires = hold.is_overdue(now)
+                && hold.on_expiry == OnExpiry::Safe
+                && row.uncommitted.as_ref().is_none_or(Vec::is_empty)
+                && (hold.waiting.is_none() || -hold.left(now) >= self.session.config.wait);
+            let chore = match () {
+                () if row.detail.is_none() => continue,
+                () if row.parked => Chore::TurnAway,
+                () if settles => Chore::Settle,
+                () if expires => Chore::Expire,
+                () => continue,
+            };
             let changed = |last: &Attempt| {
-                (&last.on.sync, &last.on.uncommitted, &last.on.unsettled)
-                    != (&row.sync, &row.uncommitted, &row.unsettled)
+                (
+                    &last.on.sync,
+                    &last.on.uncommitted,
+                    &last.on.unsettled,
+                    &last.on.awaited,
+                    &last.on.hold,
+                    last.on.parked,
+                ) != (&row.sync, &row.uncommitted, &row.unsettled, &row.awaited, &row.hold, row.parked)
             };
-            let again = |last: &Attempt| {
-                !last.running && last.at.elapsed() > if changed(last) { RETRY_CHANGED } else { RETRY_RELEASE }
-            };
-            if due && row.uncommitted.as_ref().is_none_or(Vec::is_empty) && self.attempts.get(&row.id).is_none_or(again)
-            {
+            let again =
+                |last: &Attempt| !last.running && last.at.elapsed() > if changed(last) { RETRY_CHANGED } else { RETRY };
+            if self.attempts.get(&row.id).is_none_or(again) {
                 self.attempts.insert(row.id.clone(), Attempt { at: Instant::now(), running: true, on: row.clone() });
                 let (session, id) = (self.session.clone(), row.id.clone());
-                releases.push(async move {
-                    let released = release_expired(&session, &id).await;
-                    (id, released)
+                chores.push(async move {
+                    let done = carry_out(&session, &id, chore).await;
+                    (id, done)
                 });
             }
         }
-        releases
+        chores
     }
 
-    pub fn release_ended(&mut self, id: &AppId) {
+    pub fn ended(&mut self, id: &AppId) {
         if let Some(attempt) = self.attempts.get_mut(id) {
             (attempt.running, attempt.at) = (false, Instant::now());
         }
+    }
+
+    pub fn due_mending(&mut self, rows: &BTreeMap<AppId, Row>) -> Option<impl Future<Output = Result<()>> + use<>> {
+        let (session, now) = (self.session.clone(), self.session.now());
+        let owners = rows.values().flat_map(|row| &row.hold).flat_map(|hold| &hold.owners);
+        let parents: BTreeSet<Node> = owners.filter(|owner| owner.kind == NodeKind::Application).cloned().collect();
+        if parents.is_empty() || now.duration_since(self.mended) < MEND {
+            return None;
+        }
+        let after = std::mem::replace(&mut self.mended, now);
+        Some(async move {
+            for parent in parents {
+                siblings::mend(&session, &parent, after).await?;
+            }
+            Ok(())
+        })
     }
 
     pub fn due_sweep(&mut self) -> Option<impl Future<Output = Result<Swept>> + use<>> {
@@ -108,7 +160,8 @@ impl Chores {
 
     pub fn sweep_ended(&mut self, swept: &Swept) {
         let usual = self.session.now() + SWEEP;
-        let next = self.settings.apps.is_empty().then(|| swept.next.map_or(usual, |next| next.min(usual)));
+        let next =
+            self.settings.apps.is_empty().then(|| swept.next.map_or(usual, |next| next.min(usual))).or(swept.next);
         // A deletion during the sweep has asked for another.
         self.next_sweep = self.next_sweep.or(next);
         self.deleted.retain(|_| self.next_sweep == Some(Timestamp::MIN));
@@ -116,8 +169,14 @@ impl Chores {
     }
 }
 
-async fn release_expired(session: &Session, id: &AppId) -> Result<Outcome> {
-    apply::apply(session, &release::plan_expiry(session, id).await?, &|_| {}).await
+async fn carry_out(session: &Session, id: &AppId, chore: Chore) -> Result<Outcome> {
+    let object = session.cluster.get(&id.into()).await?;
+    let plan = match chore {
+        Chore::TurnAway => terminate::plan_turning_away(session, &object)?,
+        Chore::Settle => hold::plan_settling(session, &[object]).await?,
+        Chore::Expire => release::plan_expiry(session, object).await?,
+    };
+    apply::apply(session, &plan).await
 }
 
 /// A guard with no hold may belong to a `hold` that is still at work, so it stays until its own expiry.
@@ -128,11 +187,8 @@ async fn sweep(session: &Session, settings: &Settings, deleted: &BTreeSet<String
         !settings.notify_only && (orphan.entry.expires <= session.now() || deleted.contains(&orphan.entry.id))
     };
     let (due, left): (Vec<_>, Vec<_>) = found.into_iter().partition(is_due);
-    let outcome = if due.is_empty() {
-        Outcome::default()
-    } else {
-        apply::apply(session, &orphans::plan(session, &due), &|_| {}).await?
-    };
+    let outcome =
+        if due.is_empty() { Outcome::default() } else { apply::apply(session, &orphans::plan(session, &due)).await? };
     let next = left.iter().map(|orphan| orphan.entry.expires).filter(|at| *at > session.now()).min();
     Ok(Swept { left: left.len(), next, outcome })
 }

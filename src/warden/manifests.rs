@@ -6,6 +6,8 @@ use crate::model::error::{Error, Result};
 pub enum Part {
     /// The break-glass Role for on-call, and the journal's ConfigMap
     Role,
+    /// A ValidatingAdmissionPolicy that refuses every other sync of a held Application
+    Lock,
     /// The warden's Deployment and RBAC
     Warden,
     /// Alert rules, for the Prometheus Operator
@@ -29,6 +31,7 @@ pub fn render(part: Part, values: &Values) -> Result<String> {
     }
     let template = match part {
         Part::Role => include_str!("manifests/role.yaml"),
+        Part::Lock => include_str!("manifests/lock.yaml"),
         Part::Warden => include_str!("manifests/warden.yaml"),
         Part::Alerts => include_str!("manifests/alerts.yaml"),
         Part::Policy => include_str!("manifests/policy.yaml"),

@@ -1,22 +1,25 @@
 //! The warden: one loop that reminds, releases what has expired clean, and raises alerts.
 
+mod aftermath;
 mod chores;
 mod desktop;
+mod herald;
 pub mod manifests;
 mod memory;
 mod metrics;
 mod rounds;
 mod webhook;
 
+use std::any::Any;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, sleep, timeout};
 
-use self::rounds::Warden;
-use crate::model::error::{Context, Kind, Result};
+use self::rounds::{Standing, Warden};
+use crate::model::error::{Kind, Result};
+use crate::model::hold::Hold;
 use crate::model::object::AppId;
 use crate::ops::lease::{self, Holder};
 use crate::ops::session::Session;
@@ -24,8 +27,12 @@ use crate::ops::{locate, store};
 
 const RENEW: Duration = Duration::from_secs(4);
 const STANDBY: Duration = Duration::from_secs(1);
-/// Shorter than the Lease, so that a leader that is cut off has stopped before another starts.
+/// Shorter than the Lease, so that a leader that is cut off has stopped writing before another starts.
 const LEAD: Duration = Duration::from_secs(lease::SECONDS as u64 - 4);
+/// How long the outbox is tried: when the warden is told to stop, and when its holds have ended.
+const LAST_DELIVERIES: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(600)];
+/// A `hold` that is over by then has had the machine to itself.
+const HEAD_START: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -33,55 +40,111 @@ pub struct Settings {
     pub notify_only: bool,
     /// Keep time for these alone, with no Lease, and end with their holds.
     pub apps: Vec<AppId>,
+    /// Argo CD's own namespace, and the holds, as the `hold` that started this warden planned them.
+    pub home: Option<String>,
+    pub briefed: Vec<(AppId, Hold)>,
     pub metrics: Option<SocketAddr>,
 }
 
 pub type Log<'a> = &'a (dyn Fn(&str) + Sync);
 
-pub async fn run(session: &Session, settings: &Settings, log: Log<'_>) -> Result<()> {
+/// `held` ends when the `hold` that started this warden has.
+pub async fn run(
+    session: &Session,
+    settings: &Settings,
+    log: Log<'_>,
+    held: impl Future<Output = ()>,
+    stop: impl Future<Output = ()>,
+) -> Result<()> {
     let (published, page) = watch::channel(metrics::standing_by());
     let _server = match settings.metrics {
         Some(address) => Some(metrics::serve(address, page, log).await?),
         None => None,
     };
-    let (home, scope) = locate::argo_namespace(session, settings.apps.first()).await?;
-    let warden = async || Warden::new(session, settings, &home, log, &published).await;
-    if settings.once {
-        return warden().await.once().await;
-    }
-    let mut terminate = signal(SignalKind::terminate()).context("cannot handle signals")?;
-    let stop = async {
-        tokio::select! { _ = terminate.recv() => {}, _ = tokio::signal::ctrl_c() => {} }
+    let (home, scope) = match &settings.home {
+        Some(home) => (home.clone(), String::new()),
+        None => locate::argo_namespace(session, settings.apps.first()).await?,
     };
+    let (mut held, mut stop) = (std::pin::pin!(held), std::pin::pin!(stop));
+    let awaits_holds = timeout(HEAD_START, &mut held).await.is_err();
+    let (standing, _) = watch::channel(Standing { may_write: true, awaits_holds });
+    let warden = async || Warden::new(session, settings, &home, log, &published, standing.subscribe()).await;
+    if settings.once {
+        let mut warden = warden().await;
+        let done = warden.once().await;
+        warden.herald.flush(LAST_DELIVERIES[0]).await;
+        return done;
+    }
     if !settings.apps.is_empty() {
-        let lock = store::open(session, &format!("warden-{}.lock", memory::name_of(&settings.apps)))?;
-        // `extend` starts one too. It waits a moment for the last one, which may be ending with an earlier hold.
-        for _ in 0..50 {
-            if lock.try_lock().is_ok() {
-                tokio::select! { () = async { warden().await.watch().await } => {}, () = stop => {} }
-                return Ok(());
+        let starter_ends = async {
+            if awaits_holds {
+                held.await;
+                standing.send_modify(|standing| standing.awaits_holds = false);
             }
-            sleep(Duration::from_millis(100)).await;
-        }
-        log("another warden on this machine already keeps time for these");
+            std::future::pending().await
+        };
+        let keep_time = async {
+            let Ok(turn) = local_turn(session, settings, &standing).await else {
+                return log("another warden on this machine already keeps time for these");
+            };
+            let mut warden = warden().await;
+            let all = async {
+                warden.watch().await;
+                drop(turn);
+                warden.herald.flush(LAST_DELIVERIES[1]).await;
+            };
+            tokio::select! { () = all => return, () = stop => {} }
+            warden.herald.flush(LAST_DELIVERIES[0]).await;
+        };
+        tokio::select! { () = keep_time => {}, () = starter_ends => {} }
         return Ok(());
     }
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "warden".into());
     let me =
         Holder { name: format!("{host}-{:06x}", fastrand::u32(..1 << 24)), notify_only: settings.notify_only, scope };
-    let serve = async {
-        loop {
-            campaign(session, &home, &me, log).await?;
-            log(&format!("leading as {}", me.name));
-            tokio::select! { () = async { warden().await.watch().await } => {}, () = keep_lease(session, &home, &me) => {} }
-            published.send_replace(metrics::standing_by());
-            log("lost the Lease");
+    loop {
+        tokio::select! { won = campaign(session, &home, &me, log) => won?, () = &mut stop => return Ok(()) }
+        log(&format!("leading as {}", me.name));
+        standing.send_modify(|standing| standing.may_write = true);
+        let mut warden = warden().await;
+        tokio::select! {
+            () = warden.watch() => {}
+            () = keep_lease(session, &home, &me, &standing) => {}
+            () = &mut stop => {
+                warden.herald.flush(LAST_DELIVERIES[0]).await;
+                return lease::give_up(session, &home, &me).await;
+            }
         }
-    };
-    tokio::select! {
-        failed = serve => failed,
-        () = stop => lease::give_up(session, &home, &me).await,
+        published.send_replace(metrics::standing_by());
+        log("lost the Lease");
     }
+}
+
+/// `extend` starts a warden too. It waits a moment for the last one, which may be ending with an earlier hold.
+/// Where no lock can be made, two wardens are better than none.
+async fn local_turn(
+    session: &Session,
+    settings: &Settings,
+    standing: &watch::Sender<Standing>,
+) -> Result<Option<std::fs::File>, ()> {
+    let Ok(lock) = store::open(session, &format!("warden-{}.lock", memory::name_of(&settings.apps))) else {
+        return Ok(None);
+    };
+    let mut deadline = Instant::now() + aftermath::AFTER * 4;
+    while matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
+        if standing.borrow().awaits_holds {
+            deadline = Instant::now() + aftermath::AFTER * 4;
+        } else if Instant::now() > deadline {
+            return Err(());
+        }
+        sleep(Duration::from_millis(100)).await;
+    }
+    Ok(Some(lock))
+}
+
+fn panic_message(panic: &(dyn Any + Send)) -> String {
+    let text = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
+    text.unwrap_or("a panic").into()
 }
 
 async fn campaign(session: &Session, home: &str, me: &Holder, log: Log<'_>) -> Result<()> {
@@ -101,17 +164,18 @@ async fn campaign(session: &Session, home: &str, me: &Holder, log: Log<'_>) -> R
     }
 }
 
-/// Ends when the Lease is lost, or can no longer be shown to be ours.
-async fn keep_lease(session: &Session, home: &str, me: &Holder) {
-    let mut renewed = Instant::now();
-    let mut pause = RENEW;
+/// Ends when another warden has the Lease. While nobody can be asked, this one may be the only one left to remind.
+async fn keep_lease(session: &Session, home: &str, me: &Holder, standing: &watch::Sender<Standing>) {
+    let (mut renewed, mut pause) = (Instant::now(), RENEW);
     loop {
         sleep(pause).await;
         let asked = Instant::now();
-        match timeout_at(renewed + LEAD, lease::claim(session, home, me)).await {
+        let limit = LEAD.saturating_sub(renewed.elapsed()).max(STANDBY * 2);
+        match timeout(limit, lease::claim(session, home, me)).await {
             Ok(Ok(true)) => (renewed, pause) = (asked, RENEW),
-            Ok(Err(_)) if renewed.elapsed() < LEAD => pause = STANDBY,
-            _ => return,
+            Ok(Ok(false)) => return,
+            Ok(Err(_)) | Err(_) => pause = STANDBY,
         }
+        standing.send_modify(|standing| standing.may_write = renewed.elapsed() < LEAD - STANDBY);
     }
 }

@@ -1,18 +1,22 @@
-//! What the leading warden does, round after round: follow the rows, start the chores, tell, deliver.
+//! What the leading warden does, round after round: follow the rows, start the chores, and raise what is due.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
+use futures::FutureExt;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
+use super::aftermath::{self, Aftermath};
 use super::chores::{Chores, Swept};
-use super::memory::{Memory, Shelf};
-use super::webhook::{Courier, Delivery};
-use super::{Log, Settings, desktop, metrics};
-use crate::model::alert;
+use super::herald::Herald;
+use super::memory::Shelf;
+use super::{Log, Settings, metrics};
+use crate::model::alert::{self, CutOff};
 use crate::model::error::Result;
+use crate::model::hold::Hold;
 use crate::model::journal::{Entry, Event};
 use crate::model::object::AppId;
 use crate::model::row::Row;
@@ -24,33 +28,42 @@ use crate::ops::{journal, sentry};
 const GRACE: Duration = Duration::from_millis(1500);
 /// A release writes the Application before its guards, and a hold is not broken by one that is in between.
 const SETTLE: Duration = Duration::from_secs(1);
-const LAST_DELIVERIES: Duration = Duration::from_secs(10);
-const MOST_UNDELIVERED: usize = 300;
+const RESTART: Duration = Duration::from_secs(5);
 
 enum Done {
-    Expiry(AppId, Result<Outcome>),
+    Chore(AppId, Result<Outcome>),
     Sweep(Result<Swept>),
-    Delivery(Delivery),
-    Recorded(Vec<String>),
+    Mending(Result<()>),
+    Aftermath(Result<Aftermath>),
+}
+
+/// What the rest of the process tells the warden.
+#[derive(Clone, Copy)]
+pub struct Standing {
+    /// A leader that cannot renew its Lease goes on reminding, and writes nothing.
+    pub may_write: bool,
+    /// The `hold` that started it is still at work.
+    pub awaits_holds: bool,
 }
 
 pub struct Warden<'a> {
     session: &'a Session,
     settings: &'a Settings,
-    shelf: Shelf<'a>,
+    home: &'a str,
     log: Log<'a>,
     metrics: &'a watch::Sender<String>,
-    memory: Memory,
-    saved: Memory,
+    standing: watch::Receiver<Standing>,
+    pub herald: Herald<'a>,
     /// Only the rows that can raise an alert.
     rows: BTreeMap<AppId, Row>,
     /// Applications whose whole object has not come yet. `None` until even their names have.
     pending: Option<HashSet<AppId>>,
-    connected: bool,
+    cut_off: Option<CutOff>,
     noticed: HashMap<String, Instant>,
     chores: Chores,
-    courier: Courier,
     jobs: JoinSet<Done>,
+    /// When a local warden last had something to stay for.
+    needed: Instant,
 }
 
 impl<'a> Warden<'a> {
@@ -60,47 +73,61 @@ impl<'a> Warden<'a> {
         home: &'a str,
         log: Log<'a>,
         metrics: &'a watch::Sender<String>,
+        standing: watch::Receiver<Standing>,
     ) -> Self {
-        let shelf = Shelf { session, home, apps: &settings.apps };
-        let memory = shelf.load().await;
-        let (rows, noticed, jobs) = Default::default();
-        let chores = Chores::new(session, settings);
-        let courier = Courier::new(session);
-        let saved = memory.clone();
+        let herald = Herald::new(Shelf { session, home, apps: &settings.apps }, log).await;
+        let row = |(id, hold): &(AppId, Hold)| {
+            (
+                id.clone(),
+                Row { id: id.clone(), uid: hold.uid.clone(), hold: Some(hold.clone().into()), ..Row::default() },
+            )
+        };
+        let (rows, chores) = (settings.briefed.iter().map(row).collect(), Chores::new(session, settings));
+        let (pending, cut_off, noticed, jobs) = Default::default();
+        let needed = Instant::now();
         Self {
             session,
             settings,
-            shelf,
+            home,
             log,
             metrics,
-            memory,
-            saved,
+            standing,
+            herald,
             rows,
-            pending: None,
-            connected: true,
+            pending,
+            cut_off,
             noticed,
             chores,
-            courier,
             jobs,
+            needed,
         }
     }
 
-    pub async fn once(mut self) -> Result<()> {
+    pub async fn once(&mut self) -> Result<()> {
         self.pending = Some(HashSet::new());
-        for row in sentry::once(self.session, &self.settings.apps, &self.memory.recollection).await? {
+        for row in sentry::once(self.session, &self.settings.apps, &self.herald.memory.recollection).await? {
             self.put(row);
         }
         self.start_work();
-        self.finish_jobs(None).await;
+        while let Some(done) = self.jobs.join_next().await {
+            self.done(unless_panicked(done));
+        }
         self.round().await;
-        self.finish_jobs(Some(LAST_DELIVERIES)).await;
         Ok(())
     }
 
-    /// A local warden's ends with its holds. The fleet's never does.
-    pub async fn watch(mut self) {
+    /// A local warden's ends with its holds. The fleet's never does. A panic is told to a person, and ends neither.
+    pub async fn watch(&mut self) {
+        while let Err(panic) = AssertUnwindSafe(self.keep_watch()).catch_unwind().await {
+            self.herald.confess("The warden has crashed, and is starting over", super::panic_message(&*panic));
+            (self.jobs, self.chores) = (JoinSet::new(), Chores::new(self.session, self.settings));
+            tokio::join!(self.herald.flush(RESTART), tokio::time::sleep(RESTART));
+        }
+    }
+
+    async fn keep_watch(&mut self) {
         let (sender, mut events) = mpsc::unbounded_channel();
-        let (session, settings, before) = (self.session, self.settings, self.memory.recollection.clone());
+        let (session, settings, before) = (self.session, self.settings, self.herald.memory.recollection.clone());
         let sentry = sentry::watch(session, &settings.apps, async { before }, move |event| drop(sender.send(event)));
         let rounds = async {
             let mut ticks = tokio::time::interval(Duration::from_millis(250));
@@ -108,12 +135,14 @@ impl<'a> Warden<'a> {
             while !self.is_over() {
                 tokio::select! {
                     Some(event) = events.recv() => self.take(event),
-                    Some(Ok(done)) = self.jobs.join_next() => self.done(done).await,
+                    Some(done) = self.jobs.join_next() => self.done(unless_panicked(done)),
+                    Some(sent) = self.herald.sending.join_next() => {
+                        self.herald.settle(unless_panicked(sent));
+                        self.herald.save_and_deliver().await;
+                    }
                     _ = ticks.tick() => self.round().await,
                 }
             }
-            self.round().await;
-            self.finish_jobs(Some(LAST_DELIVERIES)).await;
         };
         tokio::select! { () = sentry => {}, () = rounds => {} }
     }
@@ -122,145 +151,161 @@ impl<'a> Warden<'a> {
         self.pending.as_ref().is_some_and(HashSet::is_empty)
     }
 
-    fn is_over(&self) -> bool {
-        let busy = self.chores.is_busy();
-        !self.settings.apps.is_empty() && self.is_loaded() && !busy && self.rows.values().all(|row| row.hold.is_none())
-    }
-
-    async fn finish_jobs(&mut self, limit: Option<Duration>) {
-        let deadline = Instant::now() + limit.unwrap_or(Duration::from_secs(300));
-        while let Ok(Some(done)) = tokio::time::timeout_at(deadline, self.jobs.join_next()).await {
-            if let Ok(done) = done {
-                self.done(done).await;
-            }
+    fn is_over(&mut self) -> bool {
+        let busy = self.chores.is_busy() || !self.jobs.is_empty() || self.standing.borrow().awaits_holds;
+        if self.settings.apps.is_empty()
+            || !self.is_loaded()
+            || busy
+            || self.rows.values().any(|row| row.hold.is_some())
+        {
+            self.needed = Instant::now();
         }
+        // The last write of a `hold` that was killed may still be on its way.
+        self.needed.elapsed() > SETTLE
     }
 
     fn take(&mut self, event: sentry::Event) {
         match event {
             sentry::Event::Outline(rows) => {
                 let all: HashSet<AppId> = rows.into_iter().map(|row| row.id).collect();
-                self.rows
-                    .keys()
-                    .filter(|id| !all.contains(id))
-                    .cloned()
-                    .collect::<Vec<_>>()
-                    .iter()
-                    .for_each(|id| self.gone(id));
+                let missed: Vec<AppId> = self.rows.keys().filter(|id| !all.contains(id)).cloned().collect();
+                missed.iter().for_each(|id| self.gone(id));
                 self.pending = Some(all);
             }
             sentry::Event::Put(row) => self.put(*row),
             sentry::Event::Gone(id) => self.gone(&id),
-            sentry::Event::Lost(error) if std::mem::take(&mut self.connected) => (self.log)(&error.summary()),
+            sentry::Event::Lost(error) if self.cut_off.is_none() => {
+                (self.log)(&error.summary());
+                self.cut_off = Some(CutOff { since: self.session.now(), why: error.cause });
+            }
             sentry::Event::Lost(_) => {}
-            sentry::Event::Connected => self.connected = true,
+            sentry::Event::Connected => self.cut_off = None,
         }
     }
 
     fn put(&mut self, row: Row) {
         self.pending.as_mut().map(|pending| pending.remove(&row.id));
-        match row.can_alert() {
-            true => self.rows.insert(row.id.clone(), row),
-            false => self.rows.remove(&row.id),
-        };
+        let (id, now_held) = (row.id.clone(), row.hold.as_ref().map(|hold| hold.id.clone()));
+        let before = if row.can_alert() { self.rows.insert(id.clone(), row) } else { self.rows.remove(&id) };
+        let Some(Row { hold: Some(hold), detail, .. }) = before else { return };
+        match (now_held == Some(hold.id.clone()), detail) {
+            (true, _) => {}
+            (false, Some(_)) => self.look_into(id, *hold),
+            // It was only announced. If it never comes, its guards may have.
+            (false, None) => self.chores.note_announced(&hold),
+        }
+    }
+
+    fn look_into(&mut self, id: AppId, gone: Hold) {
+        if !self.chores.is_at_work_on(&id) || gone.waiting.is_some() {
+            let (session, home, may_write) = (self.session.clone(), self.home.to_owned(), self.may_write());
+            self.jobs.spawn(async move {
+                Done::Aftermath(aftermath::look_into(&session, &home, &id, gone, may_write).await)
+            });
+        }
     }
 
     fn gone(&mut self, id: &AppId) {
         self.pending.as_mut().map(|pending| pending.remove(id));
-        if let Some(hold) = self.rows.remove(id).and_then(|row| row.hold) {
-            self.chores.note_deleted(&hold.id);
-            let summary = format!(
-                "{} was DELETED while it was held by {}: {}",
-                id.typed(self.shelf.home),
-                hold.owner,
-                hold.reason
-            );
-            self.tell(
-                vec![(
-                    Entry {
-                        id: format!("deleted-{}", hold.id),
-                        ..Entry::new(Event::Swept, id, self.session.now(), summary, Some(&hold))
-                    },
-                    hold.uid,
-                )],
-                true,
-            );
-        }
+        let Some(Row { hold: Some(hold), uncommitted, .. }) = self.rows.remove(id) else { return };
+        self.chores.note_deleted(&hold.id);
+        let summary =
+            format!("{} was DELETED while it was held by {}: {}", id.typed(self.home), hold.owner, hold.reason);
+        let edits = uncommitted.into_iter().flatten().map(|edit| format!("uncommitted: {}", edit.summary()));
+        let entry = Entry::new(Event::Swept, id, self.session.now(), summary, Some(&hold)).details(edits);
+        self.herald.tell(vec![(Entry { id: format!("deleted-{}", hold.id), ..entry }, hold.uid.clone())], true);
+        self.look_into(id.clone(), *hold);
+    }
+
+    fn may_write(&self) -> bool {
+        self.standing.borrow().may_write && !self.settings.notify_only && self.cut_off.is_none()
     }
 
     async fn round(&mut self) {
         if !self.settings.once {
             self.start_work();
         }
-        let (now, home) = (self.session.now(), self.shelf.home);
-        let alerts: Vec<(Entry, &Row)> = (self.rows.values())
-            .flat_map(|row| {
-                alert::standing(row, &row.id.typed(home), now, &self.session.config)
-                    .into_iter()
-                    .map(move |alert| (alert, row))
-            })
-            .collect();
+        let (now, home, config) = (self.session.now(), self.home, &self.session.config);
+        let of_row = |row: &Row| alert::standing(row, &row.id.typed(home), now, config);
+        let mut alerts: Vec<(Entry, &Row)> =
+            self.rows.values().flat_map(|row| of_row(row).into_iter().map(move |alert| (alert, row))).collect();
+        if let Some(cut_off) = &self.cut_off {
+            alerts.iter_mut().for_each(|(alert, _)| alert.details.push(cut_off.caveat()));
+            alerts.extend(cut_off.alert(self.rows.values(), home, now));
+        }
         let standing: HashSet<&String> = alerts.iter().map(|(alert, _)| &alert.id).collect();
+        let connected = self.cut_off.is_none() && self.is_loaded();
         self.metrics.send_replace(metrics::page(
             &self.rows,
             &alerts,
-            self.connected && self.is_loaded(),
+            connected,
             self.chores.orphans,
-            self.courier.backlog(&self.memory.outbox),
+            self.herald.backlog(),
         ));
         self.noticed.retain(|id, _| standing.contains(id));
-        if self.is_loaded() {
+        let memory = &mut self.herald.memory;
+        if connected {
             // Whether a hold is broken, or what self-heal took, is known only a little later than the row.
             let awaited = |id: &String| self.rows.values().any(|row| alert::is_awaited(row, id, now));
-            self.memory.told.retain(|id| standing.contains(id) || awaited(id));
-            self.memory.recollection = sentry::Recollection::of(self.rows.values(), &self.memory.recollection, now);
+            memory.told.retain(|id| standing.contains(id) || awaited(id));
+            memory.recollection = sentry::Recollection::of(self.rows.values(), &memory.recollection, now);
         }
         let mut fresh = Vec::new();
-        for (alert, row) in alerts.iter().filter(|(alert, _)| !self.memory.told.contains(&alert.id)) {
+        for (alert, row) in alerts.iter().filter(|(alert, _)| !memory.told.contains(&alert.id)) {
             let waited = self.noticed.entry(alert.id.clone()).or_insert_with(Instant::now).elapsed();
-            let releasing = self.chores.is_releasing(&row.id);
-            let unready = row.hold.is_some() && (releasing || row.uncommitted.is_none()) && waited < GRACE;
-            if self.settings.once || self.connected && !unready && (alert.event != Event::Broken || waited >= SETTLE) {
+            let unready = row.hold.is_some() && (self.chores.is_at_work_on(&row.id) || row.uncommitted.is_none());
+            let patience = match alert.event {
+                _ if self.settings.once => Duration::ZERO,
+                // The time of a hold that is still starting has not begun.
+                Event::Expiring | Event::Overdue if !row.awaited.is_empty() || self.standing.borrow().awaits_holds => {
+                    config.wait.unsigned_abs()
+                }
+                _ if unready || !connected => GRACE,
+                Event::Broken | Event::Lost => SETTLE,
+                _ => Duration::ZERO,
+            };
+            if waited >= patience {
                 fresh.push((Entry { by: "warden".into(), ..alert.clone() }, row.uid.clone()));
             }
         }
         if !fresh.is_empty() {
             // Another warden, here or in the cluster, may have said it already.
-            let said = tokio::time::timeout(GRACE, journal::read(self.session, home))
-                .await
-                .map(|journal| journal.entries)
-                .unwrap_or_default();
-            let (repeats, new): (Vec<_>, Vec<_>) = fresh
-                .into_iter()
-                .partition(|(alert, _)| alert.hold.is_some() && said.iter().any(|entry| entry.id == alert.id));
-            self.memory.told.extend(repeats.iter().chain(&new).map(|(alert, _)| alert.id.clone()));
-            self.tell(new, true);
+            let said = tokio::time::timeout(GRACE, journal::read(self.session, home)).await;
+            let said = said.map(|journal| journal.entries).unwrap_or_default();
+            memory.told.extend(fresh.iter().map(|(alert, _)| alert.id.clone()));
+            fresh.retain(|(alert, _)| alert.hold.is_none() || said.iter().all(|entry| entry.id != alert.id));
+            self.herald.tell(fresh, true);
         }
-        self.save_and_deliver().await;
+        self.herald.save_and_deliver().await;
     }
 
     fn start_work(&mut self) {
-        for release in self.chores.due_releases(&self.rows) {
-            self.jobs.spawn(async move {
-                let (id, released) = release.await;
-                Done::Expiry(id, released)
-            });
+        if self.may_write() && !self.standing.borrow().awaits_holds {
+            for chore in self.chores.due(&self.rows) {
+                self.jobs.spawn(chore.map(|(id, done)| Done::Chore(id, done)));
+            }
+            self.chores
+                .due_mending(&self.rows)
+                .into_iter()
+                .for_each(|mending| drop(self.jobs.spawn(mending.map(Done::Mending))));
         }
-        if let Some(sweep) = self.chores.due_sweep() {
-            self.jobs.spawn(async move { Done::Sweep(sweep.await) });
+        if self.standing.borrow().may_write && !self.standing.borrow().awaits_holds {
+            self.chores.due_sweep().into_iter().for_each(|sweep| drop(self.jobs.spawn(sweep.map(Done::Sweep))));
         }
     }
 
-    async fn done(&mut self, done: Done) {
+    fn done(&mut self, done: Done) {
         match done {
-            Done::Expiry(id, released) => {
-                self.chores.release_ended(&id);
-                match released {
+            Done::Chore(id, done) => {
+                self.chores.ended(&id);
+                match done {
                     Ok(outcome) => {
-                        self.rows.remove(&id);
-                        self.tell(outcome.noted, false);
+                        if outcome.noted.iter().any(|(entry, _)| entry.event == Event::Released) {
+                            self.rows.remove(&id);
+                        }
+                        self.herald.tell(outcome.noted, false);
                     }
-                    Err(error) => (self.log)(&format!("{id} stays held: {}", error.summary())),
+                    Err(error) => (self.log)(&format!("{id} stays paused: {}", error.summary())),
                 }
             }
             Done::Sweep(swept) => {
@@ -268,38 +313,21 @@ impl<'a> Warden<'a> {
                 self.chores.sweep_ended(&swept);
                 swept.outcome.results.iter().for_each(|result| (self.log)(result));
             }
-            Done::Delivery(delivery) => {
-                self.courier.settle(delivery, &mut self.memory.outbox).iter().for_each(|trouble| (self.log)(trouble))
+            Done::Mending(mended) => mended.err().iter().for_each(|error| (self.log)(&error.summary())),
+            Done::Aftermath(found) => {
+                let found = found.map_err(|error| (self.log)(&error.summary())).unwrap_or_default();
+                if found.guards_left {
+                    found.released.iter().for_each(|hold| self.chores.note_deleted(hold));
+                    self.chores.sweep_soon();
+                }
+                self.herald.tell(found.alerts, true);
+                self.herald.tell(found.done, false);
             }
-            Done::Recorded(troubles) => troubles.iter().for_each(|trouble| (self.log)(trouble)),
         }
-        self.save_and_deliver().await;
     }
+}
 
-    /// Nothing here waits: the journal, the desktop and the webhooks each take their own time.
-    fn tell(&mut self, noted: Vec<journal::Noted>, record: bool) {
-        for (entry, _) in &noted {
-            entry.lines().iter().for_each(|line| (self.log)(line));
-            self.memory
-                .outbox
-                .extend(self.courier.hooks().map(|hook| (hook, Entry { edits: Vec::new(), ..entry.clone() })));
-        }
-        self.memory.outbox.drain(..self.memory.outbox.len().saturating_sub(MOST_UNDELIVERED));
-        let (session, home) = (self.session.clone(), self.shelf.home.to_owned());
-        self.jobs.spawn(async move {
-            let recorded = async { journal::record(&session, &home, if record { &noted } else { &[] }).await };
-            let (troubles, ()) = tokio::join!(recorded, desktop::show(&session, &noted));
-            Done::Recorded(troubles.into_iter().map(|trouble| trouble.cause).collect())
-        });
-    }
-
-    async fn save_and_deliver(&mut self) {
-        if self.memory != self.saved {
-            self.shelf.save(&self.memory).await.err().iter().for_each(|error| (self.log)(&error.summary()));
-            self.saved.clone_from(&self.memory);
-        }
-        for delivery in self.courier.due(&self.memory.outbox) {
-            self.jobs.spawn(async move { Done::Delivery(delivery.await) });
-        }
-    }
+/// A job's panic becomes the warden's own, which is told.
+fn unless_panicked<T>(ended: Result<T, tokio::task::JoinError>) -> T {
+    ended.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
 }

@@ -48,7 +48,7 @@ fn the_warden_tells_of_reverts_foreign_pauses_drift_and_broken_holds() {
     stays("the hold is not broken", 2, || hook.with("BROKEN").is_empty());
     app.object.sync();
     until_eq("the memory limit after a manual sync", || app.memory(), "256Mi");
-    assert!(hook.wait_for("BROKEN")["command"].as_str().unwrap().ends_with("--reapply"));
+    assert!(hook.wait_for("LOST")["command"].as_str().unwrap().ends_with("--reapply"));
     wait_for_metric(&metrics, &app, "broken");
     until("the journal has the edits", || {
         world.on(&app, "extend --for 5m --reason again --reapply --dry-run").stdout.contains("512Mi")

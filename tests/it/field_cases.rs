@@ -103,7 +103,10 @@ fn list_asks_for_a_table_and_work_on_one_application_reads_no_other_whole() {
     // Any owner may have a guard whose hold is gone, and its metadata shows that.
     let lists = oncall.fleet_lists(&format!("gate {app}"));
     assert!(lists.iter().all(|accept| accept.contains("as=PartialObjectMetadataList")), "{lists:?}");
-    for verb in ["hold --for 30m --reason OOMKilled --yes", "status", "diff"] {
+    // Another Application that deploys the same resources shows in the table, as not Synced.
+    let lists = oncall.fleet_lists(&format!("hold {app} --for 30m --reason OOMKilled --yes"));
+    assert!(lists.iter().all(|accept| accept.contains("as=Table")), "{lists:?}");
+    for verb in ["status", "diff"] {
         assert_eq!(oncall.fleet_lists(&format!("{verb} {app}")), Vec::<String>::new(), "{verb}");
     }
 }

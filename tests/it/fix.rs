@@ -18,7 +18,7 @@ fn set(session: &Session, app: &App, settings: &[Setting]) -> Result<Fix> {
 }
 
 fn apply(session: &Session, fix: &Fix) -> Result<()> {
-    block_on(apply::apply(session, &fix.plan, &|_| ())).map(drop)
+    block_on(apply::apply(session, &fix.plan)).map(drop)
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn a_fix_says_whether_self_heal_reverts_it_and_can_be_committed_instead() {
     until_eq("the limit after self-heal", || app.memory(), "256Mi");
     app.object.wait_settled();
     let plan = block_on(edit::plan_for(&session, &app.object.get(), fix.edits, &Default::default())).unwrap();
-    block_on(apply::apply(&session, &plan, &|_| ())).unwrap();
+    block_on(apply::apply(&session, &plan)).unwrap();
     assert!(app.memory() == "512Mi" && world.repo.read(&app.file("web.yaml")).contains("512Mi"));
 }
 

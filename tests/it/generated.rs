@@ -45,7 +45,7 @@ fn the_command_reference_is_what_help_prints() {
 
 #[test]
 fn deploy_is_what_manifests_prints() {
-    for (part, folder) in [("role", ""), ("warden", ""), ("alerts", "alerts/"), ("policy", "policy/")] {
+    for (part, folder) in [("role", ""), ("lock", ""), ("warden", ""), ("alerts", "alerts/"), ("policy", "policy/")] {
         let header = format!("# From `synchold manifests {part}`. To write it again: {REGENERATE}\n");
         assert_current(&format!("deploy/{folder}{part}.yaml"), &(header + &printed(&["manifests", part])));
     }

@@ -128,9 +128,13 @@ fn argo_cd_syncs_the_base_and_it_stays_synced_while_the_warden_writes() {
         rename("ClusterRole", "/metadata/name"),
         rename("ClusterRoleBinding", "/roleRef/name"),
         rename("ClusterRoleBinding", "/metadata/name"),
+        rename("ValidatingAdmissionPolicy", "/metadata/name"),
+        // It then binds a policy that does not exist, and locks no other test's Applications.
+        rename("ValidatingAdmissionPolicyBinding", "/metadata/name"),
     ];
     let overlay = json!({"namespace": name, "resources": ["deploy"], "patches": patches}).to_string();
-    let base = ["deploy/kustomization.yaml", "deploy/role.yaml", "deploy/warden.yaml"].map(|at| (at, committed(at)));
+    let base = ["deploy/kustomization.yaml", "deploy/role.yaml", "deploy/lock.yaml", "deploy/warden.yaml"]
+        .map(|at| (at, committed(at)));
     let mut files = vec![("kustomization.yaml", overlay.as_str())];
     files.extend(base.iter().map(|(at, text)| (*at, text.as_str())));
     let app = world.app("base", &files, |_| ());
@@ -160,7 +164,8 @@ fn the_components_add_the_alerts_and_the_policy_that_the_base_lacks() {
     Run::of(world.home.command("cp").arg("-R").arg(deploy).arg(".")).ok();
     world.home.write("kustomization.yaml", "resources: [deploy]\ncomponents: [deploy/alerts, deploy/policy]\n");
     let build = |folder| Run::of(world.home.command("kustomize").args(["build", folder])).ok();
-    for kind in ["kind: PrometheusRule", "kind: ValidatingAdmissionPolicy"] {
+    build("deploy").says("name: synchold-lock");
+    for kind in ["kind: PrometheusRule", "name: synchold-pause-needs-expiry"] {
         build("deploy").never_says(kind);
         build(".").says(kind);
     }

@@ -1,6 +1,7 @@
 //! Black-box tests of the `synchold` binary against real Argo CD. `tests/run` starts the lab that they need.
 
 mod alerts;
+mod alone;
 mod argocd;
 mod bulk;
 mod capture;
@@ -20,6 +21,7 @@ mod hold;
 mod install;
 mod interrupted;
 mod limits;
+mod lock;
 mod logs;
 mod manual;
 mod merging;
@@ -37,6 +39,7 @@ mod runbook;
 mod secrets;
 mod shapes;
 mod sources;
+mod stalls;
 mod support;
 mod sync;
 mod teammates;
@@ -44,5 +47,7 @@ mod terminal;
 mod tui;
 mod tui_flows;
 mod tui_terminal;
+mod unwatched;
+mod vanished;
 mod views;
 mod watching;

@@ -70,7 +70,7 @@ fn the_commands_in_the_runbooks_prose_give_a_plan_or_a_refusal() {
 }
 
 #[track_caller]
-fn undo_with_kubectl(world: &World, app: &App) {
+pub fn undo_with_kubectl(world: &World, app: &App) {
     let script = code("docs/undo.md").0.replace("APP=checkout", &format!("APP={app}"));
     Run::of(world.home.command("sh").args(["-ec", &script])).ok();
 }

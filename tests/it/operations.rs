@@ -44,7 +44,7 @@ fn a_stuck_sync_blocks_a_new_one_until_it_is_terminated() {
     let app = world.solo();
     world.start_waiting_sync(&app);
     let stuck = app.object.at("/operation");
-    world.on(&app, "sync --yes").fails().says("terminate");
+    world.on(&app, "sync --wait 2s --yes").fails().says("terminate");
     world.on(&app, "terminate --dry-run").ok();
     assert_eq!(app.object.at("/operation"), stuck);
     assert_eq!(app.object.at("/status/operationState/phase"), "Running");

@@ -146,7 +146,7 @@ fn a_refresh_is_refused_where_auto_sync_would_overwrite_a_hand_edit() {
     let plan = |hard| block_on(sync::plan_refresh(&session, &app.object.get(), hard));
     app.set_memory("512Mi");
     assert!(plan(true).unwrap().warnings[0].contains("512Mi"));
-    block_on(apply::apply(&session, &plan(false).unwrap(), &|_| ())).unwrap();
+    block_on(apply::apply(&session, &plan(false).unwrap())).unwrap();
     world.repo.commit(&[(app.file("new.yaml"), config("new", "1", &[]))]);
     assert!(plan(false).unwrap_err().to_string().contains("would start an auto-sync"));
     world.on(&app, "sync --resource ConfigMap/new --yes").refused().says("would start an auto-sync");

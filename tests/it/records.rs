@@ -31,7 +31,7 @@ fn bad_records_are_never_applied(key: &str, undo_log: &str, control: &str) {
     for bad in [
         with("uid", json!("00000000-0000-0000-0000-000000000000")),
         with(undo_log, json!([{"edit": "patch", "path": "/spec/project", "was": "other"}])),
-        with("version", json!(2)),
+        with("version", json!(3)),
         genuine.to_string()[..40].to_owned(),
         "[]".to_owned(),
     ] {

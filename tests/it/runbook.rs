@@ -94,6 +94,9 @@ fn verify_takes_no_frozen_status_for_evidence() {
     let world = World::new();
     let app = world.solo();
     world.try_hold(&app, "--mode reconcile --yes").ok();
+    world.on(&app, "verify").ok().says("lift skip-reconcile");
+    assert!(app.skips_reconcile());
+    world.home.write(".config/synchold/config.toml", "contexts.lab.read-only = true");
     let outcomes = outcomes(&world, &app, 1);
     // The first check is of the sync status, and the last of health.
     assert_eq!([&outcomes[0], outcomes.last().unwrap()], ["unknown", "unknown"]);

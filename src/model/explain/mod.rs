@@ -22,7 +22,7 @@ const LOOK_AHEAD: usize = 200;
 /// What state it is in, and what follows from that.
 pub fn state(app: &App, diff: &Diff) -> String {
     let (policy, health) = (app.policy(), app.status.health.status.as_str());
-    let held = matches!(app.metadata.hold(), Ok(Some(_)));
+    let held = matches!(app.metadata.hold(), Ok(Some(hold)) if hold.waiting.is_none());
     let failed = app.status.operation_state.as_ref().is_some_and(|last| {
         matches!(last.phase.as_str(), "Failed" | "Error") && last.operation.revisions() == app.revisions()
     });

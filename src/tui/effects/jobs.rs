@@ -53,7 +53,11 @@ async fn on_objects(session: &Session, apps: &[AppId], job: Job) -> Result<Answe
             return Ok(answer);
         }
         Job::Verify => {
-            return Ok(general::checks(&verify::verify(session, object).await?, ["Verified.", "NOT verified."]).into());
+            return Ok(general::checks(
+                &verify::verify(session, object, std::future::pending()).await?,
+                ["Verified.", "NOT verified."],
+            )
+            .into());
         }
         Job::Places(resource) => return places(session, object, resource).await,
         Job::Commits => return commits(session, object).await,

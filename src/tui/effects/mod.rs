@@ -7,6 +7,7 @@ mod resource;
 
 use std::time::Duration;
 
+use futures::FutureExt;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 use tokio::task::{AbortHandle, JoinSet};
@@ -14,13 +15,14 @@ use tokio::task::{AbortHandle, JoinSet};
 use super::message::{Message, News, Picture, Work};
 use super::terminal::{or_interrupt, tell};
 use crate::model::app::App;
-use crate::model::error::{Error, Result};
+use crate::model::error::Result;
 use crate::model::object::AppId;
-use crate::model::plan::Plan;
 use crate::model::{explain, operation};
-use crate::ops::apply::{self, Progress};
+use crate::ops::apply::{self, Outcome};
+use crate::ops::progress::Progress;
 use crate::ops::sentry::{self, Event, Recollection};
 use crate::ops::session::Session;
+use crate::ops::signals::Signals;
 use crate::ops::situation::Situation;
 use crate::ops::{follow, locate};
 
@@ -34,7 +36,9 @@ pub struct Runner {
     tasks: JoinSet<()>,
     following: Option<AbortHandle>,
     asking: Option<AbortHandle>,
+    /// Dropping it interrupts the Plan that is being carried out.
     stop_waiting: Option<oneshot::Sender<()>>,
+    applying: bool,
 }
 
 #[derive(Clone)]
@@ -51,7 +55,16 @@ impl Runner {
     pub fn new(session: &Session) -> Self {
         let (sender, inbox) = unbounded_channel();
         let (session, outbox) = (session.clone(), Outbox(sender));
-        Self { session, outbox, inbox, tasks: JoinSet::new(), following: None, asking: None, stop_waiting: None }
+        Self {
+            session,
+            outbox,
+            inbox,
+            tasks: JoinSet::new(),
+            following: None,
+            asking: None,
+            stop_waiting: None,
+            applying: false,
+        }
     }
 
     /// Starts what runs for as long as the TUI does. An unknown `app` is an error, as for any command.
@@ -76,7 +89,10 @@ impl Runner {
     pub async fn next(&mut self) -> Message {
         loop {
             tokio::select! {
-                Some(message) = self.inbox.recv() => return message,
+                Some(message) = self.inbox.recv() => {
+                    self.applying &= !matches!(message, Message::Applied(_));
+                    return message;
+                }
                 Some(ended) = self.tasks.join_next() => {
                     if let Some(panic) = ended.err().and_then(|error| error.try_into_panic().ok()) {
                         std::panic::resume_unwind(panic);
@@ -84,6 +100,17 @@ impl Runner {
                 }
             }
         }
+    }
+
+    /// Interrupts a Plan that is being carried out, and waits until that has put things in order.
+    pub async fn wind_up(&mut self) -> Option<Result<Outcome>> {
+        self.stop_waiting = None;
+        while self.applying {
+            if let Message::Applied(outcome) = self.next().await {
+                return Some(outcome);
+            }
+        }
+        None
     }
 
     pub fn start(&mut self, work: Work) {
@@ -95,6 +122,8 @@ impl Runner {
             Work::Ask { number, question } => {
                 stop(&mut self.asking);
                 self.asking = Some(self.spawn(async move |session, out| {
+                    let told = out.clone();
+                    let session = session.telling(move |step| told.send(Message::Progress(step)));
                     let report = |answer| out.send(Message::Answered(number, answer));
                     report(jobs::answer(&session, &question.apps, question.job, &report).await);
                 }));
@@ -102,16 +131,14 @@ impl Runner {
             Work::Cancel => stop(&mut self.asking),
             Work::Apply(plan) => {
                 let (sender, stopped) = oneshot::channel();
-                self.stop_waiting = Some(sender);
+                (self.stop_waiting, self.applying) = (Some(sender), true);
                 self.spawn(async move |session, out| {
-                    let report = |step| out.send(Message::Progress(step));
-                    out.send(Message::Applied(tokio::select! {
-                        outcome = apply::apply(&session, &plan, &report) => outcome,
-                        Ok(()) = stopped => Err(stopped_waiting(&plan)),
-                    }));
+                    let told = out.clone();
+                    let session = session.telling(move |step| told.send(Message::Progress(step)));
+                    out.send(Message::Applied(apply::apply_until(&session, &plan, stopped.map(drop)).await));
                 });
             }
-            Work::StopWaiting => drop(self.stop_waiting.take().map(|sender| sender.send(()))),
+            Work::StopWaiting => self.stop_waiting = None,
         }
     }
 
@@ -125,12 +152,14 @@ impl Runner {
                 Some(Message::Answered(number, or_interrupt(answer).await))
             }
             Work::Apply(plan) => {
-                let report = |progress: Progress| {
+                let out = self.outbox.clone();
+                let session = session.telling(move |progress: Progress| {
                     let (Progress::Step(text) | Progress::Waiting(text) | Progress::Warning(text)) = &progress;
                     tell(text);
-                    self.outbox.send(Message::Progress(progress));
-                };
-                let outcome = or_interrupt(Box::pin(apply::apply(session, &plan, &report))).await;
+                    out.send(Message::Progress(progress));
+                });
+                let applied = async { Box::pin(apply::apply_until(&session, &plan, Signals::catch()?.any())).await };
+                let outcome = applied.await;
                 self.outbox.send(Message::Applied(outcome));
                 None
             }
@@ -144,13 +173,6 @@ impl Runner {
     {
         self.tasks.spawn(task(self.session.clone(), self.outbox.clone()))
     }
-}
-
-fn stopped_waiting(plan: &Plan) -> Error {
-    let hint = format!("`synchold finish {}` goes on from here, from any machine", plan.apps.join(" "));
-    Error::refused("you stopped waiting")
-        .details(["What was pushed or started goes on. The later steps were not taken, and any hold stays."])
-        .hint(hint)
 }
 
 fn stop(task: &mut Option<AbortHandle>) {

@@ -4,8 +4,8 @@ use super::*;
 use crate::model::config::read_toml;
 use crate::model::error::Kind;
 use crate::model::plan::Affected;
-use crate::ops::apply::Progress;
 use crate::ops::capture;
+use crate::ops::progress::Progress;
 
 #[test]
 fn consent_is_typed_and_never_pasted() {
@@ -72,7 +72,6 @@ fn quitting_during_a_write_asks_first() {
     assert_eq!(tui.press("q q ctrl-c esc y ctrl-c"), []);
     tui.shows("A write is running");
     assert_eq!(tui.press("y"), [Effect::Quit(2)]);
-    assert!(views::farewell(&tui.0)[0].starts_with("Interrupted"));
 }
 
 fn applied(effects: &[Effect]) -> &Plan {

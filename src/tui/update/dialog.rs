@@ -61,6 +61,7 @@ pub fn answered(state: &mut State, answer: Result<Answer>) -> Vec<Effect> {
         state.stale = answer.map(|answer| renew(state, answer)).err();
         return Vec::new();
     }
+    state.notice = None;
     let title = state.title(&question.job);
     let titled = |own: &str| if own.is_empty() { title.clone() } else { format!("{title}: {own}") };
     let next = match (answer, state.form.as_mut().filter(|_| question.job.is_from_form())) {

@@ -16,6 +16,7 @@ use super::action::Action;
 use super::keymap::{self, Found};
 use super::message::{Effect, Errand, Message, News};
 use super::state::{Dialog, State, View};
+use crate::ops::progress::Progress;
 
 pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
     state.changed |= !matches!(
@@ -50,6 +51,8 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
         Message::Progress(step) => {
             if let Some(Dialog::Applying(running)) = &mut state.dialog {
                 running.progress.push(step);
+            } else if let (Some(Dialog::Waiting), Progress::Waiting(what)) = (&state.dialog, step) {
+                state.notice = Some(what);
             }
         }
         Message::Applied(outcome) => write::applied(state, outcome),

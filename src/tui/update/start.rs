@@ -41,7 +41,7 @@ pub fn on_app(state: &mut State, action: Action) -> Vec<Effect> {
             return refuse(state, format!("{name} is not held. {} holds it.", state.keymap.key(Action::Hold)));
         }
         Action::Reapply => {
-            let lost = state.row().map(|row| row.lost(state.now)).unwrap_or_default();
+            let lost = state.row_in_full().map(|row| row.lost(state.now)).unwrap_or_default();
             if lost.is_empty() {
                 return refuse(state, format!("No lost hand edit of {} is known.", state.names(&state.subjects)));
             }

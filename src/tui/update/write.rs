@@ -41,7 +41,7 @@ pub fn applied(state: &mut State, outcome: Result<Outcome>) {
             review.after = Some(error.clone());
             return state.open(Dialog::Confirm(review));
         }
-        Err(error) if pushing && !matches!(error.kind, Kind::Refused | Kind::Protected) => {
+        Err(error) if pushing && !matches!(error.kind, Kind::Refused | Kind::Protected | Kind::Interrupted) => {
             review.prompts = true;
             retry = Some(Retry::Plan(review));
         }

@@ -80,10 +80,11 @@ fn next(state: &State) -> Option<Piece> {
     let (finish, capture) = (key(Action::Finish), key(Action::Capture));
     let how = match picture.next.stage {
         _ if state.read_only => "This session is read-only.".into(),
-        _ if state.row().is_some_and(|row| !row.lost(state.now).is_empty()) => {
+        _ if state.row_in_full().is_some_and(|row| !row.lost(state.now).is_empty()) => {
             format!("Press {} to hold and apply the lost edit again.", key(Action::Reapply))
         }
         _ if broken => format!("Press {} to extend it and put it right.", key(Action::Extend)),
+        _ if !picture.row.awaited.is_empty() => format!("Wait, or press {} to ask again.", key(Action::Extend)),
         Stage::Hold => format!("Press {} to hold, or {} to edit in Git.", key(Action::Hold), key(Action::Edit)),
         Stage::Fix => format!("Press {} to fix it here, then {finish} to finish.", key(Action::Fix)),
         Stage::Capture => format!("Press {finish} to finish, or {capture} only to commit."),
@@ -95,7 +96,7 @@ fn next(state: &State) -> Option<Piece> {
 }
 
 fn alerts(state: &State, picture: &Picture) -> Vec<Piece> {
-    let (theme, row) = (&state.theme, state.row().unwrap_or(&picture.row));
+    let (theme, row) = (&state.theme, &state.row_in_full().unwrap_or_default());
     let mut lines = Vec::new();
     for alert in alert::standing(row, &state.fleet.name(&row.id), state.now, &state.config) {
         lines.push((

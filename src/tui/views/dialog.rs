@@ -49,8 +49,11 @@ pub fn draw(canvas: &mut Canvas, state: &State, dialog: &Dialog) -> Extent {
         Dialog::Applying(running) => return plan::running(canvas, state, running),
         Dialog::Waiting => {
             let title = state.question.as_ref().map(|question| state.title(&question.job)).unwrap_or_default();
-            let lines =
-                [(theme.plain, format!(" Reading the latest state. Nothing is being changed...{}", elapsed(state)))];
+            let mut lines = vec![(
+                theme.plain,
+                format!(" Reading the latest state. Nothing is being changed...{}", elapsed(state)),
+            )];
+            lines.extend(state.notice.iter().map(|what| (theme.warning, format!(" {what}"))));
             return read(canvas, &title, &lines, &[(Action::Back, "cancel")]);
         }
         Dialog::Needless(shown) => {
@@ -130,6 +133,8 @@ fn ending(theme: &Theme, outcome: &Result<Outcome>) -> (&'static str, Vec<Piece>
             );
             ("Done", lines)
         }
+        Err(error) if error.kind == Kind::Interrupted => ("STOPPED", error_lines(theme, error)),
+        Err(error) if error.kind == Kind::Unanswered => ("NO ANSWER YET", error_lines(theme, error)),
         Err(error) => (if error.kind == Kind::Refused { "REFUSED" } else { "FAILED" }, error_lines(theme, error)),
     }
 }

@@ -57,10 +57,18 @@ fn counts(state: &State) -> Vec<Piece> {
     let mut pieces = Vec::from_iter(state.read_only.then(|| (theme.warning, "  READ-ONLY".to_owned())));
     let paused: Vec<_> = fleet.paused().collect();
     if fleet.is_loaded() {
-        let held = paused.iter().filter(|row| row.hold.is_some()).count();
+        let held = paused.iter().filter(|row| row.hold.is_some() && row.awaited.is_empty()).count();
         pieces.push((if held > 0 { theme.held } else { theme.plain }, format!("  {held} held")));
     }
-    for control in [Control::Overdue, Control::Broken, Control::BadRecord, Control::Foreign, Control::Fighting] {
+    for control in [
+        Control::Overdue,
+        Control::Broken,
+        Control::Lost,
+        Control::Uncertain,
+        Control::BadRecord,
+        Control::Foreign,
+        Control::Fighting,
+    ] {
         let n = paused.iter().filter(|row| row.control(state.now) == control).count();
         pieces.extend((n > 0).then(|| (theme.bad, format!(", {n} {}", control.label()))));
     }

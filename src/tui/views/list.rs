@@ -96,7 +96,7 @@ fn cells(state: &State, row: &Row) -> [Piece; COLUMNS] {
     };
     let policy = match (&row.detail, control) {
         (None, _) => (theme.faint, "pending"),
-        (_, Control::Broken) => (theme.bad, "at risk"),
+        (_, Control::Broken | Control::Uncertain) => (theme.bad, "at risk"),
         (_, Control::Held | Control::Overdue) => (theme.plain, "paused"),
         (Some(detail), _) => (theme.plain, detail.policy.label()),
     };

@@ -15,7 +15,7 @@ use ratatui::layout::Rect;
 
 use self::canvas::Canvas;
 use super::action::Action;
-use super::state::{Dialog, Extent, State, View};
+use super::state::{Extent, State, View};
 use crate::model::text::count;
 
 const VIEWS: &[Action] = &[
@@ -78,11 +78,6 @@ fn footer(canvas: &mut Canvas, state: &State) {
 /// What is left on the terminal once it is given back.
 pub fn farewell(state: &State) -> Vec<String> {
     let mut lines = Vec::new();
-    if let Some(Dialog::Applying(running)) = &state.dialog {
-        let plan = &running.review.plan;
-        lines.push(format!("Interrupted part of the way through: {}", plan.title()));
-        lines.extend(plan.apps.iter().map(|app| format!("hint: `synchold status {app}` shows where it stands")));
-    }
     let holds: Vec<_> = state.fleet.holds().map(|(id, hold)| (state.fleet.name(id), hold)).collect();
     if let [(first, _), others @ ..] = holds.as_slice() {
         lines.push(format!("{} still in place in context {}:", count(holds.len(), "hold"), state.context));

@@ -5,7 +5,7 @@ use super::dialog::{elapsed, page, status, warning};
 use crate::model::error::Error;
 use crate::model::plan::{Plan, Step, Tone};
 use crate::model::text::count;
-use crate::ops::apply::Progress;
+use crate::ops::progress::Progress;
 use crate::tui::action::Action;
 use crate::tui::review::Review;
 use crate::tui::state::{Extent, Running, State};
@@ -62,7 +62,7 @@ pub fn running(canvas: &mut Canvas, state: &State, running: &Running) -> Extent 
     let theme = &state.theme;
     if running.quitting {
         canvas.bottom(1).hints(state, &[(Action::Back, "keep going"), (Action::Abandon, "quit anyway")]);
-        canvas.bottom(1).bar(theme.banner, " A write is running. Quitting now leaves it part of the way through.");
+        canvas.bottom(1).bar(theme.banner, " A write is running. Quitting undoes or completes its current step.");
     } else {
         let hint = if running.only_waits() { (Action::Back, "stop waiting") } else { (Action::Quit, "quit") };
         canvas.bottom(1).hints(state, &[hint]);

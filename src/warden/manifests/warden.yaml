@@ -10,7 +10,7 @@ metadata:
   name: synchold-warden
 rules:
 - apiGroups: [argoproj.io]
-  resources: [applications, applicationsets]
+  resources: [applications, applicationsets, applicationsets/status]
   verbs: [get, list, watch%PATCH%]
 - apiGroups: [""]
   resources: [events]

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use tempfile::NamedTempFile;
 
-use super::wait::{poll, until};
+use super::wait::poll;
 
 pub struct Background {
     child: Child,
@@ -42,9 +42,21 @@ impl Background {
         })
     }
 
+    /// Gives its exit code.
     #[track_caller]
-    pub fn wait_exit(&mut self) {
-        until("it has ended", || self.child.try_wait().unwrap().is_some());
+    pub fn wait_exit(&mut self) -> Option<i32> {
+        poll("it has ended", || self.child.try_wait().unwrap().ok_or_else(|| self.output())).code()
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_none()
+    }
+
+    /// By its name, such as `TERM`.
+    pub fn signal(&mut self, name: &str) {
+        if self.is_running() {
+            Command::new("kill").args([&format!("-{name}"), &self.child.id().to_string()]).status().unwrap();
+        }
     }
 
     pub fn kill(&mut self) {
@@ -56,10 +68,8 @@ impl Background {
 impl Drop for Background {
     /// With SIGTERM, so that a warden gives up its Lease.
     fn drop(&mut self) {
-        if self.child.try_wait().unwrap().is_none() {
-            Command::new("kill").arg(self.child.id().to_string()).status().unwrap();
-            self.child.wait().unwrap();
-        }
+        self.signal("TERM");
+        self.child.wait().unwrap();
         if std::thread::panicking() {
             eprintln!("--- in the background\n{}", self.output());
         }

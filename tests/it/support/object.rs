@@ -21,7 +21,10 @@ impl Object {
         match self.kind {
             "Application" | "ApplicationSet" | "AppProject" => "argoproj.io/v1alpha1",
             "Deployment" | "StatefulSet" => "apps/v1",
-            "ValidatingAdmissionPolicy" | "ValidatingAdmissionPolicyBinding" => "admissionregistration.k8s.io/v1",
+            "Job" => "batch/v1",
+            "ValidatingAdmissionPolicy" | "ValidatingAdmissionPolicyBinding" | "ValidatingWebhookConfiguration" => {
+                "admissionregistration.k8s.io/v1"
+            }
             "ClusterRole" | "ClusterRoleBinding" | "RoleBinding" => "rbac.authorization.k8s.io/v1",
             _ => "v1",
         }

@@ -22,10 +22,15 @@ impl Webhook {
     }
 
     pub fn start() -> Self {
+        Self::failing(0)
+    }
+
+    /// It hangs up on that many requests first.
+    pub fn failing(times: usize) -> Self {
         let (hook, listener) = Self::listen();
         let server = hook.clone();
         std::thread::spawn(move || {
-            for mut client in listener.incoming().flatten() {
+            for mut client in listener.incoming().flatten().skip(times) {
                 let mut reader = BufReader::new(&client);
                 let head: Vec<String> =
                     (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();

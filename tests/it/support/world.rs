@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::home::Home;
 use super::lab::lab;
 use super::repo::Repo;
-use super::{App, Object, Run};
+use super::{App, Background, Object, Run, Webhook};
 
 pub struct World {
     pub home: Home,
@@ -64,6 +64,34 @@ impl World {
         self.synchold(&format!("{verb} {app} {flags}"))
     }
 
+    /// Starts `synchold VERB APP FLAGS`, which may start a warden on this machine.
+    pub fn start(&self, app: &App, line: &str) -> Background {
+        let (verb, flags) = line.split_once(' ').unwrap_or((line, ""));
+        Background::start(self.command(&format!("{verb} {app} {flags}")).env_remove("SYNCHOLD_NO_WARDEN"))
+    }
+
+    /// The process ids of the wardens that commands in this home have started.
+    pub fn local_wardens(&self) -> Vec<String> {
+        let home = format!("HOME={}", self.home.path("").display().to_string().trim_end_matches('/'));
+        let is_one = |id: &String| {
+            let has = |file, word: &str| {
+                std::fs::read(format!("/proc/{id}/{file}"))
+                    .is_ok_and(|all| all.split(|b| *b == 0).any(|one| one == word.as_bytes()))
+            };
+            has("cmdline", "--detached") && has("environ", &home)
+        };
+        std::fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .map(|entry| entry.file_name().to_string_lossy().into())
+            .filter(is_one)
+            .collect()
+    }
+
+    pub fn notify(&self, hook: &Webhook) {
+        self.home.write(".config/synchold/config.toml", &format!("webhook = \"{}\"\n", hook.url));
+    }
+
     /// Tries to hold for 30 minutes because "web is OOMKilled".
     pub fn try_hold(&self, app: &App, flags: &str) -> Run {
         self.on(app, &format!("hold --for 30m --reason 'web is OOMKilled' {flags}"))
@@ -115,6 +143,9 @@ impl World {
 
 impl Drop for World {
     fn drop(&mut self) {
+        for warden in self.local_wardens() {
+            Run::of(Command::new("kill").args(["-KILL", &warden]));
+        }
         if std::thread::panicking() {
             self.describe();
             if std::env::var_os("LAB_KEEP").is_some() {

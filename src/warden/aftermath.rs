@@ -1,0 +1,74 @@
+//! A hold whose record has gone: released, or wiped by an owner, a deletion or a person.
+
+use std::time::Duration;
+
+use crate::model::app::App;
+use crate::model::error::Result;
+use crate::model::guard::Guards;
+use crate::model::hold::{Hold, Waiting};
+use crate::model::journal::{Entry, Event};
+use crate::model::ledger;
+use crate::model::object::AppId;
+use crate::ops::inspect::{self, At};
+use crate::ops::journal::{self, Noted};
+use crate::ops::session::Session;
+use crate::ops::witness::{self, Audience};
+use crate::ops::{apply, hold};
+
+/// Time for a release to take its guards off and to write its journal.
+pub const AFTER: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub struct Aftermath {
+    pub alerts: Vec<Noted>,
+    /// Already in the journal.
+    pub done: Vec<Noted>,
+    pub guards_left: bool,
+    /// The hold's id, if the journal has its release.
+    pub released: Option<String>,
+}
+
+pub async fn look_into(session: &Session, home: &str, id: &AppId, gone: Hold, may_write: bool) -> Result<Aftermath> {
+    tokio::time::sleep(AFTER).await;
+    let mut found = Aftermath::default();
+    for owner in &gone.owners {
+        let guards = Guards::of(&session.cluster.find(&owner.into()).await?.unwrap_or_default());
+        found.guards_left |= guards.is_ok_and(|guards| guards.is_some_and(|guards| guards.entry(&gone.id).is_some()));
+    }
+    let entries = journal::read(session, home).await.entries;
+    let released = |entry: &Entry| entry.event == Event::Released && entry.hold.iter().any(|hold| hold.id == gone.id);
+    if entries.iter().any(released) {
+        found.released = Some(gone.id);
+        return Ok(found);
+    }
+    let Some(object) = session.cluster.find(&id.into()).await? else { return Ok(found) };
+    let app = App::read(&object)?;
+    if app.metadata.hold()?.is_some() {
+        return Ok(found);
+    }
+    // What the hold was waiting for has come, and was stale.
+    if may_write && found.guards_left && gone.waiting == Some(Waiting::Start) && app.metadata.uid == gone.uid {
+        found.done = apply::apply(session, &hold::plan_again(session, &object, gone).await?).await?.noted;
+        return Ok(found);
+    }
+    let (name, seen) = (app.name(), inspect::of_app(session, app, At::Offline).await);
+    let vanished = witness::vanished(session, &seen, Audience::Team).await;
+    let lost = vanished.iter().map(|edit| format!("lost: {}", edit.change().summary()));
+    let edits: Vec<String> =
+        lost.chain(seen.diff.hand_edits().map(|edit| format!("at risk: {}", edit.summary()))).collect();
+    if !edits.is_empty() || found.guards_left && seen.app.metadata.uid == gone.uid {
+        let (event, command) = if vanished.is_empty() {
+            (Event::Broken, format!("synchold hold {name} --for 30m --reason TEXT"))
+        } else {
+            (Event::Lost, ledger::way_back(&vanished, &name, false))
+        };
+        let summary = format!(
+            "The hold on {name} is GONE without a release{}",
+            if vanished.is_empty() { "" } else { ", and a fix is LOST" }
+        );
+        let entry = Entry::new(event, id, session.now(), summary, Some(&gone)).details(edits);
+        let entry = Entry { id: format!("gone-{}", gone.id), by: "warden".into(), command: Some(command), ..entry };
+        found.alerts.push((entry, seen.app.metadata.uid));
+    }
+    Ok(found)
+}
