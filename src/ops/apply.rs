@@ -96,10 +96,10 @@ pub async fn apply_until(session: &Session, plan: &Plan, interrupt: impl Future<
         let interrupted = async {
             interrupt.await;
             let landed = tokio::time::timeout(LAST_WRITE, run.writing.write()).await.is_ok();
-            let names = plan.apps.join(" ");
+            let name = plan.apps.first().map_or("APP", String::as_str);
             Error::new(Kind::Interrupted, "interrupted")
                 .details((!landed).then_some("a write was on its way, and may or may not have landed"))
-                .hint(format!("`synchold status {names}` gives the next step, from any machine"))
+                .hint(format!("`synchold status {name}` gives the next step, from any machine"))
         };
         let done = tokio::select! { biased; error = interrupted => Err(error), done = run.steps(&plan.steps) => done };
         run.wind_up(done).await

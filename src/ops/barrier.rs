@@ -143,7 +143,7 @@ async fn owner_answers(run: &Run<'_>, owner: &Node, afresh: bool) -> Result<bool
     let was_syncing = operation::is_busy(&asked.object);
     let object = compared(run, owner, asked).await?;
     let is_syncing = operation::is_busy(&object);
-    running::drain(run.session, owner, object, true, run.deadline).await.map(|()| was_syncing || is_syncing)
+    running::drain(run.session, owner, object, true, run.deadline).await.map(|_| was_syncing || is_syncing)
 }
 
 async fn set_answers(run: &Run<'_>, set: &Node, mut object: Value) -> Result<()> {

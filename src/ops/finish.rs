@@ -17,7 +17,7 @@ use crate::model::{ledger, pause};
 
 /// It leaves out what is already done, so it can be run again after any failure.
 pub async fn plan(session: &Session, object: &Value, request: &capture::Request) -> Result<Plan> {
-    let object = &sync::after_auto_sync(session, object).await?;
+    let object = &sync::after_short_sync(session, object).await?;
     let read = App::read(object)?;
     let (seen, mut witness) =
         tokio::join!(inspect::for_writing(session, object), Witness::of(session, &read, Audience::ThisMachine));

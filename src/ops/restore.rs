@@ -112,7 +112,7 @@ pub(super) async fn unguard(run: &Run<'_>, owner: &Node, ids: &[String], deadlin
         return Ok(());
     }
     // While the guard is there, a pause that this sync writes back can still be traced and swept.
-    running::drain(run.session, owner, before.clone(), false, deadline).await?;
+    let before = running::drain(run.session, owner, before, false, deadline).await?;
     let mut after = before.clone();
     remove(&mut after)?;
     // First, so that an interrupted release still has the guard to tell it that this is left to do.

@@ -55,7 +55,7 @@ pub async fn drain(
     mut object: Value,
     protect: bool,
     deadline: Instant,
-) -> Result<()> {
+) -> Result<Value> {
     let (cluster, target) = (&session.cluster, &Target::from(parent));
     let is_exposed = |object: &Value| protect && guard::unprotected_syncs(object).next().is_some();
     let is_marked = |object: &Value| json::text(object, MESSAGE) == PASS_MARK;
@@ -70,7 +70,7 @@ pub async fn drain(
             };
             let passed = marked && operation::is_running(&object) && !is_marked(&object);
             if !operation::is_busy(&object) || !is_exposed(&object) && (passed || rests(&object)) {
-                return Ok(());
+                return Ok(object);
             }
             let mark = |object: &mut Value| {
                 if protect {

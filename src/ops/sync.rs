@@ -41,7 +41,7 @@ pub async fn plan(session: &Session, object: &Value, request: &Request) -> Resul
 
 /// The same, with more resources chosen as `Kind/name` or `namespace/Kind/name`.
 pub async fn plan_named(session: &Session, object: &Value, request: &Request, names: &[String]) -> Result<Plan> {
-    let object = &after_auto_sync(session, object).await?;
+    let object = &after_short_sync(session, object).await?;
     let mut seen = inspect::for_writing(session, object).await?;
     if let Some(revision) = &request.revision {
         let revisions = resolve(session, &seen, revision).await?;
@@ -72,14 +72,14 @@ pub async fn plan_named(session: &Session, object: &Value, request: &Request, na
     Ok(plan)
 }
 
-/// The Application once an automatic sync that is running has ended, or as it is if that takes long.
-pub(super) async fn after_auto_sync(session: &Session, object: &Value) -> Result<Value> {
+/// The Application once a sync that is running has ended, or as it is if that takes long.
+pub(super) async fn after_short_sync(session: &Session, object: &Value) -> Result<Value> {
     let app = App::read(object)?;
     if app.metadata.skips_reconcile() {
         return Ok(object.clone());
     }
-    let (target, what) = (Target::from(&app.id()), format!("the end of the automatic sync of {}", app.name()));
-    let ended = session.cluster.until(&target, object.clone(), |object| !operation::is_automated(object));
+    let (target, what) = (Target::from(&app.id()), format!("the end of the running sync of {}", app.name()));
+    let ended = session.cluster.until(&target, object.clone(), |object| !operation::is_busy(object));
     match session.patiently(&what, session.deadline().min(Instant::now() + SHORT_SYNC), ended).await {
         Err(error) if error.kind == Kind::Unanswered => session.cluster.get(&target).await,
         ended => ended,

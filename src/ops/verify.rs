@@ -105,7 +105,7 @@ async fn settled(session: &Session, app: AppId, object: Value) -> Result<Value> 
     if !operation::is_automated(&object) {
         return Ok(object);
     }
-    refresh::refresh_from(session, &app, sync::after_auto_sync(session, &object).await?, false).await
+    refresh::refresh_from(session, &app, sync::after_short_sync(session, &object).await?, false).await
 }
 
 /// Whether the last sync was of the pushed commit or a descendant.

@@ -331,3 +331,21 @@ impl<'a> Warden<'a> {
 fn unless_panicked<T>(ended: Result<T, tokio::task::JoinError>) -> T {
     ended.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn a_panic_is_told_and_the_warden_starts_over() {
+        let stage = crate::drill::stage::Stage::in_sandbox().unwrap();
+        let settings = Settings { apps: vec![AppId::new("argocd", "absent")], ..Settings::default() };
+        let (metrics, standing) =
+            (watch::channel(String::new()).0, watch::channel(Standing { may_write: true, awaits_holds: false }).1);
+        let mut warden = Warden::new(&stage.session, &settings, "argocd", &|_| (), &metrics, standing).await;
+        warden.jobs.spawn(async { panic!("a job's fault") });
+        warden.watch().await;
+        let told = journal::read(&stage.session, "argocd").await.entries;
+        assert_eq!((told[0].event, &told[0].details[..]), (Event::WardenFault, &["a job's fault".to_owned()][..]));
+    }
+}

@@ -60,6 +60,7 @@ struct OnCall<'a> {
     app: App,
     hook: Webhook,
     locked: bool,
+    pokes_sets: bool,
     rng: Rng,
     tally: &'a Mutex<std::collections::BTreeMap<&'static str, usize>>,
 }
@@ -69,11 +70,12 @@ impl OnCall<'_> {
         *self.tally.lock().unwrap().entry(what).or_default() += 1;
     }
 
-    /// Gives the exit code. One run in three gets a signal.
+    /// Gives the exit code. Every other run gets a signal.
     fn run(&mut self, line: &str) -> Option<i32> {
         let mut command: Background = self.world.start(&self.app, line);
-        if self.rng.u8(..3) == 0 {
-            pause(&mut self.rng, 900);
+        if self.rng.bool() {
+            let longest = self.rng.choice([100, 400, 1500]).unwrap();
+            pause(&mut self.rng, longest);
             if command.is_running() {
                 self.count("commands that got a signal");
             }
@@ -91,12 +93,17 @@ impl OnCall<'_> {
     fn stir(&mut self) {
         match self.rng.u8(..5) {
             0 => self.app.poke(),
-            1 => self.app.owners.iter().for_each(Object::poke),
+            1 => self
+                .app
+                .owners
+                .iter()
+                .filter(|owner| owner.kind == "Application" || self.pokes_sets)
+                .for_each(Object::poke),
             2 => self
                 .app
                 .owners
                 .iter()
-                .filter(|owner| owner.kind == "Application")
+                .filter(|owner| owner.kind == "Application" && **owner != self.app.object)
                 .for_each(|parent| drop(parent.pipeline_syncs())),
             3 => drop(self.world.repo.commit(&[("notes.txt", self.rng.u64(..).to_string())])),
             _ => {}
@@ -178,9 +185,12 @@ fn incidents_under_random_faults_lose_no_fix_unannounced_and_restore_exactly() {
             if locked {
                 world.install_lock(&app);
             }
+            let pokes_sets = app.owners.len() == 1 && round % 2 == 0;
+            // Any refresh makes a set add blank templates, so that is done before the first snapshot.
+            app.owners.iter().filter(|owner| owner.kind == "ApplicationSet" && pokes_sets).for_each(Object::refresh);
             world.notify(&hook);
             let rng = Rng::with_seed(seed << 32 | worker << 16 | round);
-            let mut on_call = OnCall { world, app, hook, locked, rng, tally: &tally };
+            let mut on_call = OnCall { world, app, hook, locked, pokes_sets, rng, tally: &tally };
             for _ in 0..2 {
                 match next.fetch_add(1, Ordering::SeqCst) {
                     n if n < incidents => on_call.incident(n),

@@ -246,7 +246,7 @@ fn sync_and_finish_wait_for_a_short_automatic_sync() {
         let app = world.solo();
         world.start_waiting_sync(&app);
         let mut command = world.start(&app, line);
-        command.wait_for("waiting for the end of the automatic sync");
+        command.wait_for("waiting for the end of the running sync");
         app.open_gate();
         assert_eq!(command.wait_exit(), Some(0), "{}", command.output());
     }
