@@ -265,7 +265,7 @@ fn a_frozen_argo_cd_api_costs_a_command_seconds_once() {
     assert!(world.repo.read(&app.file("web.yaml")).contains("512Mi"));
 }
 
-/// Up to 3.4.3 a guarded parent applies its children's status as it was when its sync began.
+/// From 3.0 to 3.4.3 a guarded parent applies its children's status as it was when its sync began.
 #[test]
 fn a_sibling_whose_status_a_guarded_parent_wrote_back_goes_on_healing() {
     let world = World::new();
@@ -280,7 +280,8 @@ fn a_sibling_whose_status_a_guarded_parent_wrote_back_goes_on_healing() {
     sibling.object.wait_deployed();
     go_on();
     parent.object.wait_settled();
-    assert_eq!((phase(), sibling.object.at("/operation")), (json!("Running"), Value::Null));
+    let left = if crate::support::lab().has_enabled { "Running" } else { "Succeeded" };
+    assert_eq!((phase(), sibling.object.at("/operation")), (json!(left), Value::Null));
 
     let _warden = Background::start(&mut world.command(&format!("warden --app {child}")));
     until("the phantom is gone", || phase() != "Running");
