@@ -54,7 +54,14 @@ fn picture(row: Row) -> Box<Picture> {
         ..Change::whole(&key("Deployment", n), Class::HandEdit, true, true)
     };
     let changes = (0..RESOURCES).map(change).collect();
-    let diff = Diff { revisions: Vec::new(), manifests: Origin::Git, changes, doubts: Vec::new(), notes: Vec::new() };
+    let diff = Diff {
+        restless: Vec::new(),
+        revisions: Vec::new(),
+        manifests: Origin::Git,
+        changes,
+        doubts: Vec::new(),
+        notes: Vec::new(),
+    };
     Box::new(Picture {
         row,
         diff,

@@ -12,8 +12,8 @@ use tokio::sync::{Mutex, OnceCell};
 use super::Login;
 use crate::model::app::App;
 use crate::model::error::{Context, Error, Kind, Result};
-use crate::model::json;
 use crate::model::object::{self, Key};
+use crate::model::{json, secrets};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// Argo CD gives its own renderers 90 s.
@@ -108,6 +108,13 @@ impl Api {
         texts.map(|text| serde_json::from_str(text).context("cannot read a manifest from Argo CD")).collect()
     }
 
+    /// The manifests that the controller last compared. They have no hooks.
+    pub async fn compared(&self, app: &App) -> Result<Vec<Value>> {
+        let answer = self.get(app, "/managed-resources", &[("fields", "items.targetState".into())]).await?;
+        let texts = json::items(&answer, "/items").iter().filter_map(|item| item["targetState"].as_str());
+        texts.map(|text| serde_json::from_str(text).context("cannot read a manifest from Argo CD")).collect()
+    }
+
     /// A live object, if Argo CD has it among the Application's.
     pub async fn resource(&self, app: &App, key: &Key, version: &str) -> Result<Option<Value>> {
         match self.get(app, "/resource", &naming(key, version)).await {
@@ -188,7 +195,8 @@ impl Api {
         if status.is_success() {
             return Ok(response);
         }
-        let message = json::text(&response.json().await.unwrap_or_default(), "/message").to_owned();
+        let message =
+            secrets::without_helm_parameters(json::text(&response.json().await.unwrap_or_default(), "/message"));
         let kind = if status == 404 && !message.is_empty() { Kind::NotFound } else { Kind::Failed };
         Err(Error::new(kind, format!("Argo CD at {} answered {status}: {message}", self.login.url)))
     }

@@ -113,9 +113,16 @@ pub struct Committing {
     pub also_change: Vec<String>,
 }
 
+#[derive(Args)]
+pub struct Health {
+    /// Do not wait for the rollout, and only warn of Pods that are not well
+    #[arg(long)]
+    pub allow_unhealthy: bool,
+}
+
 impl Committing {
     pub fn request(&self) -> commit::Request {
-        commit::Request { message: self.message.clone(), pr: self.pr }
+        commit::Request { message: self.message.clone(), pr: self.pr, allow_unhealthy: false }
     }
 }
 

@@ -33,7 +33,7 @@ pub async fn carry_out_commit(
     }
     // Planning may ask Argo CD for a refresh. A dry run does not even do that.
     let mut planner = session.clone();
-    planner.options.read_only |= write.dry_run;
+    planner.options.dry_run = write.dry_run;
     let mut plan = plan(&planner).await?;
     let shown = || [plan.title()].into_iter().chain(plan.lines().into_iter().map(|(_, line)| format!("  {line}")));
     if write.dry_run || plan.steps.is_empty() {

@@ -9,13 +9,14 @@ use crate::model::app::App;
 use crate::model::diff::{Diff, Verdict};
 use crate::model::error::{Error, Result};
 use crate::ops::inspect::{self, At};
-use crate::ops::locate;
 use crate::ops::session::Session;
 use crate::ops::witness::{self, Audience};
+use crate::ops::{locate, made};
 
 pub async fn run(session: &Session, args: Read) -> Result<u8> {
     let object = locate::app(session, &args.one.app).await?;
-    let seen = inspect::inspect(session, &object, At::for_reading(session, &App::read(&object)?)).await?;
+    let app = App::read(&object)?;
+    let seen = made::with(session, &app, inspect::inspect(session, &object, At::for_reading(session, &app))).await?;
     let (diff, name) = (&seen.diff, seen.app.name());
     if args.output.json() {
         let mut all = json!(diff);
@@ -52,7 +53,7 @@ fn lines(diff: &Diff, now: Timestamp) -> Vec<String> {
             lines.push(format!(
                 "  {:<12}  {}",
                 change.class.label(),
-                parts.into_iter().flatten().collect::<Vec<_>>().join("  ")
+                parts.into_iter().flatten().chain(change.remarks()).collect::<Vec<_>>().join("  ")
             ));
         }
     }

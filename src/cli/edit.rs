@@ -1,6 +1,6 @@
 //! `synchold edit`
 
-use super::args::{Committing, One, Write};
+use super::args::{Committing, Health, One, Write};
 use super::confirm;
 use crate::model::error::Result;
 use crate::ops::session::Session;
@@ -24,12 +24,15 @@ pub struct Args {
     #[command(flatten)]
     committing: Committing,
     #[command(flatten)]
+    health: Health,
+    #[command(flatten)]
     write: Write,
 }
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
-    let (place, request) =
+    let (place, mut request) =
         (edit::Place { resource: args.resource, field: args.field, file: args.file }, args.committing.request());
+    request.allow_unhealthy = args.health.allow_unhealthy;
     let mut edited = None;
     let plan = async |session: &Session| {
         let app = async || locate::app(session, &args.one.app).await;

@@ -1,34 +1,56 @@
-//! `synchold finish`
+//! `synchold capture`, and `synchold finish`, which goes on from there.
 
-use super::args::{Committing, One, Write};
+use super::args::{Committing, Health, One, Write};
 use super::confirm;
 use crate::model::error::Result;
 use crate::ops::session::Session;
 use crate::ops::{capture, finish, locate};
 
 #[derive(clap::Args)]
-#[group(id = "finishing")]
-pub struct Args {
+pub struct Capture {
     #[command(flatten)]
-    pub one: One,
+    one: One,
+    /// Only the changes whose resource or field has this in its name. May be repeated
+    #[arg(long, value_name = "FIELD")]
+    only: Vec<String>,
+    /// Leave out such changes. What is left out is marked temporary. May be repeated
+    #[arg(long, value_name = "FIELD")]
+    skip: Vec<String>,
     /// Write to this file, given from the top of the repository
     #[arg(long)]
     file: Option<String>,
     #[command(flatten)]
-    pub committing: Committing,
+    committing: Committing,
     #[command(flatten)]
-    pub write: Write,
+    write: Write,
 }
 
-impl Args {
-    pub fn request(&self) -> capture::Request {
-        capture::Request { commit: self.committing.request(), file: self.file.clone(), ..Default::default() }
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    capture: Capture,
+    #[command(flatten)]
+    health: Health,
+}
+
+impl Capture {
+    fn request(&self) -> capture::Request {
+        let (only, skip, file) = (self.only.clone(), self.skip.clone(), self.file.clone());
+        capture::Request { commit: self.committing.request(), only, skip, file, chosen: None }
     }
 }
 
-pub async fn run(session: &Session, args: Args) -> Result<u8> {
+pub async fn capture(session: &Session, args: Capture) -> Result<u8> {
     let plan = async |session: &Session| {
-        finish::plan(session, &locate::app(session, &args.one.app).await?, &args.request()).await
+        capture::plan(session, &locate::app(session, &args.one.app).await?, &args.request()).await
     };
+    confirm::carry_out_commit(session, &args.write, &args.committing, plan).await.map(|_| 0)
+}
+
+pub async fn run(session: &Session, Args { capture: args, health }: Args) -> Result<u8> {
+    let mut request = args.request();
+    request.commit.allow_unhealthy = health.allow_unhealthy;
+    let plan =
+        async |session: &Session| finish::plan(session, &locate::app(session, &args.one.app).await?, &request).await;
     confirm::carry_out_commit(session, &args.write, &args.committing, plan).await.map(|_| 0)
 }

@@ -1,7 +1,6 @@
 //! The command line: one file for each command.
 
 mod args;
-mod capture;
 mod completions;
 mod confirm;
 mod diff;
@@ -15,6 +14,7 @@ mod hold;
 mod list;
 mod man;
 mod manifests;
+mod mark;
 mod output;
 mod release;
 mod report;
@@ -80,8 +80,10 @@ enum Command {
     Hold(hold::Args),
     /// Add time to a hold, and put it right if it is broken
     Extend(extend::Args),
+    /// Say whether a change is to be kept, temporary, dropped or ignored
+    Mark(mark::Args),
     /// Commit and push the hand edits
-    Capture(capture::Args),
+    Capture(finish::Capture),
     /// Change the source in Git, then sync and verify, with no hold
     Edit(edit::Args),
     /// Commit and push a revert
@@ -91,7 +93,7 @@ enum Command {
     /// Stop the running operation
     Terminate(terminate::Args),
     /// Check that the fix is in Git, deployed and staying
-    Verify(args::Read),
+    Verify(verify::Args),
     /// End a hold, and put everything back as it was
     Release(release::Args),
     /// Capture, sync, verify and release; stops at the first failure
@@ -119,8 +121,12 @@ pub fn main() -> ExitCode {
     rustls::crypto::ring::default_provider().install_default().ok();
     completions::answer_if_asked();
     let cli = Cli::parse();
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().context("cannot start");
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .thread_stack_size(8 << 20)
+        .enable_all()
+        .build()
+        .context("cannot start");
     let code = runtime.and_then(|runtime| {
         let code = runtime.block_on(run(cli));
         // A render or a prompt that was abandoned must not hold up the exit.
@@ -140,6 +146,7 @@ async fn run(cli: Cli) -> Result<u8> {
         context: cli.context,
         namespace: cli.namespace,
         read_only: cli.read_only,
+        dry_run: false,
         no_warden: cli.no_warden,
         wait: cli.wait,
         is_warden: matches!(cli.command, Some(Command::Warden(_))),
@@ -186,7 +193,8 @@ async fn dispatch(session: &Session, command: Command) -> Result<u8> {
         Command::Diff(args) => diff::run(session, args).await,
         Command::Hold(args) => hold::run(session, args).await,
         Command::Extend(args) => extend::run(session, args).await,
-        Command::Capture(args) => capture::run(session, args).await,
+        Command::Mark(args) => mark::run(session, args).await,
+        Command::Capture(args) => finish::capture(session, args).await,
         Command::Sync(args) => sync::run(session, args).await,
         Command::Terminate(args) => terminate::run(session, args).await,
         Command::Verify(args) => verify::run(session, args).await,

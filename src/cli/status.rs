@@ -93,6 +93,7 @@ fn facts(situation: &Situation, windows: Vec<String>, context: &str, now: Timest
             .map(|op| ("Operation", op)),
     );
     facts.extend(seen.diff.hand_edits().map(|edit| ("Hand edit", edit.line(now))));
+    facts.extend(seen.diff.unsure().map(|change| ("Not in Git", change.line(now))));
     facts.extend(seen.diff.doubts.iter().map(|doubt| ("Unknown", doubt.why.clone())));
     let (why, command) = next(situation);
     facts.extend([("Next", why), ("", command)]);

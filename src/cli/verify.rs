@@ -1,13 +1,21 @@
 //! `synchold verify`
 
-use super::args::Read;
+use super::args::{Health, Read};
 use super::output;
 use crate::model::error::Result;
 use crate::ops::session::Session;
 use crate::ops::signals::Signals;
 use crate::ops::{locate, verify};
 
-pub async fn run(session: &Session, args: Read) -> Result<u8> {
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    read: Read,
+    #[command(flatten)]
+    health: Health,
+}
+
+pub async fn run(session: &Session, Args { read: args, health }: Args) -> Result<u8> {
     // Only a Plan polls this, so a verify that writes nothing still ends at the first Ctrl-C.
     let interrupt = async {
         match Signals::catch() {
@@ -15,7 +23,8 @@ pub async fn run(session: &Session, args: Read) -> Result<u8> {
             Err(_) => std::future::pending().await,
         }
     };
-    let checks = verify::verify(session, &locate::app(session, &args.one.app).await?, interrupt).await?;
+    let checks =
+        verify::verify(session, &locate::app(session, &args.one.app).await?, health.allow_unhealthy, interrupt).await?;
     let code = output::checks(&checks, args.output.json());
     if code != 0 {
         output::tell(format!("hint: `synchold status {}` gives the next step", args.one.app));

@@ -1,80 +1,198 @@
-//! From a resource's kind to its place in the API.
+//! What the API server says of its kinds: where each is served, and its schema.
 
+use std::path::PathBuf;
+use std::sync::{Arc, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::request::{Call, JSON};
 use super::{Cluster, Target};
 use crate::model::error::{Error, Kind, Result};
 use crate::model::json;
-use crate::model::object::{ARGO_GROUP, Key};
-
-/// Built-in groups, whose plurals follow the rules of English. Knowing them saves a round trip.
-const REGULAR_GROUPS: [&str; 8] =
-    ["", "apps", "batch", "autoscaling", "policy", "networking.k8s.io", "rbac.authorization.k8s.io", ARGO_GROUP];
+use crate::model::object::Key;
+use crate::model::schema::Schema;
 
 const DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
+/// As long as kubectl keeps its own. A kind that is missing, or an object that is, is asked about afresh.
+const KEPT_FOR: Duration = Duration::from_secs(6 * 3600);
 
-pub fn regular_plural(kind: &str) -> String {
-    let kind = kind.to_lowercase();
-    match kind.strip_suffix('y') {
-        _ if kind == "endpoints" => kind,
-        Some(stem) => format!("{stem}ies"),
-        None if kind.ends_with('s') => kind + "es",
-        None => kind + "s",
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Served {
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+    pub plural: String,
+    pub namespaced: bool,
+    /// Objects of it can be made and listed.
+    pub is_stored: bool,
+}
+
+type Listed = Arc<Vec<Served>>;
+/// Whoever comes second waits for the answer that the first gets.
+type Slot<T> = Arc<tokio::sync::Mutex<Option<T>>>;
+
+#[derive(Default)]
+pub(super) struct Kinds {
+    /// By API version, with whether the API server said so just now.
+    served: std::collections::HashMap<String, Slot<(Listed, bool)>>,
+    all: Slot<(Instant, Vec<Served>)>,
+    folder: Option<PathBuf>,
+}
+
+pub fn api_version(group: &str, version: &str) -> String {
+    if group.is_empty() { version.to_owned() } else { format!("{group}/{version}") }
+}
+
+impl Served {
+    pub fn target(&self, namespace: &str) -> Target {
+        Target::new(
+            &api_version(&self.group, &self.version),
+            &self.plural,
+            if self.namespaced { namespace } else { "" },
+        )
     }
 }
 
+fn is_stored(resource: &Value) -> bool {
+    ["create", "list"].iter().all(|verb| json::items(resource, "/verbs").contains(&(*verb).into()))
+}
+
 impl Cluster {
-    pub async fn target(&self, key: &Key, version: &str) -> Result<Target> {
-        let api_version = if key.group.is_empty() { version.to_owned() } else { format!("{}/{version}", key.group) };
-        let plural = if REGULAR_GROUPS.contains(&key.group.as_str()) {
-            regular_plural(&key.kind)
-        } else {
-            let served = self.discover(&api_version).await?;
-            let is_it = |served: &&Value| served["kind"] == key.kind && !json::text(served, "/name").contains('/');
-            let found = json::items(&served, "/resources").iter().find(is_it);
-            let missing =
-                || Error::new(Kind::NotFound, format!("the cluster has no kind {} in {api_version}", key.kind));
-            json::text(found.ok_or_else(missing)?, "/name").to_owned()
+    fn kinds(&self) -> std::sync::MutexGuard<'_, Kinds> {
+        self.shared.kinds.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Keeps what it learns of kinds in this folder, for the next command.
+    pub fn remembering_in(self, folder: PathBuf) -> Self {
+        self.kinds().folder = Some(folder);
+        self
+    }
+
+    fn file(&self, name: &str) -> Option<PathBuf> {
+        Some(self.kinds().folder.as_ref()?.join(name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "_")))
+    }
+
+    fn recall<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        let file = self.file(name)?;
+        (file.metadata().ok()?.modified().ok()?.elapsed().ok()? < KEPT_FOR).then_some(())?;
+        serde_json::from_slice(&std::fs::read(file).ok()?).ok()
+    }
+
+    /// A file that cannot be written, or is cut short, only costs the next command a request.
+    fn remember(&self, name: &str, value: &impl Serialize) {
+        if let Some(file) = self.file(name) {
+            file.parent().map(std::fs::create_dir_all);
+            std::fs::write(file, serde_json::json!(value).to_string()).ok();
+        }
+    }
+
+    async fn served(&self, group: &str, version: &str, afresh: bool) -> Result<Arc<Vec<Served>>> {
+        let api = api_version(group, version);
+        let cell = self.kinds().served.entry(api.clone()).or_default().clone();
+        let mut known = cell.lock().await;
+        *known = known.take().or_else(|| Some((self.recall(&api)?, false)));
+        match &*known {
+            Some((served, is_fresh)) if *is_fresh || !afresh => return Ok(served.clone()),
+            _ => {}
+        }
+        let listed = self.get(&Target::new(&api, "", "")).await?;
+        let served = |resource: &Value| Served {
+            group: group.into(),
+            version: version.into(),
+            kind: json::text(resource, "/kind").into(),
+            plural: json::text(resource, "/name").into(),
+            namespaced: resource["namespaced"] == true,
+            is_stored: is_stored(resource),
         };
-        Ok(Target::new(&api_version, &plural, &key.namespace).named(&key.name))
+        let all: Vec<Served> =
+            json::items(&listed, "/resources").iter().map(served).filter(|one| !one.plural.contains('/')).collect();
+        self.remember(&api, &all);
+        Ok(known.insert((Arc::new(all), true)).0.clone())
+    }
+
+    /// With `afresh`, by what the API server has said to this process.
+    pub async fn locate(&self, key: &Key, version: &str, afresh: bool) -> Result<Target> {
+        let find = |all: Arc<Vec<Served>>| {
+            all.iter().find(|one| one.kind == key.kind).map(|one| one.target(&key.namespace).named(&key.name))
+        };
+        if let Some(target) = find(self.served(&key.group, version, afresh).await?) {
+            return Ok(target);
+        }
+        // A process that runs for long sees new kinds installed.
+        self.kinds().served.remove(&api_version(&key.group, version));
+        find(self.served(&key.group, version, true).await?).ok_or_else(|| {
+            Error::new(
+                Kind::NotFound,
+                format!("the cluster has no kind {} in {}", key.kind, api_version(&key.group, version)),
+            )
+        })
+    }
+
+    pub async fn target(&self, key: &Key, version: &str) -> Result<Target> {
+        self.locate(key, version, false).await
+    }
+
+    pub async fn schema(&self, kind: &Key, version: &str) -> Result<Schema> {
+        let (api, target) = (api_version(&kind.group, version), Target::default());
+        let name = format!("{api}/{}", kind.kind);
+        if let Some(schema) = self.recall(&name) {
+            return Ok(schema);
+        }
+        let uri = format!("/openapi/v3{}", Target::new(&api, "", "").uri());
+        let document: Value = self.call(Call { uri, ..Call::new("get", &target) }).await?;
+        let schema = Schema::of(&document, kind).ok_or_else(|| Error::failed(format!("{name} has no schema")))?;
+        self.remember(&name, &schema);
+        Ok(schema)
+    }
+
+    /// Every kind in every version, the preferred version first.
+    pub async fn all_kinds(&self) -> Result<Vec<Served>> {
+        let cell = self.kinds().all.clone();
+        let mut known = cell.lock().await;
+        if let Some((_, all)) = known.as_ref().filter(|(at, _)| at.elapsed().as_secs() < 60) {
+            return Ok(all.clone());
+        }
+        let target = Target::default();
+        let ask = async |uri: &str| {
+            self.call::<Value>(Call { uri: uri.into(), accept: DISCOVERY, ..Call::new("get", &target) }).await
+        };
+        let (core, others) = tokio::try_join!(ask("/api"), ask("/apis"))?;
+        let mut all = Vec::new();
+        for group in [&core, &others].into_iter().flat_map(|list| json::items(list, "/items")) {
+            for version in json::items(group, "/versions") {
+                all.extend(json::items(version, "/resources").iter().map(|resource| Served {
+                    group: json::text(group, "/metadata/name").into(),
+                    version: json::text(version, "/version").into(),
+                    kind: json::text(resource, "/responseKind/kind").into(),
+                    plural: json::text(resource, "/resource").into(),
+                    namespaced: resource["scope"] == "Namespaced",
+                    is_stored: is_stored(resource),
+                }));
+            }
+        }
+        *known = Some((Instant::now(), all.clone()));
+        Ok(all)
     }
 
     /// The cluster's version, and each API as `group/version` and `group/version/Kind`, as far as it will say.
     pub async fn capabilities(&self) -> &(Option<String>, Vec<String>) {
-        let target = Target::default();
-        let ask = async |uri: &str, accept| {
-            self.call::<Value>(Call { uri: uri.into(), accept, ..Call::new("get", &target) }).await.unwrap_or_default()
-        };
         let read = async || {
-            let (version, groups) = tokio::join!(ask("/version", JSON), ask("/apis", DISCOVERY));
-            let mut apis = Vec::new();
-            for (group, served) in json::items(&groups, "/items")
-                .iter()
-                .flat_map(|group| json::items(group, "/versions").iter().map(move |served| (group, served)))
-            {
-                let api = format!("{}/{}", json::text(group, "/metadata/name"), json::text(served, "/version"));
-                apis.extend(
-                    json::items(served, "/resources")
-                        .iter()
-                        .map(|resource| format!("{api}/{}", json::text(resource, "/responseKind/kind"))),
-                );
-                apis.push(api);
-            }
+            let target = Target::default();
+            let version =
+                self.call::<Value>(Call { uri: "/version".into(), accept: JSON, ..Call::new("get", &target) });
+            let (version, kinds) = tokio::join!(version, self.all_kinds());
+            let both = |served: Served| {
+                let api = api_version(&served.group, &served.version);
+                [format!("{api}/{}", served.kind), api]
+            };
+            let apis: std::collections::BTreeSet<String> = kinds.into_iter().flatten().flat_map(both).collect();
             // A vendor's suffix, as in v1.31.2-eks-1, would fail a chart's `kubeVersion` as a pre-release.
-            (
-                version["gitVersion"].as_str().and_then(|version| version.split(['-', '+']).next()).map(str::to_owned),
-                apis,
-            )
+            let bare = |version: Value| Some(version["gitVersion"].as_str()?.split(['-', '+']).next()?.to_owned());
+            (version.ok().and_then(bare), apis.into_iter().collect())
         };
         self.shared.capabilities.get_or_init(read).await
-    }
-
-    async fn discover(&self, api_version: &str) -> Result<Value> {
-        let cell = {
-            let mut known = self.shared.discovered.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-            known.entry(api_version.into()).or_default().clone()
-        };
-        cell.get_or_try_init(async || self.get(&Target::new(api_version, "", "")).await).await.cloned()
     }
 }

@@ -11,7 +11,6 @@ mod transport;
 pub mod watch;
 mod write;
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
@@ -39,7 +38,7 @@ struct Shared {
     clock: clock::Clock,
     user: OnceCell<String>,
     capabilities: OnceCell<(Option<String>, Vec<String>)>,
-    discovered: Mutex<HashMap<String, Arc<OnceCell<serde_json::Value>>>>,
+    kinds: Mutex<kinds::Kinds>,
 }
 
 impl Cluster {

@@ -141,7 +141,7 @@ impl Cluster {
             .body(call.body.map_or_else(Body::empty, |body| body.to_string().into_bytes().into()))
             .context("cannot form the request")?;
         let sent = Timestamp::now();
-        let response = self.within(ANSWER_TIMEOUT, self.client.send(request)).await?;
+        let response = self.within(ANSWER_TIMEOUT, Box::pin(self.client.send(request))).await?;
         if let Some(date) = response.headers().get(header::DATE).and_then(|date| date.to_str().ok()) {
             self.shared.clock.observe(date, sent, Timestamp::now());
         }
@@ -198,7 +198,12 @@ impl Cluster {
             429 | 500.. => Error::new(Kind::Unavailable, format!("the API server failed to {what} ({status})"))
                 .details([message])
                 .hint("run the command again"),
-            _ => Error::failed(format!("the API server refused to {what}")).details([message]),
+            _ => Error::new(Kind::Invalid, format!("the API server refused to {what}")).details([complaint(message)]),
         }
     }
+}
+
+/// The API server quotes the whole patched object, which may be a Secret, before it says what is wrong with it.
+fn complaint(message: &str) -> &str {
+    message.rsplit_once("}\": ").map_or(message, |(_, end)| end)
 }

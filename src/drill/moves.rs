@@ -44,7 +44,7 @@ impl Stage {
             }
             Move::Until { state } => self.until(&format!("{state:?}"), |app| is_in(app, state, session.now())).await,
             Move::Verify {} => {
-                let checks = ops::verify::verify(session, &self.object().await?, std::future::pending()).await?;
+                let checks = ops::verify::verify(session, &self.object().await?, false, std::future::pending()).await?;
                 verify::passed(&checks)
                     .then_some(())
                     .ok_or_else(|| Error::refused("verify failed").details(checks.iter().map(verify::Check::line)))

@@ -106,18 +106,39 @@ impl Repo {
 
     /// The files as they would be if `commit` were reverted on top of `tip`.
     pub fn reverted(&self, tip: &str, commit: &str) -> Result<Vec<(String, Option<String>)>> {
+        self.taken_back(tip, commit, &format!("{commit}^"), &|_| true)
+    }
+
+    /// The same for all that happened from `good` to `commit`, in the files that are `wanted`.
+    pub fn taken_back(
+        &self,
+        tip: &str,
+        commit: &str,
+        good: &str,
+        wanted: &dyn Fn(&str) -> bool,
+    ) -> Result<Vec<(String, Option<String>)>> {
         let (repo, short) = (self.open()?, short_sha(commit));
-        let (ours, bad) = (find(&repo, tip)?, find(&repo, commit)?);
-        let index = repo.revert_commit(&bad, &ours, u32::from(bad.parent_count() > 1), None);
-        let files =
-            index.and_then(|index| changes(&repo, &ours, index)).context(format_args!("cannot revert {short}"))?;
+        let (ours, bad, good) = (find(&repo, tip)?, find(&repo, commit)?, find(&repo, good).ok());
+        let merged = || {
+            let earlier =
+                good.as_ref().map_or_else(|| repo.find_tree(repo.treebuilder(None)?.write()?), Commit::tree)?;
+            let mut index = repo.merge_trees(&bad.tree()?, &ours.tree()?, &earlier, None)?;
+            let paths: Vec<String> =
+                index.iter().map(|entry| String::from_utf8_lossy(&entry.path).into_owned()).collect();
+            for path in paths.iter().filter(|path| !wanted(path)) {
+                index.conflict_remove(path.as_ref()).ok();
+            }
+            changes(&repo, &ours, index)
+        };
+        let mut files = merged().context(format_args!("cannot revert {short}"))?;
+        files.iter_mut().for_each(|files| files.retain(|(path, _)| wanted(path)));
         let by_hand = "revert it in your own checkout";
         let files = files.ok_or_else(|| {
             Error::refused(format!("later commits conflict with reverting {short}"))
                 .hint(format!("revert those first, or {by_hand}"))
         })?;
         // Edits follow symlinks, so taking one back would overwrite or delete the file that it leads to.
-        let trees = [ours.tree(), bad.parent(0).and_then(|parent| parent.tree())];
+        let trees = [ours.tree().ok(), good.and_then(|good| good.tree().ok())];
         let is_link = |path: &str| {
             trees
                 .iter()

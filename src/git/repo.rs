@@ -21,7 +21,12 @@ pub struct Repo {
     pub(super) git: Git,
     pub(super) dir: PathBuf,
     pub url: String,
+    /// A submodule that the clone lacks is not fetched.
+    pub(super) offline: bool,
 }
+
+/// A file of this name in a clone says that it has to be made anew.
+const DAMAGED: &str = "damaged";
 
 /// What a target revision means now.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,8 +48,13 @@ impl Git {
     pub fn repo(&self, url: &str) -> Result<Repo> {
         // The name is a hash, and the URL is never stored, since it may carry a password.
         let dir = self.cache.join(digest(url));
+        let doing = format!("cannot make a clone under {} (XDG_CACHE_HOME chooses the place)", self.cache.display());
+        if dir.exists() && (dir.join(DAMAGED).exists() || Repository::open_bare(&dir).is_err()) {
+            // Moved aside first, so that nobody sees half of it.
+            let aside = tempfile::tempdir_in(&self.cache).context(&doing)?;
+            std::fs::rename(&dir, aside.path().join("old")).ok();
+        }
         if !dir.exists() {
-            let doing = format!("cannot make a clone under {}", self.cache.display());
             std::fs::create_dir_all(&self.cache).context(&doing)?;
             // Made aside and moved in, as another synchold may be doing the same. The folder is the user's alone.
             let fresh = tempfile::Builder::new()
@@ -56,13 +66,32 @@ impl Git {
                 .or_else(|error| if dir.exists() { Ok(()) } else { Err(error) })
                 .context(&doing)?;
         }
-        Ok(Repo { git: self.clone(), dir, url: url.into() })
+        Ok(Repo { git: self.clone(), dir, url: url.into(), offline: false })
     }
 }
 
 impl Repo {
     pub(super) fn open(&self) -> Result<Repository> {
         Repository::open_bare(&self.dir).context(format_args!("cannot open the clone {}", self.dir.display()))
+    }
+
+    pub fn offline(self) -> Self {
+        Self { offline: true, ..self }
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        self.dir.join(DAMAGED).exists()
+    }
+
+    pub(super) fn condemn(&self) {
+        std::fs::write(self.dir.join(DAMAGED), "").ok();
+    }
+
+    /// A ref to a commit that is gone makes every fetch fail.
+    fn has_broken_ref(&self) -> bool {
+        let all_there =
+            |repo: Repository| Some(repo.references().ok()?.all(|one| one.and_then(|one| one.peel_to_tree()).is_ok()));
+        self.open().ok().and_then(all_there) != Some(true)
     }
 
     /// Asks the server. `None` if no branch or tag has that name, as with a range of versions.
@@ -117,6 +146,16 @@ impl Repo {
 
     /// Brings the commit into the clone, unless it is there.
     pub async fn fetch(&self, commit: &str) -> Result<()> {
+        match self.fetch_once(commit).await {
+            Err(_) if self.has_broken_ref() => {
+                self.condemn();
+                self.git.repo(&self.url)?.fetch_once(commit).await
+            }
+            done => done,
+        }
+    }
+
+    pub(super) async fn fetch_once(&self, commit: &str) -> Result<()> {
         if !is_sha(commit) {
             return Err(Error::failed(format!("`{commit}` is not a full commit SHA")));
         }
@@ -148,7 +187,7 @@ impl Repo {
     pub fn tree(&self, commit: &str) -> Result<Tree> {
         let repo = self.open()?;
         let root = find(&repo, commit)?.tree_id();
-        Ok(Tree::new(repo, root))
+        Ok(Tree::new(self.clone(), repo, root))
     }
 }
 

@@ -1,22 +1,38 @@
 //! The files of one commit, with proposed edits laid over them. No path or symlink leads outside it.
 
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use git2::{ObjectType, Oid, Repository, TreeWalkResult};
+use git2::build::TreeUpdateBuilder;
+use git2::{FileMode, ObjectType, Oid, Repository, TreeWalkResult};
 
+use super::Repo;
 use crate::model::error::{Context, Error, Result};
+use crate::model::text::is_within;
 
 pub(super) const SYMLINK: i32 = 0o120_000;
+const SUBMODULE: i32 = 0o160_000;
 const MOST_LINKS: usize = 16;
 const LARGEST_FILE: usize = 32 << 20;
 
 #[derive(Clone)]
 pub struct Tree {
+    clone: Rc<Repo>,
     repo: Rc<Repository>,
-    root: Oid,
+    /// With the submodules that have been read so far in place of their links.
+    root: Rc<Cell<Oid>>,
+    /// Their folders, outer before inner.
+    submodules: Rc<RefCell<Vec<Submodule>>>,
     /// By real path. `None` deletes the file.
     pub edits: BTreeMap<String, Option<String>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Submodule {
+    pub folder: String,
+    pub url: String,
+    pub commit: String,
 }
 
 /// `path`, seen from `folder`, as a path from the root.
@@ -37,17 +53,80 @@ pub fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
+/// A relative URL is taken from that of the repository around it.
+fn submodule_url(gitmodules: &str, folder: &str, outer: &str) -> Option<String> {
+    let mut file = tempfile::NamedTempFile::new().ok()?;
+    std::io::Write::write_all(&mut file, gitmodules.as_bytes()).ok()?;
+    let config = git2::Config::open(file.path()).ok()?;
+    let mut name = None;
+    let note = |entry: &git2::ConfigEntry| {
+        if String::from_utf8_lossy(entry.value_bytes()).trim_end_matches('/') == folder {
+            name = String::from_utf8_lossy(entry.name_bytes()).strip_suffix("path").map(str::to_owned);
+        }
+    };
+    config.entries(Some(r"^submodule\..*\.path$")).ok()?.for_each(note).ok()?;
+    let url = config.get_string(&format!("{}url", name?)).ok()?;
+    let (mut base, mut rest) = (outer.trim_end_matches('/'), url.as_str());
+    let mut joint = '/';
+    while let Some(more) = rest.strip_prefix("../") {
+        let cut = base.rfind(['/', ':'])?;
+        (joint, base, rest) = (base[cut..].chars().next()?, &base[..cut], more);
+    }
+    Some(if url.starts_with('.') { format!("{base}{joint}{}", rest.trim_start_matches("./")) } else { url.clone() })
+}
+
 impl Tree {
-    pub(super) fn new(repo: Repository, root: Oid) -> Self {
-        Self { repo: Rc::new(repo), root, edits: BTreeMap::new() }
+    pub(super) fn new(clone: Repo, repo: Repository, root: Oid) -> Self {
+        let (submodules, edits) = Default::default();
+        Self { clone: Rc::new(clone), repo: Rc::new(repo), root: Rc::new(Cell::new(root)), submodules, edits }
+    }
+
+    /// An object that is named and cannot be read means a damaged clone, and not a missing file.
+    fn intact<T>(&self, read: Result<T, git2::Error>) -> Result<T, git2::Error> {
+        read.inspect_err(|error| {
+            if error.class() != git2::ErrorClass::Tree {
+                self.clone.condemn();
+            }
+        })
     }
 
     fn entry(&self, path: &str) -> Option<(Oid, i32, Option<ObjectType>)> {
         if path.is_empty() {
-            return Some((self.root, 0, Some(ObjectType::Tree)));
+            return Some((self.root.get(), 0, Some(ObjectType::Tree)));
         }
-        let entry = self.repo.find_tree(self.root).ok()?.get_path(path.as_ref()).ok()?;
+        let entry =
+            self.intact(self.repo.find_tree(self.root.get()).and_then(|root| root.get_path(path.as_ref()))).ok()?;
         Some((entry.id(), entry.filemode(), entry.kind()))
+    }
+
+    /// The innermost one that `path` is in, of those that have been read.
+    pub fn submodule_of(&self, path: &str) -> Option<Submodule> {
+        self.submodules.borrow().iter().rfind(|one| is_within(path, &one.folder)).cloned()
+    }
+
+    /// Puts the files of the submodule at `folder` in place of its link. Argo CD checks submodules out.
+    fn mount(&self, folder: &str, commit: Oid) -> Result<()> {
+        let (within, outer) = self
+            .submodule_of(folder)
+            .map_or((String::new(), self.clone.url.clone()), |outer| (outer.folder, outer.url));
+        let declared = self.text(&normalize(&within, ".gitmodules")?)?.unwrap_or_default();
+        let url = submodule_url(&declared, folder[within.len()..].trim_start_matches('/'), &outer)
+            .ok_or_else(|| Error::failed(format!("{folder} is a submodule that .gitmodules does not name")))?;
+        let theirs = Repo { url: url.clone(), ..(*self.clone).clone() };
+        if !theirs.offline {
+            let (runtime, commit) = (tokio::runtime::Handle::current(), commit.to_string());
+            let fetched = tokio::task::block_in_place(|| runtime.block_on(theirs.fetch_once(&commit)));
+            fetched.map_err(|error| error.about(format_args!("the submodule {folder}")))?;
+        }
+        let graft = || {
+            let (files, root) = (self.repo.find_commit(commit)?.tree_id(), self.repo.find_tree(self.root.get())?);
+            let without =
+                self.repo.find_tree(TreeUpdateBuilder::new().remove(folder)?.create_updated(&self.repo, &root)?)?;
+            TreeUpdateBuilder::new().upsert(folder, files, FileMode::Tree)?.create_updated(&self.repo, &without)
+        };
+        self.root.set(graft().context(format_args!("cannot read the submodule {folder}"))?);
+        self.submodules.borrow_mut().push(Submodule { folder: folder.into(), url, commit: commit.to_string() });
+        Ok(())
     }
 
     /// Where `path` leads once its symlinks are followed.
@@ -55,10 +134,13 @@ impl Tree {
         let mut path = normalize("", path)?;
         for _ in 0..MOST_LINKS {
             let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
-            let link = ends
-                .into_iter()
-                .find_map(|end| Some((end, self.entry(&path[..end]).filter(|entry| entry.1 == SYMLINK)?.0)));
-            let Some((end, blob)) = link else { return Ok(path) };
+            let is_link = |entry: &(Oid, i32, _)| matches!(entry.1, SYMLINK | SUBMODULE);
+            let link = ends.into_iter().find_map(|end| Some((end, self.entry(&path[..end]).filter(is_link)?)));
+            let Some((end, (blob, mode, _))) = link else { return Ok(path) };
+            if mode == SUBMODULE {
+                self.mount(&path[..end], blob)?;
+                continue;
+            }
             let to = String::from_utf8_lossy(&self.blob(blob, &path)?).into_owned();
             if to.starts_with('/') {
                 return Err(Error::failed(format!("the symlink {} leads out of the repository", &path[..end])));
@@ -70,10 +152,10 @@ impl Tree {
 
     fn blob(&self, id: Oid, path: &str) -> Result<Vec<u8>> {
         let doing = format_args!("cannot read {path}");
-        if self.repo.odb().and_then(|objects| objects.read_header(id)).context(doing)?.0 > LARGEST_FILE {
+        if self.intact(self.repo.odb().and_then(|objects| objects.read_header(id))).context(doing)?.0 > LARGEST_FILE {
             return Err(Error::failed(format!("{path} is larger than {} MiB", LARGEST_FILE >> 20)));
         }
-        Ok(self.repo.find_blob(id).context(doing)?.content().to_vec())
+        Ok(self.intact(self.repo.find_blob(id)).context(doing)?.content().to_vec())
     }
 
     pub fn bytes(&self, path: &str) -> Result<Option<Vec<u8>>> {
@@ -91,7 +173,12 @@ impl Tree {
     }
 
     pub fn write(&mut self, path: &str, content: Option<String>) -> Result<()> {
-        self.edits.insert(self.real(path)?, content);
+        let path = self.real(path)?;
+        if let Some(Submodule { folder, url, .. }) = self.submodule_of(&path) {
+            return Err(Error::refused(format!("{path} is in the submodule {folder}"))
+                .details([format!("change it in {url}, and move the submodule to that commit")]));
+        }
+        self.edits.insert(path, content);
         Ok(())
     }
 
@@ -110,15 +197,22 @@ impl Tree {
     pub fn files(&self, folder: &str, recurse: bool) -> Result<Vec<String>> {
         let real = self.real(folder)?;
         let missing = || Error::failed(format!("the repository has no folder {folder}"));
-        let tree = self.entry(&real).and_then(|entry| self.repo.find_tree(entry.0).ok()).ok_or_else(missing)?;
-        let mut files = std::collections::BTreeSet::new();
+        let tree = self.entry(&real).filter(|entry| entry.2 == Some(ObjectType::Tree));
+        let tree = tree.and_then(|entry| self.intact(self.repo.find_tree(entry.0)).ok()).ok_or_else(missing)?;
+        let (mut files, mut submodules) = (std::collections::BTreeSet::new(), Vec::new());
         let visit = |parent: &str, entry: &git2::TreeEntry| {
-            if entry.kind() == Some(ObjectType::Blob) {
-                files.insert(format!("{parent}{}", String::from_utf8_lossy(entry.name_bytes())));
+            let name = format!("{parent}{}", String::from_utf8_lossy(entry.name_bytes()));
+            match entry.kind() {
+                Some(ObjectType::Blob) => drop(files.insert(name)),
+                Some(ObjectType::Commit) if recurse => submodules.push(name),
+                _ => {}
             }
             if recurse { TreeWalkResult::Ok } else { TreeWalkResult::Skip }
         };
-        tree.walk(git2::TreeWalkMode::PreOrder, visit).context(format_args!("cannot list {folder}"))?;
+        self.intact(tree.walk(git2::TreeWalkMode::PreOrder, visit)).context(format_args!("cannot list {folder}"))?;
+        for name in submodules {
+            files.extend(self.files(&normalize(&real, &name)?, true)?.iter().map(|file| format!("{name}/{file}")));
+        }
         let prefix = if real.is_empty() { real } else { real + "/" };
         for (path, content) in &self.edits {
             match path.strip_prefix(&prefix).filter(|file| recurse || !file.contains('/')) {
@@ -144,7 +238,17 @@ impl Tree {
             };
             folder.walk(git2::TreeWalkMode::PreOrder, visit).ok();
         }
-        links.iter().filter_map(|link| self.real(link).ok()).chain([real.clone()]).collect()
+        let all = links.iter().filter_map(|link| self.real(link).ok()).chain([real.clone()]);
+        // In a commit, all of a submodule is one entry.
+        let outermost = |path: String| {
+            self.submodules
+                .borrow()
+                .iter()
+                .map(|one| one.folder.clone())
+                .find(|folder| is_within(&path, folder))
+                .unwrap_or(path)
+        };
+        all.map(outermost).collect()
     }
 
     /// What is at each path, to tell whether two commits differ there.

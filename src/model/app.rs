@@ -11,6 +11,7 @@ use super::error::{Context, Result};
 use super::hold::Hold;
 use super::object::{self, AppId, Key};
 use super::operation::{Initiator, Operation, OperationState};
+use super::secrets;
 pub use super::spec::{Automated, Destination, IgnoreRule, Policy, Source, Spec};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -152,7 +153,32 @@ impl Meta {
 
 impl App {
     pub fn read(object: &Value) -> Result<Self> {
-        Self::deserialize(object).context(format_args!("cannot read {}", Key::of(object)))
+        Self::deserialize(object).map(Self::without_secrets).context(format_args!("cannot read {}", Key::of(object)))
+    }
+
+    /// Argo CD quotes the whole `helm template` command when that fails, and any parameter may fill a Secret.
+    fn without_secrets(mut self) -> Self {
+        let last = self.status.operation_state.iter_mut().map(|last| &mut last.message);
+        let messages = self.status.conditions.iter_mut().map(|condition| &mut condition.message).chain(last);
+        for message in messages.filter(|message| message.contains("helm ")) {
+            let all = self.spec.source.iter().chain(&self.spec.sources);
+            all.filter_map(|source| source.helm.as_ref()).for_each(secrets::learn);
+            *message = secrets::without_helm_parameters(message);
+        }
+        self
+    }
+
+    /// The revisions that it was rolled back to and from, if its last syncs went back to an earlier one.
+    pub fn rolled_back(&self) -> Option<(Vec<String>, Vec<String>)> {
+        let (now, bad) = (self.synced_revisions(), self.earlier_revisions()?);
+        let mut before = self.status.history.iter().rev().map(Deployed::revisions).skip_while(|then| *then != bad);
+        before.any(|then| then == now).then_some((now, bad))
+    }
+
+    /// What was deployed before what is deployed now.
+    pub fn earlier_revisions(&self) -> Option<Vec<String>> {
+        let now = self.synced_revisions();
+        self.status.history.iter().rev().map(Deployed::revisions).find(|then| *then != now)
     }
 
     /// One Application of many. If it cannot be read it is unknown, and the others are none the worse.
@@ -161,7 +187,7 @@ impl App {
         struct Named {
             metadata: Meta,
         }
-        serde_json::from_str(text).or_else(|error| {
+        serde_json::from_str(text).map(Self::without_secrets).or_else(|error| {
             let Named { metadata } = serde_json::from_str(text)?;
             let unreadable = Some(format!("the Application cannot be read: {error}"));
             Ok(Self { metadata, unreadable, ..Self::default() })

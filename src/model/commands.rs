@@ -11,7 +11,7 @@ use super::guard::{self, Guards};
 use super::hold::Hold;
 use super::object::{self, AppId, Key, NodeKind, Objects, REFRESH, SET_REFRESH};
 use super::plan::{Commit, Plan, Step, Sync};
-use super::{json, json_patch, operation, pause, text};
+use super::{decision, json, json_patch, operation, pause, text};
 
 /// Stands in a patch for the commit that an earlier command makes.
 const PUSHED: &str = "SYNCHOLD_PUSHED_COMMIT";
@@ -116,7 +116,9 @@ impl Writer<'_> {
             Step::LeaveSkip { app } => self.record(app, pause::unskip),
             Step::Terminate { app } | Step::TurnAway { app } => self.terminate(&app.node().key()),
             Step::Edit { app, edits } => self.edit(app, edits),
-            Step::Discard { app, edits } => self.edit(app, &edits.iter().map(Change::reversed).collect::<Vec<_>>()),
+            Step::Mark { app, edits } => self
+                .record(app, |_, hold| decision::record(&mut hold.decided, edits.iter().filter_map(Change::decision))),
+            Step::Discard { app, edits, .. } => self.edit(app, &edits.iter().map(Change::reversed).collect::<Vec<_>>()),
             Step::Push { commit, .. } => self.push(commit),
             Step::AwaitMerge { .. } => Err(Error::failed("the pull request has to be opened and merged first")),
             Step::Refresh { app, hard } => {
@@ -152,7 +154,10 @@ impl Writer<'_> {
                 }
                 self.change(&owner.key(), remove).map(drop)
             }
-            Step::ConfirmHeld { .. } | Step::ConfirmReleased | Step::Verify { .. } => Ok(()),
+            Step::ConfirmHeld { .. } | Step::ConfirmReleased | Step::Verify { .. } | Step::AwaitRollout { .. } => {
+                Ok(())
+            }
+            Step::Tidy { .. } => Err(Error::failed("last-applied may hold a secret, so no patch can be shown")),
             Step::GiveUp { .. } => Err(Error::failed("only synchold writes its journal")),
         }
     }
@@ -297,9 +302,8 @@ impl Writer<'_> {
         let key = sync.app.node().key();
         let mut object = self.object(&key)?;
         let (app, mut revisions) = (App::read(&object)?, sync.revisions.clone());
-        if let Some(pushed) = self.plan.commit().and_then(|commit| app.sources().get(commit.source)) {
-            let moved = app.sources().iter().zip(&mut revisions).filter(|(source, _)| source.same_branch(pushed));
-            moved.for_each(|(_, revision)| *revision = PUSHED.into());
+        if let Some(commit) = self.plan.commit() {
+            revisions = commit.moved(&revisions, PUSHED);
         }
         self.refresh(&key, REFRESH, "normal")?;
         // The refresh may have started an auto-sync.

@@ -63,10 +63,18 @@ impl Step {
             }
             Self::TurnAway { app } => format!("turn away the sync that is parked on {}", app.name),
             Self::Terminate { app } => format!("terminate the running operation of {}", app.name),
-            Self::Discard { app, edits } if edits.is_empty() => {
+            Self::Mark { app, edits } => {
+                format!("record what is to become of {} of {}", count(edits.len(), "change"), app.name)
+            }
+            Self::Tidy { resources, .. } => format!(
+                "take the uid and resourceVersion out of the last-applied annotation of {}",
+                count(resources.len(), "resource")
+            ),
+            Self::AwaitRollout { app } => format!("wait until the Pods of {} are well", app.name),
+            Self::Discard { app, edits, .. } if edits.is_empty() => {
                 format!("check that {} still has no hand edit", app.name)
             }
-            Self::Discard { app, edits } => {
+            Self::Discard { app, edits, .. } => {
                 format!("save, then UNDO {} of {}", count(edits.len(), "hand edit"), app.name)
             }
             Self::Push { commit, .. } => match &commit.review_branch {
@@ -110,6 +118,7 @@ impl Step {
                 edits.iter().map(|edit| (Tone::Removed, edit.summary())).collect()
             }
             Self::Edit { edits, .. } => edits.iter().map(|edit| (Tone::Added, edit.summary())).collect(),
+            Self::Mark { edits, .. } => edits.iter().map(|edit| detail(edit.marked())).collect(),
             Self::Sync(sync) => sync.resources.iter().map(|key| detail(key.to_string())).collect(),
             Self::Push { commit, .. } => {
                 let mut lines = vec![detail(format!("\"{}\"", commit.message.lines().next().unwrap_or_default()))];

@@ -16,6 +16,8 @@ pub enum Kind {
     Interrupted,
     NotFound,
     Forbidden,
+    /// The API server does not take that object.
+    Invalid,
     /// Someone else wrote first.
     Conflict,
     /// No answer, or a server fault: a write may or may not have happened.

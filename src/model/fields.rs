@@ -4,113 +4,120 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::json;
+use super::object::{INSTANCE_LABELS, TRACKING_ID};
 use super::path::Segment;
 
-/// In rising order of claim: a field that Argo CD also owns has the value that it applied.
+/// In rising order of claim on a field that several own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Actor {
-    Controller,
-    Person,
+    /// Software, or a person's script. Only other evidence tells which.
+    Other,
+    /// It wrote what Git says.
     Argo,
+    /// A tool that people use.
+    Person,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Writer<'a> {
     pub name: &'a str,
     pub actor: Actor,
+    /// Of its last change to any field of the object.
     pub at: Option<Timestamp>,
     /// What it owns at and below the place reached so far.
     fields: &'a Value,
-    /// It owns a list or a map above this place as one piece.
+    /// It owns a list or a map at or above this place as one piece.
     atomic: bool,
     /// That piece is more than this place.
     pub inherited: bool,
 }
 
 pub const OWN_MANAGER: &str = "synchold";
+/// A discard owns the defaults that take the place of what it removes. Those are no hand edit.
+pub const DISCARD_MANAGER: &str = "synchold-discard";
 /// The name under which Argo CD applies manifests.
 pub const SYNC_MANAGER: &str = "argocd-controller";
 
-/// Parts of the names under which software, rather than a person, writes.
-const CONTROLLERS: [&str; 17] = [
-    "controller",
-    "operator",
-    "manager",
-    "autoscaler",
-    "keda",
-    "injector",
-    "webhook",
-    "kubelet",
-    "kube-apiserver",
-    "kube-scheduler",
-    "reloader",
-    "pilot-discovery",
-    "kyverno",
-    "k3s",
-    "notifications",
-    "flagger",
-    "vpa",
-];
+/// How the names start under which command lines and dashboards write. Argo CD's web UI is `argocd-server`.
+const TOOLS: [&str; 8] = ["kubectl", "synchold", "argocd-server", "k9s", "node-fetch", "mozilla", "headlamp", "curl"];
 
-/// A name that is not known is taken for a person's: a wrong guess then keeps a change instead of losing it.
-fn actor(name: &str) -> Actor {
-    let name = name.to_lowercase();
-    if matches!(name.as_str(), SYNC_MANAGER | "argocd-application-controller") {
-        Actor::Argo
-    } else if !name.starts_with("kubectl") && CONTROLLERS.iter().any(|part| name.contains(part)) {
-        Actor::Controller
-    } else {
-        Actor::Person
+fn actor(entry: &Value) -> Actor {
+    let tracking = &entry["fieldsV1"]["f:metadata"];
+    let owns = |part: &str, key: &str| tracking[part].get(format!("f:{key}")).is_some();
+    match json::text(entry, "/manager").to_lowercase().as_str() {
+        // A sync with Replace writes under the name of Argo CD's program, which its API server may have too.
+        "argocd"
+            if owns("f:annotations", TRACKING_ID) || INSTANCE_LABELS.iter().any(|label| owns("f:labels", label)) =>
+        {
+            Actor::Argo
+        }
+        SYNC_MANAGER | DISCARD_MANAGER | "argocd-application-controller" => Actor::Argo,
+        "oc" | "argocd" | "dashboard" => Actor::Person,
+        name if TOOLS.iter().any(|tool| name.starts_with(tool)) => Actor::Person,
+        _ => Actor::Other,
     }
 }
 
 impl Writer<'_> {
-    /// Whether the name is that of a tool that people edit with, and not just one that is not known.
-    pub fn is_known_tool(&self) -> bool {
-        const TOOLS: [&str; 10] =
-            ["kubectl", "synchold", "argocd", "k9s", "oc", "node-fetch", "mozilla", "headlamp", "dashboard", "curl"];
-        self.actor == Actor::Person && TOOLS.iter().any(|tool| self.name.to_lowercase().starts_with(tool))
+    /// Whether it made the map or the item at this place, and not only something in it.
+    pub fn made_it(&self) -> bool {
+        self.atomic || self.fields.get(".").is_some()
+    }
+
+    /// The fields by which the API server tells the items of the list at this place apart.
+    pub fn item_keys(&self) -> Vec<String> {
+        let first = self.fields.as_object().and_then(|fields| fields.keys().find_map(|key| item_key(key)));
+        first.into_iter().flatten().map(|(name, _)| name).collect()
     }
 }
 
+fn entries(object: &Value) -> &[Value] {
+    json::items(object, "/metadata/managedFields")
+}
+
 pub fn is_applied_server_side(object: &Value) -> bool {
-    let entries = json::items(object, "/metadata/managedFields");
-    entries.iter().any(|entry| entry["operation"] == "Apply" && actor(json::text(entry, "/manager")) == Actor::Argo)
+    entries(object).iter().any(|entry| entry["operation"] == "Apply" && entry["manager"] == SYNC_MANAGER)
+}
+
+/// Only the object's controller does that.
+pub fn reports_status(object: &Value, manager: &str) -> bool {
+    entries(object).iter().any(|entry| entry["manager"] == manager && entry["fieldsV1"].get("f:status").is_some())
 }
 
 pub fn writers(object: &Value) -> Vec<Writer<'_>> {
-    json::items(object, "/metadata/managedFields")
-        .iter()
-        .filter(|entry| entry["subresource"] != "status")
-        .map(|entry| {
-            let name = json::text(entry, "/manager");
-            let at = json::text(entry, "/time").parse().ok();
-            Writer { name, actor: actor(name), at, fields: &entry["fieldsV1"], atomic: false, inherited: false }
-        })
-        .collect()
+    let writer = |entry| {
+        let (name, at) = (json::text(entry, "/manager"), json::text(entry, "/time").parse().ok());
+        Writer { name, actor: actor(entry), at, fields: &entry["fieldsV1"], atomic: false, inherited: false }
+    };
+    entries(object).iter().filter(|entry| entry["subresource"] != "status").map(writer).collect()
 }
 
 /// Those of `writers` that own something at or below `segment`, whose live value is `live`.
 pub fn below<'a>(writers: &[Writer<'a>], segment: &Segment, live: Option<&Value>) -> Vec<Writer<'a>> {
-    let Some(live) = live else { return Vec::new() };
+    let part = |writer: &Writer<'a>| {
+        let live = live?;
+        let names_it = |key: &str| item_key(key).is_some_and(|keys| keys.iter().all(|(name, is)| live[name] == *is));
+        match segment {
+            Segment::Key(key) => writer.fields.get(format!("f:{key}")),
+            _ => Some(writer.fields.as_object()?.iter().find(|(key, _)| names_it(key))?.1),
+        }
+    };
     let step = |writer: &Writer<'a>| {
         if writer.atomic {
             return Some(Writer { inherited: true, ..*writer });
         }
-        let fields = match segment {
-            Segment::Key(key) => writer.fields.get(format!("f:{key}"))?,
-            Segment::Item { .. } => writer.fields.as_object()?.iter().find(|(key, _)| names_item(key, live))?.1,
-        };
-        // Argo CD is left owning a map that it applied empty, such as `resources: {}`, whoever fills it later.
-        let atomic = json::is_empty(fields) && (writer.actor != Actor::Argo || !live.is_object());
+        let (fields, live) = (part(writer)?, live?);
+        // Whoever wrote a map empty, such as `resources: {}`, looks the same as the owner of an atomic one.
+        let has_part = |other: &Writer<'a>| part(other).is_some_and(|own| !json::is_empty(own));
+        let is_shared = || writers.iter().any(has_part);
+        let atomic = json::is_empty(fields) && !(live.is_object() && (writer.actor == Actor::Argo || is_shared()));
         Some(Writer { fields, atomic, ..*writer })
     };
     writers.iter().filter_map(step).collect()
 }
 
-fn names_item(key: &str, item: &Value) -> bool {
-    let keys = key.strip_prefix("k:").and_then(|keys| serde_json::from_str::<Value>(keys).ok());
-    keys.as_ref().and_then(Value::as_object).is_some_and(|keys| keys.iter().all(|(name, value)| item[name] == *value))
+fn item_key(key: &str) -> Option<serde_json::Map<String, Value>> {
+    serde_json::from_str(key.strip_prefix("k:")?).ok()
 }
 
 /// Who answers for the value at the place that `writers` have reached.
@@ -119,12 +126,12 @@ pub fn author<'a>(writers: &[Writer<'a>]) -> Option<Writer<'a>> {
 }
 
 pub fn last_person<'a>(writers: &[Writer<'a>]) -> Option<Writer<'a>> {
-    writers.iter().copied().filter(|writer| writer.actor == Actor::Person).max_by_key(|writer| writer.at)
+    author(writers).filter(|writer| writer.actor == Actor::Person)
 }
 
 /// The writers of a field that is reached by map keys alone.
 pub fn at<'a>(object: &'a Value, keys: &[&str]) -> Vec<Writer<'a>> {
-    along(object, &keys.iter().map(|&key| Segment::Key(key.into())).collect::<Vec<_>>())
+    along(object, &super::path::Path::of_keys(keys).0)
 }
 
 pub fn along<'a>(object: &'a Value, path: &[Segment]) -> Vec<Writer<'a>> {

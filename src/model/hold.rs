@@ -5,6 +5,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::baseline::{Baseline, Fact};
+use super::decision::Decision;
 use super::error::{Error, Result};
 use super::object::{self, Node};
 use super::pause::Pause;
@@ -86,6 +88,10 @@ pub struct Hold {
     /// When hand edits were last given up, so that nobody who watches takes them for lost.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub discarded: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before: Option<Baseline>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub decided: Vec<Decision>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -162,6 +168,15 @@ impl Hold {
                 self.exposed_to.push(writer);
             }
         }
+    }
+
+    /// When it was first written, which is before it was certain.
+    pub fn began(&self) -> Timestamp {
+        self.before.as_ref().map_or(self.since, |before| before.at)
+    }
+
+    pub fn had(&self, fact: Fact) -> bool {
+        self.before.as_ref().is_some_and(|before| before.has(fact))
     }
 
     /// Whether the hold set skip-reconcile, and so may lift it.

@@ -26,6 +26,8 @@ pub enum Event {
     Held,
     Extended,
     Applied,
+    /// What the user said of an edit, or of an object that a person made.
+    Marked,
     Captured,
     Synced,
     Terminated,
@@ -204,7 +206,8 @@ impl Kept {
     pub fn of(edit: &Change) -> Self {
         let Change { resource, path, git, live, position, at, .. } = edit.clone();
         let kept = Self { resource, path, git, live, position, at, withheld: false, fate: None };
-        let is_secret = edit.resource.is_secret() || text::has_password(&serde_json::json!(kept).to_string());
+        let text = serde_json::json!(kept).to_string();
+        let is_secret = text.contains(HIDDEN) || text::has_password(&text);
         if is_secret && !edit.path.is_whole() { kept.without_values() } else { kept }
     }
 

@@ -6,6 +6,10 @@ use super::json;
 
 /// The RFC 6902 patch from `before` to `after`. It fails where a value that it changes is no longer the same.
 pub fn between(before: &Value, after: &Value) -> String {
+    Value::from(operations(before, after)).to_string()
+}
+
+pub fn operations(before: &Value, after: &Value) -> Vec<Value> {
     fn walk(path: &str, before: Option<&Value>, after: Option<&Value>, patch: &mut Vec<Value>) {
         match (before, after) {
             _ if before == after => {}
@@ -35,5 +39,5 @@ pub fn between(before: &Value, after: &Value) -> String {
     }
     let mut patch = Vec::new();
     walk("", Some(before), Some(after), &mut patch);
-    Value::from(patch).to_string()
+    patch
 }

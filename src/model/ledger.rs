@@ -1,16 +1,21 @@
 //! The hand edits that were seen under a hold, and whether each is still there. The journal is where they are kept.
 
+use std::sync::Arc;
+
 use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
 
 use super::app::App;
 use super::compare;
+use super::decision::Mark;
 use super::diff::{Change, Diff};
 use super::fields::{self, Actor};
 use super::journal::{Entry, Event, Fate, Kept};
+use super::object::Key;
 use super::survey::{self, Live};
 
 /// Older edits belong to another incident.
-const REMEMBERED: SignedDuration = SignedDuration::from_hours(7 * 24);
+pub const REMEMBERED: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ledger {
@@ -61,7 +66,7 @@ impl Ledger {
             |edit: &&Kept| compared.contains_key(&edit.resource) && !live.unreadable.contains_key(&edit.resource);
         let mut news: Vec<Kept> =
             (self.edits.iter().filter(readable)).filter_map(|edit| fate(edit, app, diff, live, discarded)).collect();
-        for edit in diff.hand_edits().filter(|_| hold.is_some()).map(Kept::of) {
+        for edit in diff.hand_edits().filter(|edit| hold.is_some() && !edit.is_made() && !edit.stranded).map(Kept::of) {
             let is_known = |known: &Kept| {
                 (&known.resource, &known.path, known.fate) == (&edit.resource, &edit.path, None)
                     && (known.withheld || known.live == edit.live)
@@ -80,33 +85,40 @@ impl Ledger {
 pub fn is_live(edit: &Kept, live: &Live) -> bool {
     let Some(object) = live.objects.get(&edit.resource) else { return edit.live.is_none() };
     if edit.withheld && edit.live.is_some() {
-        return fields::last_person(&fields::along(object, &edit.path.0)).is_some();
+        return fields::author(&fields::along(object, &edit.path.0)).is_some_and(|by| by.actor != Actor::Argo);
     }
-    compare::matches(&mut edit.path.clone(), edit.live.as_ref(), edit.path.get(object), false)
+    compare::matches(edit.live.as_ref(), edit.path.read(object).as_ref(), false)
 }
 
 /// The edit anew, if something has become of it.
 fn fate(edit: &Kept, app: &App, diff: &Diff, live: &Live, discarded: Option<Timestamp>) -> Option<Kept> {
     let settled = Some(Kept { fate: Some(Fate::Settled), ..edit.clone() });
-    let overlaps = |change: &&Change| {
-        change.resource == edit.resource
-            && (change.path.0.starts_with(&edit.path.0) || edit.path.0.starts_with(&change.path.0))
-    };
+    let overlaps = |change: &&Change| change.resource == edit.resource && change.path.overlaps(&edit.path);
     if let Some(current) = diff.hand_edits().find(overlaps) {
         return if current.path == edit.path && edit.fate.is_none() { None } else { settled };
     }
-    if is_live(edit, live) {
+    if is_live(edit, live) || diff.changes.iter().filter(overlaps).any(|change| change.mark == Some(Mark::Ignore)) {
         return if diff.doubts.is_empty() { settled } else { None };
     }
     let object = live.objects.get(&edit.resource);
-    let value = object.and_then(|object| edit.path.get(object));
+    let value = object.and_then(|object| edit.path.read(object));
     let committed = diff.changes.iter().filter(overlaps).any(|change| !edit.withheld && change.git == edit.live);
+    // A generated resource gets a new name with the fix, and the old one is pruned.
+    let has_it =
+        |(key, other): (&Key, &Arc<Value>)| key.kind == edit.resource.kind && edit.path.read(other) == edit.live;
+    let has_moved = object.is_none()
+        && !diff.changes.iter().any(|change| change.resource == edit.resource)
+        && live.objects.iter().any(has_it);
     let writers = object.map(|object| fields::along(object, &edit.path.0)).unwrap_or_default();
     let author = fields::author(&writers).filter(|_| !edit.path.is_whole());
-    if committed || edit.at <= discarded || author.is_some_and(|author| author.name == fields::OWN_MANAGER) {
+    if committed
+        || has_moved
+        || edit.at <= discarded
+        || author.is_some_and(|author| author.name.starts_with(fields::OWN_MANAGER))
+    {
         return settled;
     }
-    let stands_in = if edit.withheld || edit.path.is_whole() { edit.git.clone() } else { value.cloned() };
+    let stands_in = if edit.withheld || edit.path.is_whole() { edit.git.clone() } else { value };
     if edit.fate.is_some() {
         // Someone has decided on a third value since.
         return if stands_in == edit.git { None } else { settled };

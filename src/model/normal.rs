@@ -1,8 +1,8 @@
-//! What is not a difference: bookkeeping, the API server's defaults, and other spellings of one quantity.
+//! What is not a difference: bookkeeping, blanks, and other spellings of one quantity.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::hold::Hold;
 use super::object::{self, ARGO_GROUP, Key};
@@ -63,7 +63,7 @@ pub fn is_bookkeeping(path: &Path) -> bool {
     }
 }
 
-/// A map whose entries are separate settings, so that each is a change of its own.
+/// A map whose entries people think of as separate settings, and that means nothing when it is empty.
 pub fn is_bag(path: &Path) -> bool {
     const BAGS: [&str; 9] =
         ["metadata", "labels", "annotations", "data", "binaryData", "resources", "limits", "requests", "nodeSelector"];
@@ -82,75 +82,28 @@ pub fn is_zero(value: &Value) -> bool {
     }
 }
 
-/// Whoever creates a field is credited with the defaults that the API server fills in around it.
-pub fn is_default(key: &str, value: &Value) -> bool {
-    match key {
-        "terminationMessagePath" => value == "/dev/termination-log",
-        "terminationMessagePolicy" => value == "File",
-        "dnsPolicy" => value == "ClusterFirst",
-        "restartPolicy" => value == "Always",
-        "schedulerName" => value == "default-scheduler",
-        "protocol" => value == "TCP",
-        "scheme" => value == "HTTP",
-        "sessionAffinity" => value == "None",
-        "internalTrafficPolicy" => value == "Cluster",
-        "podManagementPolicy" => value == "OrderedReady",
-        "volumeMode" => value == "Filesystem",
-        "terminationGracePeriodSeconds" => value == 30,
-        "progressDeadlineSeconds" => value == 600,
-        "revisionHistoryLimit" | "periodSeconds" => value == 10,
-        "timeoutSeconds" | "successThreshold" => value == 1,
-        "failureThreshold" => value == 3,
-        "defaultMode" => value == 420,
-        "securityContext" | "resources" => json::is_empty(value),
-        "type" => value == "ClusterIP" || value == "Opaque",
-        "strategy" => {
-            *value
-                == serde_json::json!({"type": "RollingUpdate", "rollingUpdate": {"maxSurge": "25%", "maxUnavailable": "25%"}})
-        }
-        _ => false,
-    }
+/// Nothing but empty maps and lists.
+pub fn is_blank(value: &Value) -> bool {
+    json::is_empty(value) || value.as_object().is_some_and(|map| map.values().all(is_blank))
 }
 
-/// A value that a person added, as they wrote it.
-pub fn without_defaults(value: &Value) -> Value {
+/// The API server sorts keys, but people put the name first.
+pub fn name_first(value: &mut Value) {
     match value {
         Value::Object(map) => {
-            let written = map.iter().filter(|(key, member)| !is_default_in(value, key, member));
-            let mut map: Map<_, _> = written.map(|(key, member)| (key.clone(), without_defaults(member))).collect();
-            // The API server sorts keys, but people put the name first.
+            map.values_mut().for_each(name_first);
             if let Some(name) = map.shift_remove("name") {
                 map.shift_insert(0, "name".into(), name);
             }
-            map.into()
         }
-        Value::Array(items) => items.iter().map(without_defaults).collect(),
-        scalar => scalar.clone(),
+        Value::Array(items) => items.iter_mut().for_each(name_first),
+        _ => {}
     }
 }
 
-/// As [`is_default`], with the defaults that depend on a neighbouring field.
-pub fn is_default_in(parent: &Value, key: &str, value: &Value) -> bool {
-    match key {
-        "imagePullPolicy" => {
-            let image = json::text(parent, "/image").rsplit('/').next().unwrap_or_default();
-            value == if image.ends_with(":latest") || !image.contains(':') { "Always" } else { "IfNotPresent" }
-        }
-        "targetPort" => *value == parent["port"],
-        "apiVersion" => value == "v1" && parent.get("fieldPath").is_some(),
-        _ => is_default(key, value),
-    }
-}
-
-/// Whether two scalars at `path` mean the same: `1Gi` and `1024Mi`, `0.5` and `500m`, `1` and `1.0`.
-pub fn same_scalar(path: &Path, a: &Value, b: &Value) -> bool {
-    const QUANTITIES: [&str; 9] =
-        ["limits", "requests", "hard", "capacity", "sizeLimit", "averageValue", "divisor", "minAllowed", "maxAllowed"];
-    let is_quantity =
-        || path.keys().rev().take(2).any(|key| QUANTITIES.contains(&key)) && path.keys().next() != Some("data");
-    a == b
-        || a.as_f64().is_some_and(|a| Some(a) == b.as_f64())
-        || is_quantity() && quantity(a).is_some_and(|a| Some(a) == quantity(b))
+/// `1Gi` and `1024Mi`, or `0.5` and `500m`.
+pub fn same_quantity(a: &Value, b: &Value) -> bool {
+    quantity(a).is_some_and(|a| Some(a) == quantity(b))
 }
 
 /// A Kubernetes quantity in billionths.

@@ -114,7 +114,7 @@ impl Key {
         Self::new(api_version(object).0, text("/kind"), text("/metadata/namespace"), text("/metadata/name"))
     }
 
-    /// Argo CD knows no merge keys for these, and patches their lists whole.
+    /// By Kubernetes' rule for the names of groups. It only stands in where the schema cannot be had.
     pub fn is_custom(&self) -> bool {
         self.group.contains('.') && (!self.group.ends_with(".k8s.io") || self.group.starts_with("gateway."))
     }
@@ -194,6 +194,20 @@ pub fn edit_last_applied(object: &mut Value, edit: impl FnOnce(&mut Value)) {
         let text = after.to_string().replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
         annotate(object, LAST_APPLIED, &(text + "\n"));
     }
+}
+
+/// Applying or replacing what `kubectl get` printed leaves the object's identity in last-applied. Each sync then tries
+/// to remove that: it fails on a custom resource, and any other stays OutOfSync.
+pub fn tidy_last_applied(object: &mut Value) {
+    edit_last_applied(object, |applied| {
+        if ["uid", "resourceVersion"].iter().any(|field| applied["metadata"][field].is_string()) {
+            let metadata = applied["metadata"].as_object_mut().into_iter();
+            metadata.for_each(|metadata| {
+                metadata.retain(|key, _| matches!(key.as_str(), "name" | "namespace" | "labels" | "annotations"))
+            });
+            json::remove(applied, "/status");
+        }
+    });
 }
 
 /// Go's `ParseBool`, which is how Argo CD reads skip-reconcile.

@@ -16,6 +16,12 @@ pub enum Segment {
         by: String,
         is: Value,
     },
+    /// An item of a list whose items have no key.
+    Index(usize),
+    /// The order of a list's items, by their field `order`. It ends a path.
+    Order {
+        order: String,
+    },
 }
 
 /// Empty for the object as a whole.
@@ -23,41 +29,53 @@ pub enum Segment {
 pub struct Path(pub Vec<Segment>);
 
 impl Segment {
-    fn position(&self, list: &Value) -> Option<usize> {
-        let Self::Item { by, is } = self else { return None };
-        list.as_array()?.iter().position(|item| item[by] == *is)
+    pub fn position(&self, list: &Value) -> Option<usize> {
+        match self {
+            Self::Item { by, is } => list.as_array()?.iter().position(|item| item[by] == *is),
+            Self::Index(index) => list.get(index).map(|_| *index),
+            Self::Key(_) | Self::Order { .. } => None,
+        }
     }
 
     pub fn get<'a>(&self, value: &'a Value) -> Option<&'a Value> {
         match self {
             Self::Key(key) => value.get(key),
-            Self::Item { .. } => value.get(self.position(value)?),
+            _ => value.get(self.position(value)?),
         }
     }
 
     fn get_mut<'a>(&self, value: &'a mut Value) -> Option<&'a mut Value> {
         match self {
             Self::Key(key) => value.get_mut(key),
-            Self::Item { .. } => value.get_mut(self.position(value)?),
+            _ => value.get_mut(self.position(value)?),
         }
     }
 
     /// The place, made if it is missing. A new list item goes at `at`, or last.
     fn slot<'a>(&self, value: &'a mut Value, at: Option<usize>) -> &'a mut Value {
-        match self {
-            Self::Key(key) => json::member(value, key),
-            Self::Item { by, is } => {
-                let index = self.position(value).unwrap_or_else(|| {
-                    let mut list = value.as_array_mut().map(std::mem::take).unwrap_or_default();
-                    let index = at.unwrap_or(usize::MAX).min(list.len());
-                    list.insert(index, json!({by: is}));
-                    *value = list.into();
-                    index
-                });
-                &mut value[index]
-            }
-        }
+        let fresh = match self {
+            Self::Key(key) => return json::member(value, key),
+            Self::Order { .. } => return value,
+            Self::Item { by, is } => json!({by: is}),
+            Self::Index(_) => json!({}),
+        };
+        let index = self.position(value).unwrap_or_else(|| {
+            let mut list = value.as_array_mut().map(std::mem::take).unwrap_or_default();
+            let index = at.unwrap_or(usize::MAX).min(list.len());
+            list.insert(index, fresh);
+            *value = list.into();
+            index
+        });
+        &mut value[index]
     }
+}
+
+/// Puts the items that `names` has into that order. The others keep their places.
+fn reorder(list: &mut [Value], by: &str, names: &[Value]) {
+    let places: Vec<usize> = (0..list.len()).filter(|&at| names.contains(&list[at][by])).collect();
+    let mut items: Vec<Value> = places.iter().map(|&at| list[at].take()).collect();
+    items.sort_by_key(|item| names.iter().position(|name| *name == item[by]));
+    places.into_iter().zip(items).for_each(|(at, item)| list[at] = item);
 }
 
 impl Path {
@@ -66,14 +84,36 @@ impl Path {
     }
 
     pub fn in_list(&self) -> bool {
-        self.0.iter().any(|segment| matches!(segment, Segment::Item { .. }))
+        self.0.iter().any(|segment| !matches!(segment, Segment::Key(_)))
     }
 
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.0.iter().filter_map(|segment| match segment {
             Segment::Key(key) => Some(key.as_str()),
-            Segment::Item { .. } => None,
+            _ => None,
         })
+    }
+
+    pub fn of_keys(keys: &[&str]) -> Self {
+        Self(keys.iter().map(|&key| Segment::Key(key.into())).collect())
+    }
+
+    pub fn is_replicas(&self) -> bool {
+        self.0.len() == 2 && self.keys().eq(["spec", "replicas"])
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.0.starts_with(&other.0) || other.0.starts_with(&self.0)
+    }
+
+    /// As [`Self::get`], and for an order the names of all the items.
+    pub fn read(&self, object: &Value) -> Option<Value> {
+        match self.0.last() {
+            Some(Segment::Order { order }) => {
+                Some(self.parent()?.get(object)?.as_array()?.iter().map(|item| item[order].clone()).collect())
+            }
+            _ => self.get(object).cloned(),
+        }
     }
 
     pub fn get<'a>(&self, object: &'a Value) -> Option<&'a Value> {
@@ -85,7 +125,11 @@ impl Path {
         let Some((last, parents)) = self.0.split_last() else { return };
         if let Some(value) = value {
             let parent = parents.iter().fold(object, |value, segment| segment.slot(value, None));
-            *last.slot(parent, at) = value.clone();
+            match (last, last.slot(parent, at), value) {
+                (Segment::Order { order }, Value::Array(list), Value::Array(names)) => reorder(list, order, names),
+                (Segment::Order { .. }, ..) => {}
+                (_, place, _) => *place = value.clone(),
+            }
         } else if let Some(parent) = parents.iter().try_fold(object, |value, segment| segment.get_mut(value)) {
             match (last.position(parent), last, parent) {
                 (Some(index), _, Value::Array(list)) => drop(list.remove(index)),
@@ -129,6 +173,8 @@ impl fmt::Display for Path {
                 Segment::Key(key) => write!(f, "{}{key}", if n == 0 { "" } else { "." })?,
                 Segment::Item { is: Value::String(name), .. } => write!(f, "[{name}]")?,
                 Segment::Item { is, .. } => write!(f, "[{is}]")?,
+                Segment::Index(index) => write!(f, "[{index}]")?,
+                Segment::Order { .. } => write!(f, " (order)")?,
             }
         }
         Ok(())

@@ -93,7 +93,12 @@ pub fn value(old: Option<&Value>, path: &Path, typed: &str) -> Value {
         || path.keys().rev().take(2).any(|key| ["value", "data", "annotations", "labels"].contains(&key)),
         Value::is_string,
     );
-    serde_json::from_str(typed).ok().filter(|_| !is_text).unwrap_or_else(|| typed.into())
+    match serde_json::from_str::<Value>(typed) {
+        // As a number, the tag 1.10 would become 1.1.
+        Ok(Value::Number(number)) if number.to_string() != typed => typed.into(),
+        Ok(parsed) if !is_text => parsed,
+        _ => typed.into(),
+    }
 }
 
 #[cfg(test)]

@@ -19,6 +19,7 @@ use super::text::count;
 pub enum Verb {
     Hold,
     Extend,
+    Mark,
     Capture,
     Edit,
     /// A change to the live objects alone.
@@ -99,6 +100,21 @@ pub enum Step {
     Discard {
         app: AppId,
         edits: Vec<Change>,
+        /// These are meant to be all that there are.
+        all: bool,
+    },
+    /// Records each edit's `mark`.
+    Mark {
+        app: AppId,
+        edits: Vec<Change>,
+    },
+    /// Takes out of last-applied what a person's dump left there.
+    Tidy {
+        app: AppId,
+        resources: Vec<Key>,
+    },
+    AwaitRollout {
+        app: AppId,
     },
     /// Accepts that these hand edits are lost.
     GiveUp {
@@ -124,6 +140,8 @@ pub enum Step {
         app: AppId,
         /// Otherwise the checks are only reported.
         must_pass: bool,
+        /// Pods that are not well only give a warning.
+        allow_unhealthy: bool,
     },
     Restore {
         app: AppId,
@@ -167,6 +185,9 @@ pub enum Condition {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Commit {
     pub source: usize,
+    /// All the sources that follow its branch.
+    #[serde(skip)]
+    pub moves: Vec<usize>,
     pub repo: String,
     pub branch: String,
     pub parent: String,
@@ -200,6 +221,14 @@ pub struct FileEdit {
     pub unified: Option<String>,
 }
 
+impl Commit {
+    /// `revisions` once it is pushed as `sha`. Two branches can be at one commit, so it goes by the sources' places.
+    pub fn moved(&self, revisions: &[String], sha: &str) -> Vec<String> {
+        let one = |(n, revision): (usize, &String)| if self.moves.contains(&n) { sha.into() } else { revision.clone() };
+        revisions.iter().enumerate().map(one).collect()
+    }
+}
+
 impl Step {
     /// The Applications on whose behalf it changes the cluster or Git.
     pub fn writes_for(&self) -> Vec<&AppId> {
@@ -211,6 +240,8 @@ impl Step {
             | Self::LeaveSkip { app }
             | Self::Terminate { app }
             | Self::Discard { app, .. }
+            | Self::Mark { app, .. }
+            | Self::Tidy { app, .. }
             | Self::Push { app, .. }
             | Self::Sync(Sync { app, .. })
             | Self::Restore { app, .. } => vec![app],

@@ -68,7 +68,7 @@ pub fn ignored(app: &App, target: &Objects, change: &Change) -> Option<bool> {
 }
 
 /// Whether a sync keeps the live value, as it does of an ignored field under RespectIgnoreDifferences.
-fn respected(app: &App, target: &Objects, change: &Change) -> Option<bool> {
+pub fn respected(app: &App, target: &Objects, change: &Change) -> Option<bool> {
     match app.has_sync_option(RESPECT_IGNORES) && !change.path.is_whole() {
         true => ignored(app, target, change),
         false => Some(false),

@@ -23,6 +23,8 @@ pub fn reverted(deployment: &Value, replica_sets: &[Value], app: &App) -> Vec<Ch
     let made: Option<Timestamp> = json::text(edited, "/metadata/creationTimestamp").parse().ok();
     let synced = app.status.history.last().and_then(|last| last.deployed_at);
     let is_recent = match app.metadata.hold() {
+        // Times are whole seconds, and a rollback leaves the same trace of the sync before it.
+        Ok(Some(hold)) if app.rolled_back().is_some() => made > Some(hold.since),
         Ok(Some(hold)) => made >= Some(hold.since),
         // An old one that was come back to may be the same fix made again, or just what Git had before that sync.
         _ => made >= synced || object::annotation(edited, RETURNED_TO).is_some() && !app.heals_right_after_sync(),

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::app::{App, Policy};
+use super::decision::Mark;
 use super::diff::{Diff, Verdict};
 use super::hold::{Hold, Pushed};
 use super::text::count;
@@ -54,6 +55,13 @@ pub fn next(app: &App, hold: Option<&Hold>, diff: &Diff) -> Next {
         (Some(Hold { pushed: Some(Pushed { branch: Some(branch), .. }), .. }), Verdict::Dirty) => {
             (Stage::Capture, format!("Git lacks {edits} until the pull request from {branch} is merged."))
         }
+        (Some(_), Verdict::Dirty) if diff.hand_edits().all(|edit| edit.mark == Some(Mark::Temporary)) => (
+            Stage::Release,
+            format!("{edits} marked temporary: undo that with `release --discard` when it has served."),
+        ),
+        (_, Verdict::GitAhead) if app.rolled_back().is_some_and(|(_, bad)| bad == diff.revisions) => {
+            (Stage::Capture, "It was rolled back, and Git still has the bad commit.".into())
+        }
         (_, Verdict::Dirty) => (Stage::Capture, format!("Git lacks {edits}.")),
         (_, Verdict::GitAhead) => (Stage::Sync, "Git has changes that are not deployed.".into()),
         (None, _) if app.policy().self_heal => (Stage::Hold, "Self-heal reverts any hand edit. Hold first.".into()),
@@ -67,7 +75,11 @@ pub fn next(app: &App, hold: Option<&Hold>, diff: &Diff) -> Next {
             match (deployed.or(synced_since.then_some(true)), verdict) {
                 (Some(false), _) => (Stage::Sync, "The fix is in Git, and not synced yet.".into()),
                 (None, Verdict::Clean) => (Stage::Fix, "Make the fix with kubectl. It will stay.".into()),
-                (_, Verdict::Clean) if app.is_synced() && !app.is_busy() && !app.metadata.skips_reconcile() => {
+                (_, Verdict::Clean)
+                    if (app.is_synced() || diff.is_as_synced_as_it_gets(app))
+                        && !app.is_busy()
+                        && !app.metadata.skips_reconcile() =>
+                {
                     (Stage::Release, "The cluster equals Git.".into())
                 }
                 _ => (Stage::Verify, "It is not yet shown that the cluster equals Git.".into()),
@@ -87,6 +99,7 @@ pub fn unsettled(app: &App, policy: Policy, diff: &Diff) -> Option<String> {
     } else if !policy.auto_sync
         || diff.verdict() == Verdict::Dirty
         || app.is_synced() && diff.git_ahead().next().is_none()
+        || diff.is_as_synced_as_it_gets(app) && diff.changes.is_empty()
     {
         None
     } else {

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::diff::{Change, Diff, HIDDEN, Origin};
+use super::diff::{Change, Diff, HIDDEN, Origin, hide_plain_secrets};
 use super::object::Key;
 use super::survey::{self, Live, Manifests};
-use super::{json, normal, pick, text};
+use super::{json, normal, pick, secrets, text};
 
 /// Stands in for a Secret's live value that is not Git's.
 const DIFFERS: &str = "(hidden, differs)";
@@ -20,7 +20,9 @@ pub struct Sides {
 
 /// What a person would write for `object`, with no status or bookkeeping, and no value of a Secret or a password.
 pub fn manifest(key: &Key, object: &Value) -> Value {
+    secrets::learn(object);
     let mut body = normal::declared(object);
+    hide_plain_secrets("", &mut body);
     for path in pick::paths(&body).iter().filter(|path| normal::is_bookkeeping(path)) {
         path.set(&mut body, None, None);
     }
@@ -50,11 +52,11 @@ fn hide(value: &mut Value) {
 
 /// The live side is Git's with the diff's changes made, so defaults, key order and spellings never differ.
 pub fn sides(key: &Key, manifests: &Manifests, live: &Live, diff: &Diff) -> Sides {
-    let object = live.objects.get(key);
+    let object = live.objects.get(key).map(|object| &**object).or(live.made.get(key));
     let changes: Vec<&Change> = diff.changes.iter().filter(|change| change.resource == *key).collect();
     let pruned = changes.iter().any(|change| change.is_prune());
     let blind = manifests.origin == Origin::LastApplied && !pruned;
-    let applied = object.filter(|_| blind).and_then(|object| survey::applied_by_argo(object));
+    let applied = object.filter(|_| blind).and_then(survey::applied_by_argo);
     let git = manifests.target.get(key).or(applied.as_ref()).map(|declared| manifest(key, declared));
     let unknown = match live.unreadable.get(key) {
         Some(why) => Some(format!("the live {key} cannot be read: {why}")),
@@ -71,11 +73,7 @@ pub fn sides(key: &Key, manifests: &Manifests, live: &Live, diff: &Diff) -> Side
             text::clean_json(&mut side);
             side
         }
-        None => {
-            let mut side = manifest(key, object);
-            side.get_mut("spec").into_iter().for_each(|spec| *spec = normal::without_defaults(spec));
-            side
-        }
+        None => manifest(key, object),
     });
     Sides { git, live, unknown }
 }

@@ -1,16 +1,22 @@
 //! The boundary that outside text crosses before any screen, file or webhook gets it.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use serde_json::Value;
 
-/// Stands in for a password.
-const MASK: &str = "***";
+use super::secrets;
 
-/// One line that cannot move the cursor, reorder its neighbours or give away a URL's password.
+/// Stands in for a password.
+pub const MASK: &str = "***";
+
+/// One line that cannot move the cursor, reorder its neighbours or give away a secret.
 pub fn clean(text: &str) -> String {
-    hide_passwords(&text.chars().map(printable).collect::<String>()).into_owned()
+    // Both before and after, since a secret may have line breaks and a URL may be broken by them.
+    let hidden = hide_passwords(text);
+    if hidden.chars().all(|c| printable(c) == c) {
+        return hidden.into_owned();
+    }
+    hide_passwords(&hidden.chars().map(printable).collect::<String>()).into_owned()
 }
 
 /// As [`clean`], for every string of a JSON value. Line breaks and tabs stay, since JSON escapes them.
@@ -48,61 +54,19 @@ pub fn printable(c: char) -> char {
 
 /// Whether cleaned text has a mark where something was taken out.
 pub fn has_stand_in(text: &str) -> bool {
-    text.contains(MASK) || text.contains('\u{fffd}')
+    text.contains(MASK) || text.contains("(hidden)") || text.contains('\u{fffd}')
 }
 
 pub fn has_password(text: &str) -> bool {
-    passwords(text).next().is_some()
+    !secrets::places(text).is_empty()
 }
 
 pub fn hide_passwords(text: &str) -> Cow<'_, str> {
     let mut hidden = Cow::Borrowed(text);
-    for range in passwords(text).collect::<Vec<_>>().into_iter().rev() {
+    for range in secrets::places(text).into_iter().rev() {
         hidden.to_mut().replace_range(range, MASK);
     }
     hidden
-}
-
-/// Where URLs carry a credential, in order.
-fn passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let mut covered = 0;
-    let all = text.match_indices("://").flat_map(|(at, _)| {
-        let url = text[at + 3..].split(|c: char| c == '"' || c.is_whitespace()).next().unwrap_or_default();
-        let web = text[..at].ends_with("http") || text[..at].ends_with("https");
-        in_user(url, web).into_iter().chain(in_query(url)).map(move |range| at + 3 + range.start..at + 3 + range.end)
-    });
-    // `$(PASSWORD)` is Kubernetes' reference to a variable, not a value.
-    let is_value = |secret: &str| !(secret.is_empty() || secret.starts_with("$(") && secret.ends_with(')'));
-    all.filter(move |range| {
-        range.start >= covered && is_value(&text[range.clone()]) && {
-            covered = range.end;
-            true
-        }
-    })
-}
-
-/// The password, or for HTTP a lone user name, which is how tokens are passed. People leave a `/` in it unescaped.
-fn in_user(url: &str, web: bool) -> Option<Range<usize>> {
-    let first = url.split('/').next()?;
-    match (first.rfind('@'), first.split_once(':')) {
-        (Some(end), _) => Some(first[..end].find(':').map(|colon| colon + 1).or(web.then_some(0))?..end),
-        (None, Some((user, rest))) if !rest.bytes().all(|b| b.is_ascii_digit()) && !user.starts_with('[') => {
-            Some(user.len() + 1..url.rfind('@')?)
-        }
-        _ => None,
-    }
-}
-
-/// As in `?password=...` and JDBC's `;password=...`.
-fn in_query(url: &str) -> impl Iterator<Item = Range<usize>> {
-    url.match_indices(['?', '&', ';']).filter_map(|(at, _)| {
-        let (name, value) = url[at + 1..].split(['&', ';']).next()?.split_once('=')?;
-        let start = at + name.len() + 2;
-        ["password", "pwd", "token", "secret"]
-            .iter()
-            .any(|word| name.to_lowercase().ends_with(word))
-            .then_some(start..start + value.len())
-    })
 }
 
 /// Whether a path or a JSON pointer is `outer`, or below it.

@@ -24,6 +24,8 @@ pub struct Resource {
     /// It is no longer in Git.
     pub prune: bool,
     pub restarts: u64,
+    /// When a container of it last ended and was started again.
+    pub restarted: Option<Timestamp>,
     pub created: Option<Timestamp>,
     owners: Vec<String>,
 }
@@ -44,6 +46,9 @@ impl Resource {
         Self {
             uid: object::uid(live).into(),
             restarts: health::containers(live).filter_map(|status| status["restartCount"].as_u64()).sum(),
+            restarted: health::containers(live)
+                .filter_map(|status| text(status, "/lastState/terminated/finishedAt").parse().ok())
+                .max(),
             created: text(live, "/metadata/creationTimestamp").parse().ok(),
             owners: uids(items(live, "/metadata/ownerReferences")),
             ..Self::unread(key.clone(), health::of(&key, live))
@@ -67,7 +72,7 @@ impl Resource {
         }
     }
 
-    fn is_pod(&self) -> bool {
+    pub fn is_pod(&self) -> bool {
         self.key.group.is_empty() && self.key.kind == "Pod"
     }
 }

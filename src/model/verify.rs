@@ -7,6 +7,7 @@ use super::app::App;
 use super::diff::{Diff, Verdict};
 use super::journal::{Fate, Kept};
 use super::object::GUARDS;
+use super::rollout::Rollout;
 use super::text::{count, short_revisions, short_sha};
 use super::{duration, operation};
 
@@ -61,8 +62,12 @@ pub struct Evidence<'a> {
     pub leftovers: Vec<String>,
     /// Hand edits that were seen under a hold, and are gone.
     pub vanished: Vec<Kept>,
+    pub rollout: Rollout,
+    pub allow_unhealthy: bool,
     pub now: Timestamp,
 }
+
+pub const HEALTH: &str = "health";
 
 pub fn checks(evidence: &Evidence) -> Vec<Check> {
     let mut checks = vec![
@@ -70,7 +75,7 @@ pub fn checks(evidence: &Evidence) -> Vec<Check> {
         Check::new("live equals Git", evidence.equal()),
         Check::new("no hand write since", evidence.untouched()),
         Check::new("self-heal is quiet", evidence.quiet()),
-        Check::new("health", evidence.health()),
+        Check::new(HEALTH, evidence.health()),
     ];
     if let Some(edit) = evidence.vanished.iter().min_by_key(|edit| edit.fate != Some(Fate::Overwritten)) {
         let outcome = if edit.fate == Some(Fate::Overwritten) { Outcome::Fail } else { Outcome::Warn };
@@ -103,7 +108,14 @@ impl Evidence<'_> {
         }
         let last = short_revisions(&app.synced_revisions());
         match self.pushed.map(|(commit, within)| (short_sha(commit), within)) {
-            _ if !app.is_synced() => (Outcome::Fail, format!("{} at {at}", app.status.sync.status)),
+            _ if !app.is_synced() && !self.diff.is_as_synced_as_it_gets(app) => {
+                (Outcome::Fail, format!("{} at {at}", app.status.sync.status))
+            }
+            None | Some((_, Some(true))) if !app.is_synced() => {
+                let differing = app.status.resources.iter().filter(|resource| resource.status == "OutOfSync");
+                let names: Vec<String> = differing.map(|resource| resource.key().to_string()).collect();
+                (Outcome::Warn, format!("{at} is deployed, but Argo CD keeps reporting {} OutOfSync", names.join(", ")))
+            }
             None => (Outcome::Pass, format!("Synced at {at}")),
             Some((commit, Some(true))) => (Outcome::Pass, format!("Synced at {at}, and the last sync has {commit}")),
             Some((commit, Some(false))) => {
@@ -161,6 +173,9 @@ impl Evidence<'_> {
     }
 
     fn health(&self) -> (Outcome, String) {
+        if let Rollout::UnderWay(why) | Rollout::Failing { why, .. } = &self.rollout {
+            return (if self.allow_unhealthy { Outcome::Warn } else { Outcome::Fail }, why.clone());
+        }
         match self.app.status.health.status.as_str() {
             _ if self.app.metadata.skips_reconcile() => (Outcome::Unknown, FROZEN.into()),
             _ if !self.is_fresh() => (Outcome::Unknown, "Argo CD has not looked at it lately".into()),

@@ -17,11 +17,13 @@ use super::keeper::{self, Keeper};
 use super::progress::Progress;
 use super::refresh::Asked;
 use super::session::Session;
-use super::{barrier, discard, each, journal, lost, pause, push, refresh, restore, sync, terminate, verify};
+use super::{
+    barrier, discard, each, journal, lost, mark, pause, push, refresh, restore, rollout, sync, terminate, tidy, verify,
+};
 use crate::cluster::Target;
 use crate::model::error::{Error, Kind, Result};
 use crate::model::hold::Hold;
-use crate::model::journal::{Entry, Event};
+use crate::model::journal::{Entry, Event, Kept};
 use crate::model::object::{AppId, Node};
 use crate::model::plan::{Plan, Step, Tone, Verb};
 use crate::model::verify::Check;
@@ -201,6 +203,17 @@ impl Run<'_> {
 
     /// A result that also goes into the journal, at once. A step that is repeated is noted once.
     pub fn note(&self, event: Event, app: &AppId, sentence: String, details: impl IntoIterator<Item = String>) {
+        self.note_keeping(event, app, sentence, details, Vec::new());
+    }
+
+    pub fn note_keeping(
+        &self,
+        event: Event,
+        app: &AppId,
+        sentence: String,
+        details: impl IntoIterator<Item = String>,
+        edits: Vec<Kept>,
+    ) {
         if self
             .outcome()
             .noted
@@ -210,7 +223,7 @@ impl Run<'_> {
             return;
         }
         let (entry, uid) = self.entry(event, app, sentence.clone());
-        let noted = self.scribe.note(entry.details(details), uid);
+        let noted = self.scribe.note(entry.details(details).keeping(edits), uid);
         self.outcome().noted.push(noted);
         if !event.is_alert() && event != Event::Verified {
             self.result(sentence);
@@ -277,7 +290,10 @@ impl Run<'_> {
             Step::LeaveSkip { app } => pause::leave_skip(self, app).await,
             Step::Terminate { app } => terminate::terminate(self, app).await,
             Step::TurnAway { app } => terminate::turn_away(self, app).await,
-            Step::Discard { app, edits } => discard::discard(self, app, edits).await,
+            Step::Discard { app, edits, all } => discard::discard(self, app, edits, *all).await,
+            Step::Mark { app, edits } => mark::record(self, app, edits).await,
+            Step::Tidy { app, resources } => tidy::step(self, app, resources).await,
+            Step::AwaitRollout { app } => rollout::step(self, app).await,
             Step::GiveUp { app, edits } => discard::give_up(self, app, edits).await,
             Step::Push { app, commit } => push::push(self, app, commit).await,
             Step::AwaitMerge { app, source, commit } => push::await_merge(self, app, *source, commit.as_deref()).await,
@@ -285,7 +301,9 @@ impl Run<'_> {
                 .await
                 .map(|_| self.result(format!("{} is refreshed", app.name))),
             Step::Sync(step) => sync::sync(self, step).await,
-            Step::Verify { app, must_pass } => verify::step(self, app, *must_pass).await,
+            Step::Verify { app, must_pass, allow_unhealthy } => {
+                verify::step(self, app, *must_pass, *allow_unhealthy).await
+            }
             Step::Restore { app, id, condition, .. } => restore::restore(self, app, id, condition).await,
             Step::Unguard { owner, ids } => restore::unguard(self, owner, ids, self.session.deadline()).await,
             Step::ConfirmReleased => {

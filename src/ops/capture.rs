@@ -3,15 +3,21 @@
 use serde_json::Value;
 
 use super::inspect::{self, At, Inspection};
+use super::rollback::Rollback;
 use super::session::Session;
-use super::{commit, discard};
-use crate::model::diff::{Change, Class};
+use super::{commit, discard, made as objects_made};
+use crate::model::app::App;
+use crate::model::decision::Mark;
+use crate::model::diff::{Change, Class, Diff, Origin};
 use crate::model::error::{Error, Result};
+use crate::model::guard::RESPECT_IGNORES;
 use crate::model::hold::Hold;
-use crate::model::plan::{Plan, Verb};
+use crate::model::object::Objects;
+use crate::model::plan::{Plan, Step, Verb};
 use crate::model::text::{self, count};
+use crate::model::{made, survey};
 use crate::source::capture;
-use crate::source::proposal::Proposal;
+use crate::source::proposal::{Files, Proposal};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Request {
@@ -26,48 +32,108 @@ pub struct Request {
 }
 
 impl Request {
-    fn takes(&self, edit: &Change) -> bool {
-        let name = format!("{} {}", edit.resource, edit.path).to_lowercase();
-        let names = |pattern: &String| name.contains(&pattern.to_lowercase());
-        (self.only.is_empty() || self.only.iter().any(names))
-            && !self.skip.iter().any(names)
-            && self.chosen.as_ref().is_none_or(|chosen| chosen.iter().any(|other| other.same_edit(edit)))
+    /// The changes to commit, and the hand edits that this request leaves out, as temporary.
+    pub(super) fn choose(&self, diff: &Diff) -> Result<(Vec<Change>, Vec<Change>)> {
+        let named = |names: &[String], change: &Change| names.iter().any(|typed| change.is_named(typed));
+        let all: Vec<&Change> =
+            diff.changes.iter().filter(|change| change.is_hand_edit() || change.class == Class::Unsure).collect();
+        let picks = !self.only.is_empty() || self.chosen.is_some();
+        let is_picked = |change: &Change| {
+            named(&self.only, change) || self.chosen.iter().flatten().any(|other| other.same_edit(change))
+        };
+        let by_default = |change: &Change| {
+            change.is_hand_edit() && (change.mark == Some(Mark::Keep) || change.mark.is_none() && !change.is_made())
+        };
+        let takes =
+            |change: &&Change| !named(&self.skip, change) && if picks { is_picked(change) } else { by_default(change) };
+        let mut edits: Vec<Change> = all.iter().copied().filter(takes).cloned().collect();
+        let objects = all
+            .iter()
+            .filter(|change| change.is_made() && change.mark.is_none() && !takes(change) && !named(&self.skip, change));
+        let objects: Vec<_> = objects.filter_map(|change| Some((&change.resource, change.live.as_ref()?))).collect();
+        let needed = made::needed(&objects, &edits);
+        edits.extend(
+            all.iter()
+                .filter(|change| change.is_made() && needed.contains(&&change.resource) && !change.resource.is_secret())
+                .map(|&change| change.clone()),
+        );
+        if let Some(unknown) = self
+            .only
+            .iter()
+            .chain(&self.skip)
+            .find(|typed| !all.is_empty() && !all.iter().any(|change| change.is_named(typed)))
+        {
+            return Err(Error::failed(format!("no hand edit has `{unknown}` in its name"))
+                .details(all.iter().map(|change| change.summary()))
+                .hint("match a part of one of these"));
+        }
+        let is_left = |change: &&&Change| {
+            (by_default(change) || change.mark.is_none() && named(&self.skip, change)) && !edits.contains(change)
+        };
+        let left = all.iter().filter(is_left).map(|change| change.with_mark(Mark::Temporary)).collect();
+        Ok((edits, left))
     }
 }
 
 pub async fn plan(session: &Session, object: &Value, request: &Request) -> Result<Plan> {
-    let seen = inspect::inspect(session, object, At::Latest).await?;
+    let seen = objects_made::with(session, &App::read(object)?, inspect::inspect(session, object, At::Latest)).await?;
     let mut plan = Plan::new(Verb::Capture, &session.cluster.context, std::slice::from_ref(&seen.app));
     if seen.diff.hand_edits().next().is_none() {
         seen.refuse_loss(session, Vec::new(), "release")?;
-        plan.notes.push(format!("{} has no hand edit that Git lacks.", seen.app.name()));
     }
-    add_steps(session, &mut plan, &seen, request).await?;
+    add_steps(session, &mut plan, &seen, request, None).await?;
+    if plan.steps.is_empty() {
+        seen.refuse_loss_of(session, seen.diff.hand_edits().filter(|edit| !edit.is_hand_edit()).collect(), "release")?;
+        plan.notes.push(format!("{} has no hand edit to commit.", seen.app.name()));
+        plan.notes.extend(seen.diff.hand_edits().map(Change::marked));
+    }
     Ok(plan)
 }
 
-pub(super) async fn add_steps(session: &Session, plan: &mut Plan, seen: &Inspection, request: &Request) -> Result<()> {
-    let (edits, left): (Vec<Change>, Vec<Change>) =
-        seen.diff.hand_edits().cloned().partition(|edit| request.takes(edit));
-    match (edits.is_empty(), left.is_empty()) {
-        (true, true) => return Ok(()),
-        (true, false) => {
-            return Err(Error::failed("that choice leaves no hand edit")
-                .details(left.iter().map(Change::summary))
-                .hint("match a part of one of these"));
-        }
-        _ => {}
+/// With `rollback`, the commit also takes the bad commits back.
+pub(super) async fn add_steps(
+    session: &Session,
+    plan: &mut Plan,
+    seen: &Inspection,
+    request: &Request,
+    rollback: Option<&Rollback>,
+) -> Result<()> {
+    let (edits, left) = request.choose(&seen.diff)?;
+    let uncommitted = || seen.diff.hand_edits().filter(|edit| !edits.contains(edit) && edit.mark != Some(Mark::Drop));
+    for edit in uncommitted() {
+        plan.warn(format!("This stays uncommitted, and blocks the release: {}", edit.summary()));
     }
-    seen.refuse_auto_sync_over(session, left.iter())?;
-    for conflict in edits.iter().filter(|edit| edit.class == Class::Conflict) {
+    for change in seen.diff.unsure().filter(|change| !edits.contains(change)) {
+        let how = if change.resource.is_secret() {
+            String::new()
+        } else {
+            format!(". `synchold mark {} keep {}` has it committed", seen.app.name(), change.typed())
+        };
+        plan.warn(format!("This stays in the cluster, and out of Git: {}{how}", change.summary()));
+    }
+    if !left.is_empty() && seen.app.metadata.hold()?.is_some() {
+        plan.steps.push(Step::Mark { app: seen.app.id(), edits: left });
+    }
+    if edits.is_empty() && rollback.is_none() {
+        return Ok(());
+    }
+    seen.refuse_auto_sync_over(session, uncommitted())?;
+    for conflict in edits.iter().filter(|edit| edit.class == Class::Conflict && !edit.stranded) {
         plan.warn(format!("This overrides a newer value in Git: {}", conflict.summary()));
     }
-    left.iter()
-        .for_each(|edit| plan.warn(format!("This stays uncommitted, and blocks the release: {}", edit.summary())));
     seen.diff.doubts.iter().for_each(|doubt| plan.warn(format!("There may be more to capture: {}", doubt.why)));
-    let proposal =
-        propose(session, seen, &edits, request.file.clone()).await.map_err(|error| keep_edits(session, seen, error))?;
-    commit::add_steps(plan, seen, proposal, &request.commit, default_message(seen, &edits), edits)
+    let (mut message, mut revert) = (default_message(seen, &edits), None);
+    if let Some(rollback) = rollback {
+        let [good, bad] = [&rollback.good, &rollback.bad].map(|revisions| text::short_revisions(revisions));
+        revert = Some(rollback.revert(session, seen).await?);
+        message = message.replacen("\n\n", &format!("\n\nRevert to {good}, as it was rolled back from {bad}.\n"), 1);
+        plan.notes.push(format!("It was rolled back from {bad} to {good}. The commit takes that back in Git too."));
+    }
+    let proposal = propose(session, seen, &edits, request.file.clone(), revert).await;
+    let proposal = proposal.map_err(|error| keep_edits(session, seen, error))?;
+    // A push that loses a race proves the edits again, and would leave the revert out.
+    let proved = if rollback.is_some() { Vec::new() } else { edits };
+    commit::add_steps(session, plan, seen, proposal, &request.commit, message, proved).await
 }
 
 /// With Git out of reach there is no commit to keep, so the edits themselves are saved.
@@ -83,25 +149,60 @@ pub(super) async fn propose(
     seen: &Inspection,
     edits: &[Change],
     file: Option<String>,
+    first: Option<(usize, Files)>,
 ) -> Result<Proposal> {
-    let (name, owned) = (seen.app.name(), edits.to_vec());
-    let proposal = commit::with_files(session, seen, move |checkout, others| {
-        capture::propose(checkout, &owned, file.as_deref(), others)
-    })
-    .await;
+    let name = seen.app.name();
+    let held = seen.app.metadata.hold()?.is_some();
+    if let Some(secret) = edits.iter().find(|edit| edit.is_confidential()) {
+        let rest = if held {
+            format!("; `synchold finish {name} --skip {}` commits the rest, and keeps it live", secret.typed())
+        } else {
+            String::new()
+        };
+        return Err(Error::refused(format!("cannot capture {}", secret.summary()))
+            .details(["it has a secret, and none is ever committed"])
+            .hint(format!("put the value where your secrets are kept, and refer to it there{rest}")));
+    }
+    let asked = capture::Request { edits: edits.to_vec(), file, first, argos: argos_rendering(seen) };
+    let proposal =
+        commit::with_files(session, seen, move |checkout, others| capture::propose(checkout, &asked, others)).await;
     proposal.map_err(|error| match error.hint {
         Some(_) => error,
         None => {
-            let others = if edits.len() > 1 {
-                format!("; `synchold capture {name} --skip FIELD` commits the others")
-            } else {
-                String::new()
-            };
-            error
-                .details(seen.app.comparison_error())
-                .hint(format!("make that change by hand, then run `synchold finish {name}`{others}"))
+            let failed = edits.iter().find(|edit| error.cause.contains(&edit.summary())).filter(|_| edits.len() > 1);
+            let others =
+                failed.map(|edit| format!("; `synchold capture {name} --skip {}` commits the others", edit.typed()));
+            let hint = format!(
+                "make that change in Git by hand, then run `synchold finish {name}`{}",
+                others.unwrap_or_default()
+            );
+            error.details(seen.app.comparison_error()).hint(hint)
         }
     })
+}
+
+/// What Argo CD is known to make of these revisions.
+fn argos_rendering(seen: &Inspection) -> Objects {
+    let app = &seen.app;
+    if seen.manifests.origin == Origin::Api {
+        return (*seen.manifests.target).clone();
+    }
+    // Under RespectIgnoreDifferences, last-applied has live values too.
+    let is_current = seen.diff.revisions == app.synced_revisions()
+        && app.earlier_sources().is_none()
+        && !app.has_sync_option(RESPECT_IGNORES);
+    let applied =
+        seen.live.objects.iter().filter_map(|(key, live)| Some((key.clone(), survey::applied_by_argo(live)?)));
+    applied
+        .filter(|_| {
+            is_current
+                && app
+                    .status
+                    .operation_state
+                    .as_ref()
+                    .is_some_and(|last| last.succeeded() && last.sync_result.revisions() == seen.diff.revisions)
+        })
+        .collect()
 }
 
 pub(super) fn default_message(seen: &Inspection, edits: &[Change]) -> String {
@@ -109,9 +210,11 @@ pub(super) fn default_message(seen: &Inspection, edits: &[Change]) -> String {
     let what = match (&hold, edits) {
         (Some(hold), _) => hold.reason.clone(),
         (None, [edit]) => format!("{} {}", edit.path.short(), edit.values()),
+        (None, []) => "take back what was rolled back".into(),
         (None, _) => format!("keep {}", count(edits.len(), "live change")),
     };
-    let mut lines = vec![text::shorten(&format!("{}: {what}", seen.app.metadata.name), 72), String::new()];
+    let mut lines =
+        vec![text::shorten(&text::clean(&format!("{}: {what}", seen.app.metadata.name)), 72), String::new()];
     lines.extend(edits.iter().map(Change::summary));
     if let Some(Hold { owner, ticket, .. }) = hold {
         lines.extend([String::new(), format!("Held-by: {owner}")]);

@@ -27,7 +27,7 @@ pub async fn of(session: &Session, plan: &Plan) -> Result<Commands> {
                 let children = children.map(|owner| guard::children_with_copied_status(owner, &Default::default()));
                 read(session, children.unwrap_or_default(), &mut ground).await?;
             }
-            Step::Edit { app: id, edits } | Step::Discard { app: id, edits } => {
+            Step::Edit { app: id, edits } | Step::Discard { app: id, edits, .. } => {
                 let Some(app) = ground.objects.get(&id.node().key()).map(App::read).transpose()? else { continue };
                 let Ok(Destination::Kube(there)) = Destination::of(session, &app).await else { continue };
                 ground.destinations.insert(id.clone(), there.context.to_string());

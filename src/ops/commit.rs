@@ -2,7 +2,7 @@
 
 use super::inspect::Inspection;
 use super::session::Session;
-use super::{blocking, locate, manifests};
+use super::{locate, manifests, trial};
 use crate::model::app::App;
 use crate::model::diff::Change;
 use crate::model::error::{Error, Result};
@@ -16,19 +16,23 @@ pub struct Request {
     pub message: Option<String>,
     /// Push a branch and open a pull request.
     pub pr: bool,
+    /// For the checks that follow it.
+    pub allow_unhealthy: bool,
 }
 
 /// Runs `work` on the Application's files, with the other Applications that may read them.
 pub(super) async fn with_files<T: Send + 'static>(
     session: &Session,
     seen: &Inspection,
-    work: impl FnOnce(&Checkout, &[App]) -> Result<T> + Send + 'static,
+    work: impl Fn(&Checkout, &[App]) -> Result<T> + Send + Sync + 'static,
 ) -> Result<T> {
     refuse_hydrated(&seen.app)?;
-    seen.heads.clone().map_err(|error| no_git(&seen.app.name(), error))?;
-    let (checkout, others) =
-        tokio::try_join!(manifests::checkout(session, &seen.app, &seen.diff.revisions, true), locate::all(session))?;
-    blocking(move || work(&checkout, &others)).await
+    let heads = seen.heads.clone().map_err(|error| no_git(&seen.app.name(), error))?;
+    let (others, _) =
+        tokio::join!(locate::all(session), manifests::checkout(session, &seen.app, &seen.diff.revisions, true));
+    let (others, branches) = (others?, heads.into_iter().map(|head| head?.branch).collect::<Vec<_>>());
+    let work = move |checkout: Checkout| work(&Checkout { branches: branches.clone(), ..checkout }, &others);
+    manifests::with_checkout(session, &seen.app, &seen.diff.revisions, true, work).await
 }
 
 fn refuse_hydrated(app: &App) -> Result<()> {
@@ -54,9 +58,10 @@ pub(super) fn commit_of(seen: &Inspection, proposal: Proposal, message: String, 
             .details(proposal.files.iter().map(|file| format!("the change belongs in {}", file.path)))
             .hint("commit it on top of that revision, tag that, and point the Application's targetRevision at the new tag")
     })?;
-    let Proposal { source: index, files, prunes, others, .. } = proposal;
+    let Proposal { source: index, moves, files, prunes, others, .. } = proposal;
     Ok(Commit {
         source: index,
+        moves,
         repo: source.repo_url.clone(),
         branch,
         parent,
@@ -70,7 +75,8 @@ pub(super) fn commit_of(seen: &Inspection, proposal: Proposal, message: String, 
 }
 
 /// `default` is the message if the request has none.
-pub(super) fn add_steps(
+pub(super) async fn add_steps(
+    session: &Session,
     plan: &mut Plan,
     seen: &Inspection,
     mut proposal: Proposal,
@@ -84,6 +90,8 @@ pub(super) fn add_steps(
         None => default,
     };
     plan.notes.append(&mut proposal.notes);
+    proposal.warnings.drain(..).for_each(|warning| plan.warn(warning));
+    trial::rehearse(session, plan, seen, &proposal.rendered).await?;
     for app in &proposal.unreadable {
         plan.warn(format!("Whether this changes {app} is unknown: that Application cannot be read."));
     }

@@ -8,8 +8,9 @@ use serde_json::json;
 use super::apply::Run;
 use super::inspect::{self, At, Inspection};
 use super::session::Session;
-use super::{lost, pause, store};
-use crate::model::diff::Change;
+use super::{lost, pause, store, tidy};
+use crate::model::decision::Mark;
+use crate::model::diff::{Change, HIDDEN};
 use crate::model::error::{Context, Result};
 use crate::model::journal::Event;
 use crate::model::object::{AppId, Key};
@@ -17,39 +18,54 @@ use crate::model::plan::{Plan, Step, Sync};
 use crate::model::text;
 use crate::source::yaml;
 
-/// Only Argo CD can bring back a deleted resource, or a Secret's value.
+/// Only Argo CD can bring back a deleted resource, or a value that is hidden from us.
 fn needs_sync(edit: &Change) -> bool {
-    edit.path.is_whole() || edit.resource.is_secret() && edit.git.is_some()
+    edit.path.is_whole() || edit.git.as_ref().is_some_and(|git| git.to_string().contains(HIDDEN))
 }
 
-/// `then_sync` is for Plans that have no sync of their own.
-pub fn add_steps(plan: &mut Plan, seen: &Inspection, then_sync: bool) {
-    let edits: Vec<Change> = seen.diff.hand_edits().cloned().collect();
+/// Of `all` the hand edits, or of those that are marked to be dropped. `then_sync` is for Plans with no sync of their own.
+pub fn add_steps(plan: &mut Plan, seen: &Inspection, all: bool, then_sync: bool) {
+    let given_up = seen.diff.hand_edits().filter(|edit| all || edit.mark == Some(Mark::Drop)).cloned();
+    let (edits, left): (Vec<Change>, Vec<Change>) =
+        given_up.partition(|edit| edit.is_hand_edit() && edit.can_be_undone());
+    if !all && edits.is_empty() {
+        return;
+    }
+    for change in left.iter().chain(seen.diff.unsure().filter(|_| all)) {
+        let fate =
+            if change.lost_on_sync() { "This is not undone, but the next sync overwrites it" } else { "This stays" };
+        plan.warn(format!("{fate}: {}", change.summary()));
+    }
     let mut resources: Vec<Key> =
         edits.iter().filter(|edit| needs_sync(edit)).map(|edit| edit.resource.clone()).collect();
     resources.dedup();
-    for risk in seen.diff.risks() {
+    for risk in seen.diff.risks().filter(|_| all) {
         plan.warn(format!("There may be hand edits that cannot be seen or saved: {risk}"));
     }
     let app = seen.app.id();
     // With no edits too: the step refuses one that is made while the Plan is being read.
-    plan.steps.push(Step::Discard { app: app.clone(), edits });
+    plan.steps.push(Step::Discard { app: app.clone(), edits, all });
+    tidy::add_step(plan, seen);
     if then_sync && !resources.is_empty() {
         let revisions = seen.diff.revisions.clone();
         plan.steps.push(Step::Sync(Sync { app, revisions, after_push: false, prune: false, resources, discard: true }));
     }
 }
 
-pub async fn discard(run: &Run<'_>, app: &AppId, edits: &[Change]) -> Result<()> {
+pub async fn discard(run: &Run<'_>, app: &AppId, edits: &[Change], all: bool) -> Result<()> {
     let session = run.session;
     let seen = inspect::inspect(session, &session.cluster.get(&app.into()).await?, At::Latest).await?;
     // An edit made since the Plan was shown has not been given up.
-    let unshown = seen.diff.hand_edits().filter(|edit| !edits.iter().any(|shown| shown.same_edit(edit)));
-    seen.refuse_loss_of(session, unshown.collect(), "release")?;
-    if edits.is_empty() {
+    let is_new = |edit: &&Change| {
+        edit.is_hand_edit() && edit.can_be_undone() && !edits.iter().any(|shown| shown.same_edit(edit))
+    };
+    seen.refuse_loss_of(session, seen.diff.hand_edits().filter(is_new).filter(|_| all).collect(), "release")?;
+    let unsure = seen.diff.hand_edits().filter(|edit| all && !edit.is_hand_edit());
+    let saved: Vec<Change> = edits.iter().chain(unsure).cloned().collect();
+    if saved.is_empty() {
         return Ok(());
     }
-    let folder = save(session, "discarded", app, edits)?;
+    let folder = save(session, "discarded", app, &saved)?;
     let _shield = run.shield().await;
     if let Ok(Some(hold)) = seen.app.metadata.hold() {
         pause::edit_record(run, app, &hold.id, |_, hold| hold.discarded = Some(session.now())).await?;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::inspect::{self, At, Inspection};
 use super::session::Session;
-use super::{capture, commit, finish, sync};
+use super::{capture, commit, finish, rollback, sync};
 use crate::model::diff::{Change, Class, Origin};
 use crate::model::error::{Error, Result};
 use crate::model::object::Key;
@@ -66,11 +66,11 @@ pub async fn plan(
                 Error::refused(format!("someone changed {} while you edited it", draft.file)).hint("edit it again")
             );
         }
-        proposal::of_files(checkout, draft.source, &[(draft.file, Some(text))], others)
+        proposal::of_files(checkout, draft.source, &[(draft.file.clone(), Some(text.clone()))], others)
     };
     let proposal = commit::with_files(session, &seen, propose).await?;
-    commit::add_steps(&mut plan, &seen, proposal, request, message, Vec::new())?;
-    finish::add_delivery(session, &mut plan, &seen).await.map(|()| plan)
+    commit::add_steps(session, &mut plan, &seen, proposal, request, message, Vec::new()).await?;
+    finish::add_delivery(session, &mut plan, &seen, request).await.map(|()| plan)
 }
 
 /// Sets fields, each given as `FIELD=VALUE`, wherever the source decides them.
@@ -129,9 +129,10 @@ async fn plan_changes(
     request: &commit::Request,
 ) -> Result<Plan> {
     let edits: Vec<Change> = edits.into_iter().map(Change::without_secrets).collect();
-    let proposal = capture::propose(session, seen, &edits, file).await?;
-    commit::add_steps(&mut plan, seen, proposal, request, capture::default_message(seen, &edits), edits)?;
-    finish::add_delivery(session, &mut plan, seen).await.map(|()| plan)
+    let proposal = capture::propose(session, seen, &edits, file, None).await?;
+    commit::add_steps(session, &mut plan, seen, proposal, request, capture::default_message(seen, &edits), edits)
+        .await?;
+    finish::add_delivery(session, &mut plan, seen, request).await.map(|()| plan)
 }
 
 async fn start(session: &Session, object: &Value) -> Result<(Inspection, Plan)> {
@@ -139,6 +140,7 @@ async fn start(session: &Session, object: &Value) -> Result<(Inspection, Plan)> 
     // A ComparisonError is no obstacle here: the edit may be what puts it right.
     seen.refuse_loss_of(session, sync::overwritten(&seen, &[]), "sync")?;
     seen.refuse_auto_sync_over(session, std::iter::empty())?;
+    rollback::refuse(session, &seen).await?;
     let plan = Plan::new(Verb::Edit, &session.cluster.context, std::slice::from_ref(&seen.app));
     Ok((seen, plan))
 }

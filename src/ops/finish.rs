@@ -5,23 +5,30 @@ use serde_json::Value;
 use super::inspect::Inspection;
 use super::session::Session;
 use super::witness::{Audience, Witness};
-use super::{capture, inspect, release, sync};
+use super::{capture, commit, discard, inspect, made, release, rollback, sync};
 use crate::model::app::App;
+use crate::model::decision::Mark;
+use crate::model::diff::Change;
 use crate::model::error::{Error, Result};
 use crate::model::hold::Pushed;
 use crate::model::journal::Fate;
 use crate::model::object::Key;
 use crate::model::plan::{Commit, Condition, Plan, Step, Verb};
 use crate::model::runbook::{self, Stage};
-use crate::model::{ledger, pause};
+use crate::model::{ledger, pause, text};
 
 /// It leaves out what is already done, so it can be run again after any failure.
 pub async fn plan(session: &Session, object: &Value, request: &capture::Request) -> Result<Plan> {
     let object = &sync::after_short_sync(session, object).await?;
     let read = App::read(object)?;
-    let (seen, mut witness) =
-        tokio::join!(inspect::for_writing(session, object), Witness::of(session, &read, Audience::ThisMachine));
-    let seen = seen?;
+    let (seen, mut witness) = tokio::join!(
+        made::with(session, &read, inspect::for_writing(session, object)),
+        Witness::of(session, &read, Audience::ThisMachine)
+    );
+    let mut seen = seen?;
+    let rollback = rollback::pending(session, &seen).await;
+    // The commit takes these back, so the sync does not bring them.
+    seen.diff.changes.retain(|change| rollback.as_ref().is_none_or(|rollback| !rollback.changes.contains(change)));
     let app = &seen.app;
     let hold = app.metadata.hold()?;
     let mut plan = Plan::new(Verb::Finish, &session.cluster.context, std::slice::from_ref(app));
@@ -40,19 +47,45 @@ pub async fn plan(session: &Session, object: &Value, request: &capture::Request)
         Err(git) => capture::keep_edits(session, &seen, error.details([git.summary()])),
         Ok(_) => error,
     })?;
-    capture::add_steps(session, &mut plan, &seen, request).await?;
+    let (edits, left) = request.choose(&seen.diff)?;
+    let is_left = |edit: &Change| left.iter().any(|other| other.same_edit(edit));
+    let staying: Vec<&Change> =
+        seen.diff.hand_edits().filter(|edit| !edits.contains(edit) && edit.mark != Some(Mark::Drop)).collect();
+    let undecided = staying.iter().copied().filter(|edit| !edit.is_hand_edit() && !is_left(edit));
+    seen.refuse_loss_of(session, undecided.collect(), "release")?;
+    let staying = staying
+        .into_iter()
+        .filter(|edit| edit.is_hand_edit() && (!edit.is_made() || edit.mark.is_some()))
+        .count()
+        .max(left.len());
+    capture::add_steps(session, &mut plan, &seen, request, rollback.as_ref()).await?;
     let under_review = hold.as_ref().and_then(|hold| hold.pushed.as_ref()).filter(|pushed| pushed.branch.is_some());
     let mut prunes = Vec::new();
     if let (Some(commit), Some(pushed)) = (plan.commit().cloned(), under_review)
         && is_same(session, &commit, pushed).await
     {
         prunes = commit.prunes;
-        plan.steps =
-            vec![Step::AwaitMerge { app: app.id(), source: pushed.source, commit: Some(pushed.commit.clone()) }];
+        plan.steps.retain(|step| matches!(step, Step::Mark { .. }));
+        plan.steps.push(Step::AwaitMerge { app: app.id(), source: pushed.source, commit: Some(pushed.commit.clone()) });
         plan.notes.push(format!(
             "The hand edits are in the pull request from {}.",
             pushed.branch.as_deref().unwrap_or_default()
         ));
+    }
+    let delivery = std::mem::take(&mut plan.steps);
+    discard::add_steps(&mut plan, &seen, false, false);
+    // The fix is live, so whether it works can be seen before it is committed.
+    if !edits.is_empty() && !request.commit.allow_unhealthy && seen.diff.git_ahead().next().is_none() {
+        plan.steps.push(Step::AwaitRollout { app: app.id() });
+    }
+    plan.steps.extend(delivery);
+    if staying > 0 {
+        plan.notes.push(format!(
+            "{name} stays {} for {}, and is not synced. When that has served, run `synchold release {name} --discard`.",
+            if hold.is_some() { "HELD" } else { "as it is" },
+            text::count(staying, "temporary edit")
+        ));
+        return Ok(plan);
     }
 
     let failed = app.status.operation_state.as_ref().is_some_and(|last| !last.succeeded());
@@ -62,7 +95,7 @@ pub async fn plan(session: &Session, object: &Value, request: &capture::Request)
     } else if hold.is_some() {
         plan.steps.extend(release::leave_skip(app));
     }
-    plan.steps.push(Step::Verify { app: app.id(), must_pass: true });
+    plan.steps.push(Step::Verify { app: app.id(), must_pass: true, allow_unhealthy: request.commit.allow_unhealthy });
     if let Some(hold) = &hold {
         plan.steps.push(release::restore_step(app, hold, Condition::AsPlanned(seen.diff.revisions.clone())));
         release::add_unguards(session, &mut plan, std::slice::from_ref(object)).await?;
@@ -83,9 +116,14 @@ async fn is_same(session: &Session, commit: &Commit, pushed: &Pushed) -> bool {
 }
 
 /// What follows a Plan's commit: the wait for its merge if it needs one, the sync and the checks.
-pub(super) async fn add_delivery(session: &Session, plan: &mut Plan, seen: &Inspection) -> Result<()> {
+pub(super) async fn add_delivery(
+    session: &Session,
+    plan: &mut Plan,
+    seen: &Inspection,
+    request: &commit::Request,
+) -> Result<()> {
     add_sync(session, plan, seen, Vec::new()).await?;
-    plan.steps.push(Step::Verify { app: seen.app.id(), must_pass: true });
+    plan.steps.push(Step::Verify { app: seen.app.id(), must_pass: true, allow_unhealthy: request.allow_unhealthy });
     Ok(())
 }
 
@@ -94,6 +132,7 @@ async fn add_sync(session: &Session, plan: &mut Plan, seen: &Inspection, mut pru
     let policy =
         app.metadata.hold()?.map_or(app.policy(), |hold| pause::restored_policy(app.spec.sync_policy.automated, &hold));
     prunes.extend(plan.commit().iter().flat_map(|commit| commit.prunes.clone()));
+    prunes.retain(|key| seen.live.objects.contains_key(key));
     // The commit's own prunes are wanted whatever the policy is, but they must not take others along.
     let prune = policy.prune || !prunes.is_empty() && !seen.diff.changes.iter().any(|change| change.is_prune());
     prunes.iter().filter(|_| prune).for_each(|key| plan.warn(format!("PRUNES {key}")));

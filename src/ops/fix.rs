@@ -12,7 +12,7 @@ use crate::model::error::{Error, Result};
 use crate::model::object::{Key, Objects};
 use crate::model::plan::{Plan, Step, Verb};
 pub use crate::model::workload::{Container, QUANTITIES, Setting, Workload};
-use crate::model::{compare, fields, health, json, pick, preview, shown, survey, text};
+use crate::model::{compare, fields, health, json, normal, preview, shown, survey, text};
 use crate::source::yaml;
 
 /// A resource as it was put in the editor.
@@ -95,17 +95,10 @@ pub async fn plan(session: &Session, app: &App, draft: &Draft, text: &str) -> Re
     let mut fix = plan_between(session, app, draft, &before, after).await?;
     let mut result = before;
     fix.edits.iter().for_each(|edit| edit.apply_to(&mut result));
-    let order = |object: &Value| pick::paths(&sorted(object));
-    if !fix.edits.is_empty() && order(&result) != order(after) || fix.edits.is_empty() && result != *after {
-        fix.plan.notes.push("Left out: the order of named items, empty values, status and bookkeeping.".into());
+    if result != *after {
+        fix.plan.notes.push("Left out: empty values, status and bookkeeping.".into());
     }
     Ok(fix)
-}
-
-fn sorted(object: &Value) -> Value {
-    let mut object = object.clone();
-    object.sort_all_objects();
-    object
 }
 
 pub async fn plan_settings(session: &Session, app: &App, key: &Key, settings: &[Setting]) -> Result<Fix> {
@@ -119,9 +112,9 @@ pub async fn plan_settings(session: &Session, app: &App, key: &Key, settings: &[
 async fn plan_between(session: &Session, app: &App, draft: &Draft, before: &Value, after: &Value) -> Result<Fix> {
     let (key, mut edits) = (&draft.key, Vec::new());
     for change in compare::renderings(after, before) {
-        let (was, live) = (change.path.get(&draft.live).cloned(), change.path.get(after).cloned());
+        let (was, live) = (change.path.read(&draft.live), change.path.read(after));
         let written = live.as_ref().map(Value::to_string).unwrap_or_default();
-        if was.as_ref() != change.path.get(before) && text::has_stand_in(&written) {
+        if was != change.path.read(before) && text::has_stand_in(&written) {
             return Err(Error::refused(format!("{} has a part that was hidden from you", change.path.short()))
                 .hint("write its whole value, or change it with kubectl"));
         }
@@ -129,9 +122,13 @@ async fn plan_between(session: &Session, app: &App, draft: &Draft, before: &Valu
         edits.push(Change { git: was, live, path: change.path, position: change.position, ..blank });
     }
     let mut plan = Plan::new(Verb::Fix, &session.cluster.context, std::slice::from_ref(app));
+    let unchanged = |plan| Fix {
+        plan: Plan { notes: vec![format!("{key} is unchanged.")], ..plan },
+        edits: Vec::new(),
+        fate: Fate::Stays,
+    };
     if edits.is_empty() {
-        plan.notes.push(format!("{key} is unchanged."));
-        return Ok(Fix { plan, edits, fate: Fate::Stays });
+        return Ok(unchanged(plan));
     }
     let (destination, version, live) = read(session, app, key).await?;
     let mut changed = live.clone();
@@ -142,11 +139,14 @@ async fn plan_between(session: &Session, app: &App, draft: &Draft, before: &Valu
             let target = cluster.target(key, &version).await?.with("fieldValidation", "Strict");
             let mut patch = guarded_patch(&live, &changed);
             json::remove(&mut patch, "/metadata/resourceVersion");
-            cluster.rehearse(&target, &patch).await.map_err(|error| Error {
-                details: error.details.iter().map(|detail| complaint(detail)).collect(),
+            let stored = cluster.rehearse(&target, &patch).await.map_err(|error| Error {
                 hint: error.hint.or(Some("that was a dry run, so nothing was changed".into())),
                 ..error
             })?;
+            // Another spelling of the value that it has, or a default, changes nothing.
+            if edits.iter().all(|edit| edit.path.read(&stored) == edit.git) {
+                return Ok(unchanged(plan));
+            }
             plan.notes.push(format!("The API server of {} accepted this in a dry run.", cluster.context));
         }
         Destination::Argo(..) => plan.warn("Argo CD's API has no dry run, so this has not been tried.".into()),
@@ -160,22 +160,15 @@ async fn plan_between(session: &Session, app: &App, draft: &Draft, before: &Valu
     Ok(Fix { plan, edits, fate })
 }
 
-/// The API server quotes the whole patched object before it says what is wrong with it.
-fn complaint(message: &str) -> String {
-    let end = message.rsplit_once("}\": ").map_or(message, |(_, end)| end);
-    text::shorten(&text::hide_passwords(end), 600)
-}
-
 /// Makes the edits, provided that each field still has the value that it was to replace.
 pub(super) fn apply_unless_changed(edits: &[Change], object: &mut Value) -> Result<()> {
     for edit in edits {
-        let now = edit.path.get(object);
-        let is = |value: &Option<Value>| {
-            value.as_ref() == now || compare::matches(&mut edit.path.clone(), value.as_ref(), now, true)
-        };
-        if !is(&edit.git) && !is(&edit.live) {
+        let now = edit.path.read(object);
+        // What was written has since got its defaults, and a quantity its usual spelling.
+        let is_respelt = edit.live.as_ref().zip(now.as_ref()).is_some_and(|(a, b)| normal::same_quantity(a, b));
+        if edit.git != now && !compare::matches(edit.live.as_ref(), now.as_ref(), false) && !is_respelt {
             return Err(Error::refused(format!("someone changed {} meanwhile", edit.resource))
-                .details([Change { live: now.cloned(), ..edit.clone() }.summary()])
+                .details([Change { live: now, ..edit.clone() }.summary()])
                 .hint("their change stays; look at it, then make yours again"));
         }
     }
@@ -192,12 +185,14 @@ async fn fate(session: &Session, app: &App, live: &Value, edits: &[Change]) -> F
     let Some(declared) = declared.or_else(|| survey::applied_by_argo(live)) else {
         return if heals { Fate::Unknown } else { Fate::LostAtNextSync };
     };
-    let target = Objects::from([(key.clone(), declared)]);
+    let target = Objects::from([(key.clone(), declared.clone())]);
     let one = |edit: &Change| {
-        let git = edit.path.get(&target[key]).cloned();
-        let hidden = git.is_none() && !compare::is_patched_whole(key, &edit.path, &fields::along(live, &edit.path.0));
-        let edit = Change { git, hidden, ..edit.clone() };
-        let as_in_git = compare::matches(&mut edit.path.clone(), edit.git.as_ref(), edit.live.as_ref(), true);
+        let git = edit.path.read(&declared);
+        let is_atomic =
+            edit.path.in_list() && (key.is_custom() || fields::along(live, &edit.path.0).iter().any(|by| by.inherited));
+        let edit = Change { hidden: git.is_none() && !is_atomic, git, ..edit.clone() };
+        let is_respelt = edit.git.as_ref().zip(edit.live.as_ref()).is_some_and(|(a, b)| normal::same_quantity(a, b));
+        let as_in_git = is_respelt || compare::matches(edit.git.as_ref(), edit.live.as_ref(), true);
         match preview::ignored(app, &target, &edit) {
             _ if as_in_git || !preview::overwrites(app, &target, &edit) => Fate::Stays,
             Some(false) if heals && edit.git.is_some() => Fate::SelfHealed,

@@ -8,17 +8,17 @@ use serde_json::Value;
 
 use super::inspect::{self, At, Inspection};
 use super::live::{self, Destination};
-use super::manifests;
 use super::owners::Owners;
 use super::session::Session;
 use super::situation::{self, Situation};
 use super::witness::{Audience, Witness};
+use super::{ask, made, manifests};
 use crate::cluster::watch::Signal;
 use crate::cluster::{Cluster, Target};
 use crate::model::app::App;
 use crate::model::diff::{Change, Doubt};
 use crate::model::error::{Error, Kind, Result};
-use crate::model::object::{AppId, Key, Node};
+use crate::model::object::{AppId, Key, Node, Objects};
 use crate::model::survey::{self, Live};
 
 /// Git cannot be watched, so it is asked this often: while held, and otherwise.
@@ -28,6 +28,7 @@ const RETRY: Duration = Duration::from_secs(2);
 enum Update {
     Node(Node, Value),
     Resources(Vec<(Key, Result<Option<Value>>)>),
+    Made(Objects),
     /// Start over from fresh reads.
     Reset,
     Lost(Error),
@@ -76,6 +77,9 @@ async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &imp
     let resources = all_resource_updates(session, &seen).await;
     updates.push(polls(session, &seen, at == At::Latest, resources.is_some()));
     updates.extend(resources.into_iter().flatten());
+    if with_git && matches!(app.metadata.hold(), Ok(Some(_))) {
+        updates.push(made_updates(session, &app));
+    }
     loop {
         let mut situation = Situation::new(seen.clone(), &lineage);
         situation.row.vanished = witness.known();
@@ -92,6 +96,7 @@ async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &imp
                 Update::Reset => return Ok(()),
                 Update::Lost(error) => return Err(error),
                 Update::Resources(reads) => reads.into_iter().for_each(|(key, read)| seen.live.note(key, read)),
+                Update::Made(made) => seen.live.made = made,
                 Update::Node(node, object) => {
                     if node == id.node() {
                         let app = App::read(&object)?;
@@ -107,7 +112,7 @@ async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &imp
             }
             next = updates.next().now_or_never().flatten();
         }
-        seen.diff = survey::diff(&seen.app, &seen.manifests, &seen.live);
+        seen.diff = ask::diff(session, &seen.app, &seen.manifests, &seen.live).await;
     }
 }
 
@@ -133,10 +138,12 @@ pub(super) async fn new_edits(session: &Session, before: &Inspection, edits: &mu
             tokio::time::sleep(RETRY).await;
             live = inspect::of_app(session, before.app.clone(), At::Applied).await.live;
         }
-        let diff = survey::diff(&before.app, &before.manifests, &live);
+        let diff = ask::diff(session, &before.app, &before.manifests, &live).await;
         // The sync's own deletions and replacements look like a person's, but have no author.
         let is_new = |edit: &&Change| {
-            edit.manager.is_some() && !before.diff.hand_edits().chain(edits.iter()).any(|known| known.same_edit(edit))
+            edit.manager.is_some()
+                && !edit.stranded
+                && !before.diff.hand_edits().chain(edits.iter()).any(|known| known.same_edit(edit))
         };
         let new: Vec<Change> = diff.hand_edits().filter(is_new).cloned().collect();
         if !new.is_empty() {
@@ -173,6 +180,16 @@ fn polls(session: &Session, seen: &Inspection, ask_git: bool, watched: bool) -> 
         Update::Reset
     };
     changed.into_stream().boxed()
+}
+
+/// A watch on every kind would cost more than looking now and then.
+fn made_updates(session: &Session, app: &App) -> BoxStream<'static, Update> {
+    let look = async |(session, app, pause): (Session, App, Duration)| {
+        tokio::time::sleep(pause).await;
+        let made = made::under_hold(&session, &app).await.ok()?;
+        Some((Update::Made(made), (session, app, GIT_POLL[0])))
+    };
+    stream::unfold((session.clone(), app.clone(), Duration::ZERO), look).boxed()
 }
 
 fn node_updates(cluster: &Cluster, node: Node, object: &Value) -> BoxStream<'static, Update> {

@@ -1,6 +1,6 @@
 //! The exit gate of an incident: nothing is paused, guarded or left uncommitted.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -9,12 +9,13 @@ use super::locate::{self, Selection};
 use super::owners::Owners;
 use super::session::Session;
 use super::witness::{self, Audience, Witness};
-use super::{each, journal, orphans, suspects};
+use super::{each, journal, made, orphans, suspects};
 use crate::model::app::App;
 use crate::model::diff::{Diff, Verdict};
 use crate::model::error::{Error, Result};
 use crate::model::guard::Guards;
 use crate::model::hold::read_record;
+use crate::model::journal::{Entry, Event};
 use crate::model::ledger;
 use crate::model::object::{AppId, GUARDS, HOLD};
 use crate::model::row::Row;
@@ -80,10 +81,15 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
     let suspects = if checked > FEW { suspects::among(session, &apps).await } else { vec![true; checked] };
     let mut ledgers = witness::open_ledgers(session, &journal.entries);
     let ids: BTreeSet<AppId> = apps.iter().map(App::id).collect();
+    let mut released: BTreeMap<&AppId, Vec<Entry>> = BTreeMap::new();
+    for entry in journal.entries.iter().filter(|entry| matches!(entry.event, Event::Released | Event::Marked)) {
+        released.entry(&entry.app).or_default().push(entry.clone());
+    }
     let examined = apps.into_iter().zip(suspects).map(|(app, is_suspect)| {
+        let app_id = app.id();
         let watched = ledgers.remove(&app.id()).is_some() || app.metadata.annotation(HOLD).is_some();
         let witness = watched.then(|| Witness::with(session, &journal.entries, &app.id(), Audience::ThisMachine));
-        examine(session, app, is_suspect, witness, &ids)
+        examine(session, app, is_suspect, witness, &ids, released.get(&app_id).map_or(&[], Vec::as_slice))
     });
     let mut findings: Vec<Finding> = each(examined.collect()).await.into_iter().flatten().collect();
     for (id, ledger) in ledgers.into_iter().filter(|(id, _)| scope.as_ref().is_none_or(|ids| ids.contains(id))) {
@@ -138,16 +144,23 @@ async fn examine(
     is_suspect: bool,
     witness: Option<Witness>,
     checked: &BTreeSet<AppId>,
+    releases: &[Entry],
 ) -> Vec<Finding> {
     let (row, name, now) = (Row::of(&app), app.name(), session.now());
     let guards = read_record::<Guards>(app.metadata.annotation(GUARDS), &app.metadata.uid, GUARDS);
     let home = app.home().to_owned();
-    let mut seen =
-        if is_suspect || witness.is_some() { Some(inspect::briefly(session, app.clone()).await) } else { None };
-    if seen.as_ref().is_some_and(|seen| seen.diff.verdict() == Verdict::Dirty) {
+    let look = async {
+        let seen = inspect::briefly(session, app.clone()).await;
         // The edit may have been committed and not synced yet.
-        seen = Some(inspect::of_app(session, app, At::Latest).await);
-    }
+        Ok(if seen.diff.verdict() == Verdict::Dirty {
+            inspect::of_app(session, app.clone(), At::Latest).await
+        } else {
+            seen
+        })
+    };
+    let look =
+        async { if is_suspect || witness.is_some() { made::with(session, &app, look).await.ok() } else { None } };
+    let (seen, left) = tokio::join!(look, made::left_behind(session, &app, releases));
     let vanished = match (witness, &seen) {
         (Some(mut witness), Some(seen)) => witness.look(session, seen).await,
         _ => Vec::new(),
@@ -180,6 +193,24 @@ async fn examine(
             .flat_map(Diff::hand_edits)
             .map(|edit| finding("uncommitted", edit.line(now), "synchold finish APP")),
     );
+    let unsure = diff.iter().flat_map(Diff::unsure).chain(left.iter().flatten());
+    findings.extend(unsure.map(|change| {
+        let problem = if change.is_made() { "not in Git" } else { "unsure" };
+        let command = if change.is_made() {
+            format!("commit it or delete it, or else synchold mark {name} ignore {}", change.typed())
+        } else {
+            format!("synchold diff {name}")
+        };
+        Finding { fails: change.is_made(), command, ..finding(problem, change.line(now), "") }
+    }));
+    findings.extend(left.as_ref().err().map(|error| Finding {
+        fails: false,
+        ..finding(
+            "unknown",
+            format!("objects made by hand were not looked for: {}", error.cause),
+            "synchold doctor APP",
+        )
+    }));
     findings.extend(diff.iter().flat_map(|diff| &diff.doubts).map(|doubt| Finding {
         fails: !doubt.safe_to_sync,
         ..finding("unknown", doubt.why.clone(), "synchold diff APP")

@@ -3,10 +3,12 @@
 use jiff::SignedDuration;
 use serde_json::{Value, json};
 
+use super::live::Destination;
 use super::owners::Owners;
 use super::session::Session;
 use super::{barrier, each, lock, new_id, twins};
 use crate::model::app::{App, Automated, Policy};
+use crate::model::baseline::Baseline;
 use crate::model::error::{Error, Kind, Result};
 use crate::model::foreign::{self, Adoption};
 use crate::model::guard::{Entry, Guards};
@@ -16,7 +18,10 @@ use crate::model::mode::{self, Choice, Wanted};
 use crate::model::object::{ARGO_GROUP, AppId, Node, NodeKind};
 use crate::model::pause::{self, Pause, Switch};
 use crate::model::plan::{Plan, Step, Verb};
+use crate::model::survey::{self, Live};
 use crate::model::{duration, journal, notice, operation};
+
+const BASELINE_PATIENCE: std::time::Duration = std::time::Duration::from_secs(2);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Request {
@@ -56,12 +61,18 @@ pub async fn plan(session: &Session, objects: &[Value], request: &Request) -> Re
         let likely = apps.iter().any(|app| twins::are_likely(session, app));
         if likely { twins::check(session, &apps, request.alone).await } else { Ok(Vec::new()) }
     };
-    let (user, ground, shared, (journal, locks)) =
-        tokio::join!(session.cluster.user(), survey(session, objects), shared, syncers(session, &apps, objects));
+    let before = each(apps.iter().map(|app| baseline(session, app)).collect());
+    let (user, ground, shared, (journal, locks), before) = tokio::join!(
+        session.cluster.user(),
+        ground(session, objects),
+        shared,
+        syncers(session, &apps, objects),
+        before
+    );
     let ((lineages, switch), shared) = (ground?, shared?);
     let since = duration::whole_second(session.now());
     let (mut holds, mut choices) = (Vec::new(), Vec::new());
-    for ((app, lineage), locked) in apps.iter().zip(&lineages).zip(locks) {
+    for (((app, lineage), locked), before) in apps.iter().zip(&lineages).zip(locks).zip(before) {
         let adoption = adoption(app, lineage, request, &mut plan)?;
         let policy = adoption.as_ref().map_or(app.policy(), |adoption| Policy::of(adoption.restore));
         let mut choice = mode::choose(
@@ -91,6 +102,8 @@ pub async fn plan(session: &Session, objects: &[Value], request: &Request) -> Re
             waiting: Some(Waiting::Start),
             exposed_to: Vec::new(),
             discarded: None,
+            before: Some(before),
+            decided: Vec::new(),
         };
         let twins = shared.iter().filter(|(id, _)| *id == app.id()).map(|(_, why)| why.clone());
         hold.expose_to(choice.exposed_to.clone().into_iter().chain(lineage.unguarded_writers()).chain(twins));
@@ -132,6 +145,19 @@ pub async fn plan(session: &Session, objects: &[Value], request: &Request) -> Re
     }
     add_steps(&mut plan, &lineages, holds, switch, false, request.alone)?;
     Ok(plan)
+}
+
+/// A destination that does not answer must not keep a hold waiting. Argo CD's verdicts are then all that is recorded.
+async fn baseline(session: &Session, app: &App) -> Baseline {
+    let (at, resources) = (duration::whole_second(session.now()), survey::resources(app, &Default::default()));
+    let read = async { Some(Destination::of(session, app).await.ok()?.read(&resources).await) };
+    let unread =
+        || Live { unreadable: resources.keys().map(|key| (key.clone(), String::new())).collect(), ..Live::default() };
+    survey::baseline(
+        app,
+        &tokio::time::timeout(BASELINE_PATIENCE, read).await.ok().flatten().unwrap_or_else(unread),
+        at,
+    )
 }
 
 /// The journal if it can explain a sync, and whether the lock covers each Application for which that matters.
@@ -196,7 +222,7 @@ pub async fn plan_settling(session: &Session, objects: &[Value]) -> Result<Plan>
 pub async fn plan_again(session: &Session, object: &Value, hold: Hold) -> Result<Plan> {
     let objects = std::slice::from_ref(object);
     let (mut plan, apps) = start(session, Verb::Settle, objects)?;
-    let (lineages, switch) = survey(session, objects).await?;
+    let (lineages, switch) = ground(session, objects).await?;
     plan.subjects.insert(apps[0].id(), (hold.uid.clone(), Some(hold.clone())));
     add_steps(&mut plan, &lineages, vec![(hold, None)], switch, false, true).map(|()| plan)
 }
@@ -208,7 +234,7 @@ async fn renewal(
     more: Option<(SignedDuration, String)>,
 ) -> Result<Plan> {
     let (mut plan, apps) = start(session, verb, objects)?;
-    let (user, ground) = tokio::join!(session.cluster.user(), survey(session, objects));
+    let (user, ground) = tokio::join!(session.cluster.user(), ground(session, objects));
     let (lineages, switch) = ground?;
     let at = duration::whole_second(session.now());
     let mut holds = Vec::new();
@@ -260,7 +286,7 @@ pub(super) fn not_held(name: &str) -> Error {
 }
 
 /// The owners, and how this cluster turns auto-sync off. Missing permissions show here, before any write.
-async fn survey(session: &Session, objects: &[Value]) -> Result<(Vec<Lineage>, Switch)> {
+async fn ground(session: &Session, objects: &[Value]) -> Result<(Vec<Lineage>, Switch)> {
     let owners = Owners::new(&session.cluster);
     let first = App::read(objects.first().ok_or_else(|| Error::failed("no Application was named"))?)?.id();
     let (switch, lineages) =

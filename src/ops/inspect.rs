@@ -4,13 +4,15 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use futures::FutureExt;
+use futures::future::BoxFuture;
 use jiff::SignedDuration;
 use serde_json::Value;
 use tokio::time::Instant;
 
 use super::live::Destination;
 use super::session::Session;
-use super::{manifests, refresh};
+use super::{ask, manifests, refresh};
 use crate::git::Head;
 use crate::model::app::App;
 use crate::model::diff::{Diff, Origin};
@@ -77,7 +79,12 @@ pub async fn inspect(session: &Session, object: &Value, at: At) -> Result<Inspec
 }
 
 /// What cannot be read becomes a doubt or a note in the diff.
-pub async fn of_app(session: &Session, app: App, at: At) -> Inspection {
+pub fn of_app(session: &Session, app: App, at: At) -> BoxFuture<'_, Inspection> {
+    // On the heap: nearly every command has several of these in its own future, which would overflow a thread's stack.
+    gather(session, app, at).boxed()
+}
+
+async fn gather(session: &Session, app: App, at: At) -> Inspection {
     let destination = Destination::of(session, &app).await;
     let read = async |resources: BTreeMap<Key, String>| match &destination {
         Ok(destination) => destination.read(&resources).await,
@@ -108,7 +115,9 @@ pub async fn of_app(session: &Session, app: App, at: At) -> Inspection {
 
     // Last-applied is the manifest as it was last synced. Only where that is lacking is the old revision rendered.
     let synced = app.synced_revisions();
-    let lacks_base = |key: &Key| live.objects.get(key).and_then(|live| survey::applied_by_argo(live)).is_none();
+    let is_leaving = |key: &Key| !manifests.target.contains_key(key);
+    let lacks_base =
+        |key: &Key| is_leaving(key) || live.objects.get(key).and_then(|live| survey::applied_by_argo(live)).is_none();
     if manifests.origin != Origin::LastApplied
         && !synced.is_empty()
         && (synced != manifests.revisions || app.earlier_sources().is_some())
@@ -121,7 +130,7 @@ pub async fn of_app(session: &Session, app: App, at: At) -> Inspection {
         }
         manifests.base = manifests::at(&session, &then, &synced, fetch).await.ok().map(|base| base.objects);
     }
-    Inspection { diff: survey::diff(&app, &manifests, &live), app, heads, manifests, live }
+    Inspection { diff: ask::diff(session, &app, &manifests, &live).await, app, heads, manifests, live }
 }
 
 /// Without going to the Git server. Where Argo CD says Synced and last-applied agrees, nothing is rendered either.
@@ -179,7 +188,8 @@ pub async fn for_writing(session: &Session, object: &Value) -> Result<Inspection
         seen.heads.is_err() || seen.manifests.origin == Origin::LastApplied || !seen.diff.doubts.is_empty();
     if second_hand && seen.may_refresh(session) {
         return match refresh::refresh(session, &seen.app.id(), false).await {
-            Ok(object) => inspect(session, &object, if seen.heads.is_ok() { At::Latest } else { At::Argo }).await,
+            Ok(object) if seen.heads.is_ok() => inspect(session, &object, At::Latest).await,
+            Ok(object) => Ok(Inspection { heads: seen.heads, ..inspect(session, &object, At::Argo).await? }),
             Err(_) => Ok(seen),
         };
     }

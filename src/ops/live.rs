@@ -48,6 +48,13 @@ impl Destination {
         opened.map(Self::Kube).or_else(|error| Self::through_argo(session, app).ok_or(error))
     }
 
+    pub fn kube(self) -> Result<Cluster> {
+        match self {
+            Self::Kube(cluster) => Ok(cluster),
+            Self::Argo(..) => Err(Error::failed("the destination is reached only through Argo CD's API")),
+        }
+    }
+
     pub fn through_argo(session: &Session, app: &App) -> Option<Self> {
         Some(Self::Argo(session.argo.clone().ok()??, Box::new(app.clone())))
     }
@@ -57,11 +64,20 @@ impl Destination {
         let reads = match self {
             Self::Kube(cluster) => {
                 let groups = groups(cluster, resources, &mut live).await;
-                each(groups.iter().map(|group| read_group(cluster, group)).collect())
-                    .await
-                    .into_iter()
-                    .flatten()
-                    .collect()
+                let mut reads = each(groups.iter().map(|group| read_group(cluster, group)).collect()).await.concat();
+                // A 404 means deleted only on a path that the API server gives now.
+                let asked: Vec<&Target> =
+                    groups.iter().flat_map(|group| vec![&group.target; group.keys.len()]).collect();
+                for ((key, found), asked) in reads.iter_mut().zip(asked) {
+                    if matches!(found, Ok(None)) {
+                        *found = absent_is_none(match cluster.locate(key, &resources[key], true).await {
+                            Ok(target) if target == asked.clone().named(&key.name) => continue,
+                            Ok(target) => cluster.get(&target).await,
+                            Err(error) => Err(error),
+                        });
+                    }
+                }
+                reads
             }
             Self::Argo(api, app) => {
                 let one = async |(key, version): (&Key, &String)| match key.is_secret() {
@@ -98,9 +114,18 @@ impl Destination {
         }
     }
 
-    pub async fn update(&self, key: &Key, version: &str, edit: impl Fn(&mut Value) -> Result<()>) -> Result<()> {
+    /// Argo CD's API writes under its own name, whatever `manager` is.
+    pub async fn update(
+        &self,
+        key: &Key,
+        version: &str,
+        manager: &str,
+        edit: impl Fn(&mut Value) -> Result<()>,
+    ) -> Result<()> {
         match self {
-            Self::Kube(cluster) => cluster.update(&cluster.target(key, version).await?, edit).await.map(drop),
+            Self::Kube(cluster) => {
+                cluster.update(&cluster.target(key, version).await?.with("fieldManager", manager), edit).await.map(drop)
+            }
             Self::Argo(api, app) => {
                 let before = self.get(key, version).await?;
                 let mut after = before.clone();
@@ -116,7 +141,7 @@ async fn open(session: &Session, context: &str) -> Result<Cluster> {
     if !known.contains_key(context) {
         let contexts =
             if session.options.prompts { (*session.contexts).clone() } else { session.contexts.unattended() };
-        known.insert(context.into(), contexts.open(Some(context)).await?);
+        known.insert(context.into(), session.folders.lend_cache(Box::pin(contexts.open(Some(context))).await?));
     }
     Ok(known[context].clone())
 }

@@ -3,6 +3,7 @@
 use super::inspect::Inspection;
 use super::refresh;
 use super::session::Session;
+use crate::model::decision::Mark;
 use crate::model::diff::Change;
 use crate::model::error::{Error, Result};
 use crate::model::preview;
@@ -50,16 +51,39 @@ impl Inspection {
 
     pub(super) fn refuse_loss_of(&self, session: &Session, edits: Vec<&Change>, command: &str) -> Result<()> {
         let name = self.app.name();
-        let (what, them) = match edits.len() {
-            0 => return Ok(()),
-            1 => ("a hand edit".to_owned(), "it"),
-            n => (format!("{n} hand edits"), "them"),
+        let Some(first) = edits.first() else { return Ok(()) };
+        let (what, them) = if edits.len() == 1 {
+            ("a hand edit".to_owned(), "it")
+        } else {
+            (format!("{} hand edits", edits.len()), "them")
         };
-        Err(Error::refused(format!("{name} still has {what} that Git lacks"))
+        let drop = format!("drop {them} with `synchold {command} {name} --discard`");
+        let (cause, hint) = if let Some(unsure) = edits.iter().find(|edit| !edit.is_hand_edit()) {
+            let (cause, field) = (
+                format!("a change to {name} would be lost, and it is not sure whether a person or software made it"),
+                unsure.typed(),
+            );
+            match self.app.metadata.hold() {
+                Ok(Some(_)) => (
+                    cause,
+                    format!("say which: `synchold mark {name} keep {field}` or `synchold mark {name} ignore {field}`"),
+                ),
+                _ => (cause, format!("keep it with `synchold capture {name} --only {field}`, or {drop}")),
+            }
+        } else if edits.iter().all(|edit| edit.mark == Some(Mark::Temporary)) {
+            (
+                format!("{name} still has {what} marked temporary"),
+                format!("{drop}, or commit it with `synchold finish {name} --only {}`", first.typed()),
+            )
+        } else {
+            (
+                format!("{name} still has {what} that Git lacks"),
+                format!("keep {them} with `synchold finish {name}`, or {drop}"),
+            )
+        };
+        Err(Error::refused(cause)
             .details(edits.iter().map(|edit| edit.line(session.now())))
             .details(self.app.comparison_error())
-            .hint(format!(
-                "keep {them} with `synchold finish {name}`, or drop {them} with `synchold {command} {name} --discard`"
-            )))
+            .hint(hint))
     }
 }

@@ -13,6 +13,7 @@ use crate::cluster::Target;
 use crate::model::app::App;
 use crate::model::diff::Change;
 use crate::model::error::{Error, Result};
+use crate::model::fields::{DISCARD_MANAGER, OWN_MANAGER};
 use crate::model::journal::{Event, Kept};
 use crate::model::object::{AppId, Objects};
 use crate::model::plan::{Plan, Step};
@@ -79,7 +80,7 @@ async fn find(session: &Session, object: &Value) -> Result<Vec<Change>> {
         .filter(|entry| entry.app == app.id() && session.now().duration_since(entry.at) < REMEMBERED);
     let mut unsettled = recent.take_while(|entry| !matches!(entry.event, Event::Captured | Event::Discarded));
     let healed = app.last_self_heal().and_then(|heal| heal.started_at);
-    let recorded = unsettled.find(|entry| !entry.edits.is_empty());
+    let recorded = unsettled.find(|entry| !entry.edits.is_empty() && entry.event != Event::Marked);
     // A later revert than the journal knows of happened while nothing was watching.
     let recovered =
         if healed > recorded.map(|entry| entry.at) { from_replica_sets(session, &app).await } else { Vec::new() };
@@ -92,12 +93,11 @@ async fn find(session: &Session, object: &Value) -> Result<Vec<Change>> {
     // The journal is untrusted: it can only reach this Application's own resources, and the Plan shows every edit.
     let live = seen.live.objects;
     edits.retain(|edit| {
-        !edit.resource.is_secret()
-            && live.get(&edit.resource).is_some_and(|live| edit.path.get(live) != edit.live.as_ref())
+        !edit.resource.is_secret() && live.get(&edit.resource).is_some_and(|live| edit.path.read(live) != edit.live)
     });
     // The Plan shows, and the write expects, the value that is there now.
     for edit in &mut edits {
-        edit.git = edit.path.get(&live[&edit.resource]).cloned();
+        edit.git = edit.path.read(&live[&edit.resource]);
     }
     match edits.is_empty() {
         true => Err(Error::refused(format!("no lost hand edit of {} is known", app.name()))
@@ -109,7 +109,7 @@ async fn find(session: &Session, object: &Value) -> Result<Vec<Change>> {
 pub(super) async fn apply_edits(run: &Run<'_>, app: &AppId, edits: &[Change]) -> Result<()> {
     let current = App::read(&run.session.cluster.get(&app.into()).await?)?;
     let _shield = run.shield().await;
-    write_with(run.session, &current, &Objects::new(), edits, fix::apply_unless_changed).await?;
+    write_with(run.session, &current, &Objects::new(), edits, OWN_MANAGER, fix::apply_unless_changed).await?;
     run.note(
         Event::Applied,
         app,
@@ -126,7 +126,7 @@ pub(super) async fn write(session: &Session, seen: &Inspection, edits: &[Change]
         Ok(())
     };
     // A parent with Replace can wipe the status, and with it Argo CD's list of resources.
-    write_with(session, &seen.app, &seen.manifests.target, edits, regardless).await
+    write_with(session, &seen.app, &seen.manifests.target, edits, DISCARD_MANAGER, regardless).await
 }
 
 async fn write_with(
@@ -134,6 +134,7 @@ async fn write_with(
     app: &App,
     declared: &Objects,
     edits: &[Change],
+    manager: &str,
     apply: fn(&[Change], &mut Value) -> Result<()>,
 ) -> Result<()> {
     let (destination, versions) = (Destination::of(session, app).await?, survey::resources(app, declared));
@@ -142,7 +143,7 @@ async fn write_with(
         let version = versions
             .get(key)
             .ok_or_else(|| Error::refused(format!("{key} is not one of the resources of {}", app.name())))?;
-        destination.update(key, version, |object| apply(edits, object)).await?;
+        destination.update(key, version, manager, |object| apply(edits, object)).await?;
     }
     Ok(())
 }

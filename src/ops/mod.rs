@@ -1,6 +1,7 @@
 //! What synchold does. Each write is first built as a Plan, then handed to [`apply::apply`].
 
 pub mod apply;
+mod ask;
 mod autosync;
 mod barrier;
 pub mod capture;
@@ -27,7 +28,9 @@ mod lock;
 pub mod logs;
 mod loss;
 pub mod lost;
+pub mod made;
 mod manifests;
+pub mod mark;
 pub mod orphans;
 mod owners;
 mod pause;
@@ -40,6 +43,8 @@ pub mod reminders;
 pub mod resources;
 mod restore;
 pub mod revert;
+mod rollback;
+mod rollout;
 mod running;
 pub mod sentry;
 pub mod session;
@@ -50,7 +55,9 @@ pub mod store;
 mod suspects;
 pub mod sync;
 pub mod terminate;
+mod tidy;
 pub mod timeline;
+mod trial;
 mod twins;
 pub mod verify;
 mod windows;

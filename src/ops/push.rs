@@ -100,8 +100,7 @@ pub(super) async fn push(run: &Run<'_>, app: &AppId, planned: &Commit) -> Result
         run.waiting(sentence.clone());
         run.result(sentence);
     }
-    let moved = |revision: &String| if *revision == planned.parent { sha.clone() } else { revision.clone() };
-    run.outcome().revisions = run.plan.sync().map(|sync| sync.revisions.iter().map(moved).collect());
+    run.outcome().revisions = run.plan.sync().map(|sync| commit.moved(&sync.revisions, &sha));
     run.outcome().commit = Some(sha);
     Ok(())
 }
@@ -124,12 +123,10 @@ fn tip<'a>(session: &Session, seen: &'a Inspection, source: usize) -> Result<(Re
 /// Whether commits after `known` change the Application. Nobody has been shown those.
 async fn changed_since(session: &Session, seen: &Inspection, source: usize, known: &str) -> Result<bool> {
     let (repo, new) = tip(session, seen, source)?;
-    let old: Vec<String> = seen
-        .diff
-        .revisions
-        .iter()
-        .map(|revision| if revision == new { known.into() } else { revision.clone() })
-        .collect();
+    let (sources, mut old) = (seen.app.sources(), seen.diff.revisions.clone());
+    let moved =
+        old.iter_mut().zip(sources).filter(|(revision, other)| *revision == new && other.same_branch(&sources[source]));
+    moved.for_each(|(revision, _)| *revision = known.into());
     let inputs = manifests::inputs(session, &seen.app, &seen.diff.revisions, source).await?;
     let (before, after) = (repo.tree(known)?.ids(&inputs), repo.tree(new)?.ids(&inputs));
     Ok(before != after && manifests::at(session, &seen.app, &old, true).await?.objects != seen.manifests.target)
@@ -156,7 +153,8 @@ async fn rebase(session: &Session, app: &AppId, stale: &Commit) -> Result<Commit
                 .await?
         }
         (false, _) => {
-            capture::propose(session, &seen, &stale.edits, paths.first().filter(|_| paths.len() == 1).cloned()).await?
+            capture::propose(session, &seen, &stale.edits, paths.first().filter(|_| paths.len() == 1).cloned(), None)
+                .await?
         }
     };
     let commit = commit_of(&seen, proposal, stale.message.clone(), stale.edits.clone())?;

@@ -11,7 +11,7 @@ use crate::model::error::{Error, Result};
 use crate::model::object::{self, AppId, SKIP_RECONCILE};
 use crate::model::refresh::{is_pending, request, reword};
 
-const FIRST_REMINDER: Duration = Duration::from_secs(2);
+pub const FIRST_REMINDER: Duration = Duration::from_secs(2);
 /// After this long it is worth asking why there is no answer.
 pub const SLOW: Duration = Duration::from_millis(500);
 

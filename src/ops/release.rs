@@ -6,8 +6,9 @@ use super::inspect::{self, At};
 use super::owners::Owners;
 use super::session::Session;
 use super::witness::{self, Audience, Witness};
-use super::{discard, each, hold, journal, locate, orphans, sync};
+use super::{discard, each, hold, journal, locate, orphans, rollback, sync};
 use crate::model::app::App;
+use crate::model::decision::Mark;
 use crate::model::diff::Class;
 use crate::model::error::{Error, Result};
 use crate::model::guard::Guards;
@@ -48,13 +49,15 @@ pub async fn plan(session: &Session, objects: &[Value], discard: bool) -> Result
             continue;
         };
         if !discard {
-            seen.refuse_loss(session, seen.diff.hand_edits().collect(), "release")?;
+            let kept = seen.diff.hand_edits().filter(|edit| edit.mark != Some(Mark::Drop));
+            seen.refuse_loss(session, kept.collect(), "release")?;
         }
         plan.steps.extend(leave_skip(app));
-        if discard {
-            discard::add_steps(&mut plan, &seen, true);
-        }
+        discard::add_steps(&mut plan, &seen, discard, true);
         let policy = pause::restored_policy(app.spec.sync_policy.automated, &hold);
+        if policy.auto_sync && !discard {
+            rollback::refuse(session, &seen).await?;
+        }
         if policy.auto_sync
             && seen
                 .diff

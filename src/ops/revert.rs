@@ -67,7 +67,7 @@ pub async fn plan(session: &Session, object: &Value, revision: &str, request: &c
     let (proposal, bad) = commit::with_files(session, &seen, propose).await?;
     let mut plan = Plan::new(Verb::Revert, &session.cluster.context, std::slice::from_ref(app));
     let message = format!("Revert \"{}\"\n\nThis reverts commit {}.", bad.subject, bad.commit);
-    commit::add_steps(&mut plan, &seen, proposal, request, message, Vec::new())?;
+    commit::add_steps(session, &mut plan, &seen, proposal, request, message, Vec::new()).await?;
     match app.policy().auto_sync && !request.pr {
         true => plan.steps.push(Step::Refresh { app: app.id(), hard: false }),
         false => plan.notes.push(format!("Once it is on the branch, `synchold finish {name}` deploys it.")),

@@ -9,6 +9,7 @@ use etcetera::base_strategy::Xdg;
 use jiff::Timestamp;
 use tokio::sync::Mutex;
 
+use super::ask::Answered;
 use super::manifests::Rendered;
 use super::progress::Progress;
 use crate::argocd::{Api, Login};
@@ -26,6 +27,8 @@ pub struct Options {
     pub context: Option<String>,
     pub namespace: Option<String>,
     pub read_only: bool,
+    /// Nothing is written, but the API server may be asked what a write would do.
+    pub dry_run: bool,
     /// In place of the config's.
     pub wait: Option<jiff::SignedDuration>,
     /// This process keeps time itself.
@@ -60,6 +63,7 @@ pub struct Session {
     pub(super) argo: Result<Option<Arc<Api>>>,
     listener: Arc<dyn Fn(Progress) + Send + Sync>,
     pub(super) rendered: Arc<Rendered>,
+    pub(super) answered: Arc<Answered>,
     /// The destinations' kube contexts, opened once each.
     pub(super) destinations: Arc<Mutex<HashMap<String, Cluster>>>,
 }
@@ -69,6 +73,11 @@ impl Folders {
         let file = self.config.join("config.toml");
         let config: Config = read_toml(&file.to_string_lossy(), &read_optional(&file)?.unwrap_or_default())?;
         config.with_environment(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
+    }
+
+    pub fn lend_cache(&self, cluster: Cluster) -> Cluster {
+        let folder = self.cache.join("kinds").join(crate::git::digest(&cluster.server));
+        cluster.remembering_in(folder)
     }
 
     pub fn of_user() -> Result<Self> {
@@ -96,7 +105,7 @@ impl Session {
         let folders = Folders::of_user()?;
         let config = folders.read_config()?;
         let contexts = Contexts::load(options.kubeconfig.as_deref())?;
-        let cluster = contexts.open(options.context.as_deref()).await?;
+        let cluster = folders.lend_cache(contexts.open(options.context.as_deref()).await?);
         let argo = Login::find().and_then(|login| login.map(|login| Api::new(login).map(Arc::new)).transpose());
         Ok(Self { contexts: Arc::new(contexts), argo, ..Self::on(cluster, options, config, folders) })
     }
@@ -115,6 +124,7 @@ impl Session {
             argo: Ok(None),
             listener: Arc::new(drop),
             rendered: Arc::default(),
+            answered: Arc::default(),
             destinations: Arc::default(),
         }
     }
@@ -157,6 +167,11 @@ impl Session {
     }
 
     pub fn may_write(&self) -> Result<()> {
+        if self.options.dry_run { Err(Error::refused("this is a dry run")) } else { self.may_rehearse() }
+    }
+
+    /// A dry run on the API server needs the right to write, and meets admission webhooks.
+    pub fn may_rehearse(&self) -> Result<()> {
         let context = &self.cluster.context;
         if self.config.rules(context).read_only {
             let file = self.folders.config.join("config.toml");

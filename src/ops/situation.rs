@@ -5,10 +5,10 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::inspect::{self, At, Inspection};
-use super::lost;
 use super::owners::Owners;
 use super::session::Session;
 use super::witness::{Audience, Witness};
+use super::{lost, made};
 use crate::model::app::App;
 use crate::model::diff::Change;
 use crate::model::error::Result;
@@ -63,7 +63,8 @@ impl Situation {
 
 /// Without going to the Git server.
 pub async fn offline(session: &Session, object: &Value) -> Result<Situation> {
-    Ok(around(session, object, inspect::of_app(session, App::read(object)?, At::Offline)).await)
+    let app = App::read(object)?;
+    around(session, object, async { Ok(inspect::of_app(session, app, At::Offline).await) }).await
 }
 
 pub async fn read(session: &Session, object: &Value) -> Result<Situation> {
@@ -77,23 +78,29 @@ pub async fn read(session: &Session, object: &Value) -> Result<Situation> {
         }
         inspect::briefly(session, app.clone()).await
     };
+    let look = async { made::with(session, &app, async { Ok(look.await) }).await };
     let healed = app.recent_self_heal(session.now()).and_then(|heal| heal.started_at);
     let reverted =
         async { Some((healed?, lost::from_replica_sets(session, &app).await)).filter(|(_, lost)| !lost.is_empty()) };
-    let (mut situation, reverted) = tokio::join!(around(session, object, look), reverted);
+    let (situation, reverted) = tokio::join!(around(session, object, look), reverted);
+    let mut situation = situation?;
     situation.row.reverts = reverted
         .filter(|_| situation.row.vanished.is_empty())
         .map(|(at, lost)| Box::new(Reverts::after(None, at, lost)));
     Ok(situation)
 }
 
-async fn around(session: &Session, object: &Value, look: impl Future<Output = Inspection>) -> Situation {
+async fn around(
+    session: &Session,
+    object: &Value,
+    look: impl Future<Output = Result<Inspection>>,
+) -> Result<Situation> {
     let owners = Owners::new(&session.cluster);
     let witness = async { Some(Witness::of(session, &App::read(object).ok()?, Audience::ThisMachine).await) };
     let (seen, lineage, witness) = tokio::join!(look, owners.lineage(object), witness);
-    let mut situation = Situation::new(seen, &lineage);
+    let mut situation = Situation::new(seen?, &lineage);
     if let Some(mut witness) = witness {
         situation.row.vanished = witness.look(session, &situation.seen).await;
     }
-    situation
+    Ok(situation)
 }

@@ -29,10 +29,9 @@ pub async fn among(session: &Session, apps: &[App]) -> Vec<bool> {
         let mut touched = Vec::new();
         let note = |item: Value| {
             let text = |pointer| json::text(&item, pointer);
-            touched.extend(
-                fields::last_person(&fields::writers(&item))
-                    .map(|_| Key::new(&of.group, &of.kind, text("/metadata/namespace"), text("/metadata/name"))),
-            );
+            if fields::last_person(&fields::writers(&item)).is_some() {
+                touched.push(Key::new(&of.group, &of.kind, text("/metadata/namespace"), text("/metadata/name")));
+            }
         };
         let read = async {
             session

@@ -10,16 +10,17 @@ pub use super::autosync::plan_refresh;
 use super::inspect::{self, At, Inspection};
 use super::session::Session;
 pub use super::windows::windows;
-use super::{autosync, discard, follow, lost, manifests, refresh, release};
+use super::{autosync, discard, follow, lost, manifests, refresh, release, rollback, tidy};
 use crate::cluster::Target;
 use crate::model::app::App;
+use crate::model::decision::Mark;
 use crate::model::diff::{Change, Origin};
 use crate::model::error::{Error, Kind, Result};
 use crate::model::journal::{Event, Kept};
 use crate::model::object::{Key, SKIP_RECONCILE};
 use crate::model::plan::{Plan, Step, Sync, Verb};
 use crate::model::text::{is_sha, short_revisions, short_sha};
-use crate::model::{json, ledger, operation, preview, survey, window};
+use crate::model::{json, ledger, operation, preview, secrets, survey, window};
 
 const LONGEST_SYNC: Duration = Duration::from_secs(600);
 const SHORT_SYNC: Duration = Duration::from_secs(45);
@@ -64,9 +65,12 @@ pub async fn plan_named(session: &Session, object: &Value, request: &Request, na
         autosync::protect_the_rest(session, &mut plan, &seen, &request)?;
     }
     if request.discard {
-        discard::add_steps(&mut plan, &seen, false);
+        discard::add_steps(&mut plan, &seen, true, false);
     } else {
         refuse_overwriting(session, &seen, &request.resources)?;
+    }
+    if let Some(rollback) = rollback::pending(session, &seen).await {
+        plan.warn(format!("This deploys again what was rolled back: {}.", short_revisions(&rollback.bad)));
     }
     add_steps(session, &mut plan, &seen, &request).await?;
     Ok(plan)
@@ -125,6 +129,7 @@ async fn resolve(session: &Session, seen: &Inspection, wanted: &str) -> Result<V
 /// The hand edits that a sync of `only` these resources, or of all, would lose.
 pub(super) fn overwritten<'a>(seen: &'a Inspection, only: &[Key]) -> Vec<&'a Change> {
     let chosen = seen.diff.hand_edits().filter(|edit| only.is_empty() || only.contains(&edit.resource));
+    let chosen = chosen.filter(|edit| edit.mark != Some(Mark::Drop));
     chosen.filter(|edit| preview::overwrites(&seen.app, &seen.manifests.target, edit)).collect()
 }
 
@@ -149,6 +154,7 @@ pub(super) async fn add_steps(session: &Session, plan: &mut Plan, seen: &Inspect
     }
     refuse_forbidden(session, app).await?;
     let after_push = plan.steps.iter().any(|step| matches!(step, Step::Push { .. } | Step::AwaitMerge { .. }));
+    tidy::add_step(plan, seen);
     plan.steps.extend(release::leave_skip(app));
     plan.steps.push(Step::Sync(Sync {
         app: app.id(),
@@ -263,15 +269,17 @@ pub(super) async fn sync(run: &Run<'_>, step: &Sync) -> Result<()> {
         sent = true;
         Ok(())
     });
+    let asked = asked.await?;
     let mut told = String::new();
-    let ended = cluster.wait(&target, asked.await?, LONGEST_SYNC, |object| {
-        let message = json::text(object, "/status/operationState/message");
+    let progress = |object: &Value| {
+        let message = secrets::without_helm_parameters(json::text(object, operation::MESSAGE));
         if operation::is_busy(object) && message != told {
-            told = message.into();
+            told = message;
             run.waiting(told.clone());
         }
         !operation::is_busy(object)
-    });
+    };
+    let ended = async { cluster.wait(&target, taken_up(session, &target, asked).await?, LONGEST_SYNC, progress).await };
     let mut meanwhile = Vec::new();
     let object = tokio::select! {
         ended = ended => ended?,
@@ -299,6 +307,17 @@ pub(super) async fn sync(run: &Run<'_>, step: &Sync) -> Result<()> {
     if meanwhile.is_empty() { synced } else { synced.and(rescue(run, app, revisions, meanwhile).await) }
 }
 
+/// The controller's cache can bury the request, as it can a refresh. It finds it with the object's next change.
+async fn taken_up(session: &Session, target: &Target, object: Value) -> Result<Value> {
+    let has_begun = |object: &Value| !operation::is_busy(object) || !object["status"]["operationState"].is_null();
+    let object = session.cluster.wait(target, object, refresh::FIRST_REMINDER, has_begun).await?;
+    if has_begun(&object) {
+        Ok(object)
+    } else {
+        Ok(refresh::ask(&session.cluster, target, object, false).await?.object)
+    }
+}
+
 /// Hand edits that were made while the sync ran were in no plan, so nobody has given them up.
 async fn rescue(run: &Run<'_>, app: App, revisions: Vec<String>, mut edits: Vec<Change>) -> Result<()> {
     let (name, id, held) = (app.name(), app.id(), matches!(app.metadata.hold(), Ok(Some(_))));
@@ -310,7 +329,7 @@ async fn rescue(run: &Run<'_>, app: App, revisions: Vec<String>, mut edits: Vec<
     let told: Vec<String> = edits.iter().map(Change::summary).collect();
     let all = edits.len();
     edits.retain(|edit| held && Kept::of(edit).can_be_reapplied() && live.objects.contains_key(&edit.resource));
-    edits.iter_mut().for_each(|edit| edit.git = edit.path.get(&live.objects[&edit.resource]).cloned());
+    edits.iter_mut().for_each(|edit| edit.git = edit.path.read(&live.objects[&edit.resource]));
     let is_back = !edits.is_empty() && lost::apply_edits(run, &id, &edits).await.is_ok() && edits.len() == all;
     let (fate, hint) = if is_back {
         ("that is put back", format!("the hold stays; `synchold finish {name}` commits that too"))

@@ -6,8 +6,9 @@ use super::apply::{self, Run};
 use super::inspect::{self, At, Inspection};
 use super::session::Session;
 use super::witness::{self, Audience};
-use super::{journal, refresh, release, sync};
+use super::{journal, refresh, release, rollout, sync};
 use crate::model::app::App;
+use crate::model::baseline::Fact;
 use crate::model::error::{Error, Kind, Result};
 use crate::model::hold::Pushed;
 use crate::model::journal::Event;
@@ -16,22 +17,36 @@ use crate::model::plan::{Plan, Step, Verb};
 use crate::model::verify::{self, Check, Evidence};
 use crate::model::{duration, fields, operation};
 
+const CACHE_LAG: std::time::Duration = std::time::Duration::from_secs(2);
+
 /// Under a hold's own skip-reconcile Argo CD's verdict is frozen, so where nothing can be lost that is lifted meanwhile.
-pub async fn verify(session: &Session, object: &Value, interrupt: impl Future<Output = ()>) -> Result<Vec<Check>> {
+pub async fn verify(
+    session: &Session,
+    object: &Value,
+    allow_unhealthy: bool,
+    interrupt: impl Future<Output = ()>,
+) -> Result<Vec<Check>> {
     let app = App::read(object)?;
     if app.metadata.hold()?.is_some_and(|hold| hold.sets_skip()) && session.may_write().is_ok() && !app.is_busy() {
         let diff = inspect::of_app(session, app.clone(), At::Latest).await.diff;
         if diff.hand_edits().next().is_none() && diff.risks().next().is_none() {
             let mut plan = Plan::new(Verb::Verify, &session.cluster.context, std::slice::from_ref(&app));
-            plan.steps = vec![Step::LeaveSkip { app: app.id() }, Step::Verify { app: app.id(), must_pass: false }];
+            plan.steps = vec![
+                Step::LeaveSkip { app: app.id() },
+                Step::Verify { app: app.id(), must_pass: false, allow_unhealthy },
+            ];
             return Ok(Box::pin(apply::apply_until(session, &plan, interrupt)).await?.checks);
         }
     }
-    checks(session, object).await
+    checks(session, object, allow_unhealthy).await
 }
 
-async fn checks(session: &Session, object: &Value) -> Result<Vec<Check>> {
-    let (object, seen) = look(session, object).await?;
+async fn checks(session: &Session, object: &Value, allow_unhealthy: bool) -> Result<Vec<Check>> {
+    let app = App::read(object)?;
+    let (looked, (rollout, waited)) =
+        tokio::join!(look(session, object), rollout::wait(session, &app, !allow_unhealthy));
+    let (object, seen) =
+        if waited { look(session, &session.cluster.get(&(&app.id()).into()).await?).await? } else { looked? };
     let pushed = seen.app.metadata.hold()?.and_then(|hold| hold.pushed);
     let deployed = match &pushed {
         Some(pushed) => Some((pushed.commit.as_str(), is_deployed(session, &seen, pushed).await)),
@@ -56,6 +71,8 @@ async fn checks(session: &Session, object: &Value) -> Result<Vec<Check>> {
         last_hand_write,
         leftovers: guards?,
         vanished,
+        rollout,
+        allow_unhealthy,
         now: session.now(),
     });
     if released {
@@ -94,6 +111,16 @@ async fn look(session: &Session, object: &Value) -> Result<(Value, Inspection)> 
             settled => settled?,
         },
     };
+    let seen = inspect::inspect(session, &object, at.clone()).await?;
+    let hold = seen.app.metadata.hold()?;
+    if !may_refresh
+        || seen.diff.restless.iter().all(|key| hold.as_ref().is_some_and(|hold| hold.had(Fact::OutOfSync(key))))
+    {
+        return Ok((object, seen));
+    }
+    // Argo CD compares with its cache, which may not have what its own sync has just written.
+    let is_synced = |object: &Value| object["status"]["sync"]["status"] == "Synced";
+    let object = session.cluster.wait(&(&app.id()).into(), object, CACHE_LAG, is_synced).await?;
     let seen = inspect::inspect(session, &object, at).await?;
     Ok((object, seen))
 }
@@ -121,8 +148,8 @@ async fn is_deployed(session: &Session, seen: &Inspection, pushed: &Pushed) -> O
     Some(repo.has(&pushed.commit) && repo.contains(&synced, &pushed.commit).ok()?)
 }
 
-pub(super) async fn step(run: &Run<'_>, app: &AppId, must_pass: bool) -> Result<()> {
-    let checks = checks(run.session, &run.session.cluster.get(&app.into()).await?).await?;
+pub(super) async fn step(run: &Run<'_>, app: &AppId, must_pass: bool, allow_unhealthy: bool) -> Result<()> {
+    let checks = checks(run.session, &run.session.cluster.get(&app.into()).await?, allow_unhealthy).await?;
     run.outcome().checks.clone_from(&checks);
     if verify::passed(&checks) {
         run.note(Event::Verified, app, format!("{} passed its checks", app.name), checks.iter().map(Check::line));
@@ -131,7 +158,12 @@ pub(super) async fn step(run: &Run<'_>, app: &AppId, must_pass: bool) -> Result<
     if !must_pass {
         return Ok(());
     }
+    let hint = if checks.iter().all(|check| check.outcome.is_ok() || check.name == verify::HEALTH) {
+        rollout::next_step(&app.name)
+    } else {
+        format!("any hold stays; `synchold status {}` gives the next step", app.name)
+    };
     Err(Error::refused(format!("{} did not pass its checks", app.name))
         .details(checks.iter().map(Check::line))
-        .hint(format!("any hold stays; `synchold status {}` gives the next step", app.name)))
+        .hint(hint))
 }

@@ -1,6 +1,7 @@
 //! From hand edits to file edits that are proved to produce them.
 
-use super::proposal::Proposal;
+use super::proof::{self, Proof};
+use super::proposal::{Files, Proposal};
 use super::render::{Checkout, Tool};
 use super::search::Search;
 use super::{helm, impact, kustomize, plain};
@@ -8,22 +9,43 @@ use crate::git::normalize;
 use crate::model::app::App;
 use crate::model::diff::Change;
 use crate::model::error::{Error, Result};
+use crate::model::object::Objects;
+use crate::model::{compare, text};
 
-/// `others` are the Applications that may read the same files. `file` is the user's choice of where to write.
-pub fn propose(checkout: &Checkout, edits: &[Change], file: Option<&str>, others: &[App]) -> Result<Proposal> {
-    edits.iter().try_for_each(refuse_secrets)?;
-    let file = file.map(|file| normalize("", file)).transpose()?;
-    let workspace = checkout.open()?;
+pub struct Request {
+    pub edits: Vec<Change>,
+    /// The user's choice of where to write.
+    pub file: Option<String>,
+    /// A source, and changes to its files that go into the same commit.
+    pub first: Option<(usize, Files)>,
+    /// What Argo CD makes of the same files, as far as that is known.
+    pub argos: Objects,
+}
+
+/// `others` are the Applications that may read the same files.
+pub fn propose(checkout: &Checkout, request: &Request, others: &[App]) -> Result<Proposal> {
+    let file = request.file.as_ref().map(|file| normalize("", file)).transpose()?;
+    let mut workspace = checkout.open()?;
     let readers = impact::Readers::of(&workspace, others);
     let is_shared = |path: &str| readers.reading(path).next().is_some();
-    let mut search = Search::new(workspace, edits, file.as_deref(), &is_shared)?;
-    for edit in edits {
-        let declares = |index: &usize| search.renderings[*index].contains_key(&edit.resource);
-        let index = (0..search.renderings.len()).rfind(declares);
+    let untouched = request.first.as_ref().map(|_| workspace.render()).transpose()?;
+    if let Some((source, files)) = &request.first {
+        files.iter().try_for_each(|(path, content)| workspace.write(*source, path, content.clone()))?;
+    }
+    let mut search = Search::new(workspace, file.as_deref(), &is_shared)?;
+    let before = untouched.unwrap_or_else(|| search.proof.before.clone());
+    let mut warnings = disagreements(&search.proof, &before, request)?;
+    let edits = request.edits.iter().map(|edit| followed(edit, &search.proof.before)).collect::<Result<Vec<_>>>()?;
+    search.proof.edits.clone_from(&edits);
+    for edit in &edits {
+        let sources =
+            || (0..search.renderings.len()).filter(|&index| search.workspace.tool(index) != Ok(Tool::Reference));
+        let uses = |tool: Tool| sources().rfind(|&index| search.workspace.tool(index) == Ok(tool));
+        let index = sources().rfind(|&index| search.renderings[index].contains_key(&edit.resource));
         // An earlier edit may have renamed a generated resource.
-        let index = index.or_else(|| {
-            (0..search.renderings.len()).rfind(|&index| search.workspace.tool(index) == Ok(Tool::Kustomize))
-        });
+        let index = index
+            .or_else(|| uses(Tool::Kustomize))
+            .or_else(|| uses(Tool::Plain).or(uses(Tool::Helm)).filter(|_| edit.is_made()));
         match index.filter(|_| !search.has(edit)).map(|index| Ok((index, search.workspace.tool(index)?))).transpose()? {
             Some((index, Tool::Kustomize)) => kustomize::capture(&mut search, index, edit)?,
             Some((index, Tool::Helm)) => helm::capture(&mut search, index, edit)?,
@@ -37,21 +59,65 @@ pub fn propose(checkout: &Checkout, edits: &[Change], file: Option<&str>, others
             return Err(search.refusal(edit, why));
         }
     }
+    let after = search.rendering();
+    warnings.extend(search.proof.warnings(&checkout.app));
     let Search { workspace, judgement, origins, .. } = search;
     let follows = judgement.follows.iter().map(|line| format!("follows from it: {line}"));
-    let notes = origins
-        .into_iter()
-        .chain(["Rendered: it gives the live values, and changes nothing else.".into()])
-        .chain(follows)
-        .collect();
-    Ok(Proposal { notes, prunes: judgement.prunes, ..Proposal::of(&workspace, &readers, &|_| false)? })
+    let proved =
+        if warnings.is_empty() { "and changes nothing else" } else { "and changes nothing but what is named here" };
+    let notes =
+        origins.into_iter().chain([format!("Rendered: it gives the live values, {proved}.")]).chain(follows).collect();
+    let proposal = Proposal::of(&workspace, &readers, &|_| false)?.rendering(&before, &after);
+    Ok(Proposal { notes, warnings, prunes: judgement.prunes, ..proposal })
 }
 
-fn refuse_secrets(edit: &Change) -> Result<()> {
-    if edit.is_confidential() {
-        return Err(Error::refused(format!("cannot capture {}", edit.summary())).details([
-            "a Secret's value, or a password in a URL, is never committed: change it where your secrets are kept",
-        ]));
+/// An edit of a generated resource goes with it to its new name.
+fn followed(edit: &Change, rendering: &Objects) -> Result<Change> {
+    if !edit.stranded {
+        return Ok(edit.clone());
     }
-    Ok(())
+    let heir = rendering
+        .iter()
+        .find(|(key, _)| !rendering.contains_key(&edit.resource) && proof::is_regenerated(&edit.resource, key));
+    let (key, manifest) = heir.ok_or_else(|| {
+        Error::refused(format!("cannot capture {}", edit.summary()))
+            .details(["Git has since removed or renamed what that is in"])
+    })?;
+    Ok(Change { resource: key.clone(), git: edit.path.read(manifest), stranded: false, ..edit.clone() })
+}
+
+/// A proof is worth only as much as the rendering. One that differs from Argo CD's at an edit proves nothing.
+fn disagreements(proof: &Proof, ours: &Objects, request: &Request) -> Result<Vec<String>> {
+    let both = request
+        .argos
+        .iter()
+        .filter(|(key, _)| !key.is_secret())
+        .filter_map(|(key, theirs)| Some((key, theirs, ours.get(key)?)));
+    let differing = both.flat_map(|(key, theirs, ours)| {
+        compare::renderings(theirs, ours).into_iter().map(|change| Change { resource: key.clone(), ..change })
+    });
+    // Argo CD adds labels and annotations of its own.
+    let differing: Vec<Change> = differing
+        .filter(|change| {
+            !proof.is_unstable(change) && (change.git.is_some() || change.path.keys().next() != Some("metadata"))
+        })
+        .collect();
+    for edit in &request.edits {
+        if let Some(change) =
+            differing.iter().find(|change| change.resource == edit.resource && change.path.overlaps(&edit.path))
+        {
+            return Err(Error::refused(format!("cannot capture {}", edit.summary())).details([format!(
+                "Argo CD renders that field otherwise than this machine does: {}",
+                change.summary()
+            )]));
+        }
+    }
+    let told = differing.first().map(|first| {
+        format!(
+            "Argo CD renders {} otherwise than this machine does, such as {}",
+            text::count(differing.len(), "other field"),
+            first.summary()
+        )
+    });
+    Ok(Vec::from_iter(told))
 }

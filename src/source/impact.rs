@@ -42,7 +42,7 @@ impl<'a> Readers<'a> {
                 .enumerate()
                 .map(|(n, own)| own.map(|own| &ours.revisions[own]).or(seen.get(n)).cloned().unwrap_or_default())
                 .collect();
-            let workspace = Workspace { app, revisions, surroundings: ours.surroundings, trees };
+            let workspace = Workspace { app, revisions, branches: &[], surroundings: ours.surroundings, trees };
             // One whose files cannot be read is taken to read its whole folder.
             let inputs = |index: usize| {
                 workspace.inputs(index).unwrap_or_else(|_| vec![(index, app.sources()[index].path.clone())])

@@ -31,7 +31,9 @@ pub fn manifests(workspace: &Workspace, index: usize) -> Result<Vec<Found>> {
     for name in tree.files(&source.path, options["recurse"] == true)? {
         let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
         let left_out = !exclude.is_empty() && glob(exclude, &name) || !include.is_empty() && !glob(include, &name);
-        if left_out || !matches!(extension, "yaml" | "yml" | "json" | "jsonnet") {
+        if left_out
+            || !matches!(extension, "yaml" | "yml" | "json" | "jsonnet") && options["disableExtensionFilter"] != true
+        {
             continue;
         }
         let file = normalize(&source.path, &name)?;
@@ -96,8 +98,35 @@ impl Found {
 }
 
 pub fn capture(search: &mut Search, index: usize, edit: &Change) -> Result<()> {
+    if edit.is_made() {
+        let folder = normalize("", &search.workspace.app.sources()[index].path)?;
+        return search
+            .attempt(edit, "nowhere yet", |workspace| add_file(workspace, index, &folder, edit).map(drop))
+            .map(drop);
+    }
     let found = locate(&search.workspace, index, &edit.resource)?;
     let from = found.cite(search.workspace.tree(index)?, edit);
     search.attempt(edit, &from, |workspace| found.write(workspace, index, edit))?;
     Ok(())
+}
+
+/// Writes an object that a person made into a file of its own, and gives that file's name.
+pub fn add_file(workspace: &mut Workspace, index: usize, folder: &str, made: &Change) -> Result<String> {
+    let stem = format!("{}-{}", made.resource.name, made.resource.kind);
+    write_new(workspace, index, folder, &stem, made.live.as_ref().unwrap_or(&Value::Null))
+}
+
+/// The new file gets the line endings of its neighbours.
+pub fn write_new(workspace: &mut Workspace, index: usize, folder: &str, stem: &str, content: &Value) -> Result<String> {
+    let stem = stem.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
+    let (tree, taken) = (workspace.tree(index)?, workspace.tree(index)?.files(folder, false)?);
+    let mut names = (1..).map(|n| if n == 1 { format!("{stem}.yaml") } else { format!("{stem}-{n}.yaml") });
+    let name = names.find(|name| !taken.contains(name)).unwrap_or_default();
+    let neighbour = taken
+        .iter()
+        .find(|file| file.ends_with("ml"))
+        .and_then(|file| tree.text(&normalize(folder, file).ok()?).ok()?);
+    let ending = if neighbour.is_some_and(|text| text.contains("\r\n")) { "\r\n" } else { "\n" };
+    workspace.write(index, &normalize(folder, &name)?, Some(yaml::to_text(content).replace('\n', ending)))?;
+    Ok(name)
 }

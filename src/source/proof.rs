@@ -2,17 +2,18 @@
 
 use serde_json::Value;
 
-use crate::model::compare;
-use crate::model::diff::Change;
+use crate::model::app::App;
+use crate::model::diff::{Change, Class};
 use crate::model::object::{self, Key, Objects};
-use crate::model::path::{Path, Segment};
+use crate::model::path::Path;
+use crate::model::{compare, normal, preview};
 
 /// Parts of the names of labels and annotations that a chart works out from other values.
 const DERIVED: [&str; 5] = ["checksum", "hash", "sha", "digest", "version"];
 
-pub struct Proof<'a> {
-    before: Objects,
-    edits: &'a [Change],
+pub struct Proof {
+    pub before: Objects,
+    pub edits: Vec<Change>,
     /// The fields that differ on every render, such as a chart's random password.
     unstable: Vec<(Key, Path)>,
 }
@@ -29,11 +30,24 @@ pub struct Judgement {
     pub prunes: Vec<Key>,
 }
 
-impl<'a> Proof<'a> {
+impl Proof {
     /// `again` is a second rendering of the same files, where a tool can give two.
-    pub fn new(before: Objects, again: Option<&Objects>, edits: &'a [Change]) -> Self {
+    pub fn new(before: Objects, again: Option<&Objects>) -> Self {
         let differences = again.into_iter().flat_map(|again| compare::all_renderings(&before, again));
-        Self { unstable: differences.map(|change| (change.resource, change.path)).collect(), before, edits }
+        Self { unstable: differences.map(|change| (change.resource, change.path)).collect(), before, edits: Vec::new() }
+    }
+
+    /// Argo CD renders each commit anew, so any commit changes what is random.
+    pub fn warnings(&self, app: &App) -> Vec<String> {
+        let is_deployed = |(key, path): &&(Key, Path)| {
+            let change = Change { path: path.clone(), ..Change::whole(key, Class::GitAhead, true, true) };
+            self.before.get(key).is_some_and(|manifest| object::hook(manifest).is_none())
+                && preview::respected(app, &self.before, &change) != Some(true)
+        };
+        let told = |(key, path): &(Key, Path)| {
+            format!("The sync ALSO CHANGES {key} {}: the source renders it anew for every commit.", path.short())
+        };
+        self.unstable.iter().filter(is_deployed).map(told).collect()
     }
 
     pub fn is_unstable(&self, change: &Change) -> bool {
@@ -60,7 +74,14 @@ impl<'a> Proof<'a> {
         for (n, edit) in self.edits.iter().enumerate().filter(|(_, edit)| is_in(edit, &after)) {
             judgement.done.push(n);
             match wanted.get_mut(&edit.resource) {
-                Some(object) if !edit.path.is_whole() => edit.apply_to(object),
+                // It may be spelt otherwise there.
+                Some(object) if !edit.path.is_whole() => {
+                    let rendered = after.get(&edit.resource).and_then(|rendered| edit.path.read(rendered));
+                    Change { live: rendered.filter(|_| edit.live.is_some()), ..edit.clone() }.apply_to(object);
+                }
+                _ if edit.is_made() => {
+                    wanted.extend(after.get(&edit.resource).map(|made| (edit.resource.clone(), made.clone())))
+                }
                 _ => drop(wanted.remove(&edit.resource)),
             }
         }
@@ -82,44 +103,38 @@ impl<'a> Proof<'a> {
                     || is_renaming(&change, &renames));
             if follows { &mut judgement.follows } else { &mut judgement.faults }.push(change.summary());
         }
-        for (key, wanted) in &wanted {
-            judgement.faults.extend(
-                after
-                    .get(key)
-                    .and_then(|after| reordered(wanted, after, &mut Path::default()))
-                    .map(|path| format!("{key}  {path} would be in another order")),
-            );
-        }
         judgement
     }
 
     /// A generator puts a hash of the content into the name.
     fn renames(&self, after: &Objects) -> Vec<(Key, Key)> {
-        let stem = |key: &Key| {
-            key.name
-                .rsplit_once('-')
-                .filter(|(_, hash)| hash.len() == 10)
-                .map(|(stem, _)| Key { name: stem.into(), ..key.clone() })
-        };
-        let gone = self.before.keys().filter(|key| !after.contains_key(key) && stem(key).is_some());
-        gone.filter_map(|old| {
-            Some((
-                old.clone(),
-                after.keys().find(|new| !self.before.contains_key(new) && stem(new) == stem(old))?.clone(),
-            ))
-        })
-        .collect()
+        let heir = |old: &Key| after.keys().find(|new| !self.before.contains_key(new) && is_regenerated(old, new));
+        let gone = self.before.keys().filter(|key| !after.contains_key(key));
+        gone.filter_map(|old| Some((old.clone(), heir(old)?.clone()))).collect()
     }
+}
+
+pub fn is_regenerated(old: &Key, new: &Key) -> bool {
+    let stem = |key: &Key| {
+        let (stem, _) = key.name.rsplit_once('-').filter(|(_, hash)| hash.len() == 10)?;
+        Some(Key { name: stem.into(), ..key.clone() })
+    };
+    stem(old).is_some() && stem(old) == stem(new)
 }
 
 fn is_in(edit: &Change, rendering: &Objects) -> bool {
     match (rendering.get(&edit.resource), edit.path.is_whole()) {
-        (None, whole) => whole,
-        (Some(_), true) => false,
+        (None, whole) => whole && !edit.is_made(),
+        (Some(object), true) => edit.is_made() && compare::matches(edit.live.as_ref(), Some(object), false),
         (Some(object), false) => {
             let mut edited = object.clone();
             edit.apply_to(&mut edited);
-            compare::renderings(object, &edited).is_empty() && compare::renderings(&edited, object).is_empty()
+            // A template may leave the quotes off a quantity.
+            let is_respelt = |change: &Change| {
+                change.path.keys().any(|key| key == "resources")
+                    && change.git.as_ref().zip(change.live.as_ref()).is_some_and(|(a, b)| normal::same_quantity(a, b))
+            };
+            compare::renderings(object, &edited).iter().all(is_respelt)
         }
     }
 }
@@ -131,30 +146,6 @@ fn is_renaming(change: &Change, renames: &[(Key, Key)]) -> bool {
         && !change.resource.is_secret()
         && renames.iter().fold(text(&change.live), |text, (old, new)| text.replace(&old.name, &new.name))
             == text(&change.git)
-}
-
-/// Order matters in most lists: init containers run in it, and `$(VAR)` sees only earlier variables.
-fn reordered(wanted: &Value, after: &Value, path: &mut Path) -> Option<String> {
-    let mut below = |segment: Segment| {
-        let (wanted, after) = (segment.get(wanted)?, segment.get(after)?);
-        path.0.push(segment);
-        let found = reordered(wanted, after, path);
-        path.0.pop();
-        found
-    };
-    match (wanted, after) {
-        (Value::Object(map), _) => map.keys().find_map(|key| below(Segment::Key(key.clone()))),
-        (Value::Array(items), Value::Array(others)) => {
-            let names =
-                |list: &[Value]| -> Vec<Value> { list.iter().filter_map(|item| item.get("name").cloned()).collect() };
-            let (names, others) = (names(items), names(others));
-            if names != others && names.len() == others.len() && names.iter().all(|name| others.contains(name)) {
-                return Some(path.short());
-            }
-            names.into_iter().find_map(|is| below(Segment::Item { by: "name".into(), is }))
-        }
-        _ => None,
-    }
 }
 
 #[cfg(test)]
@@ -169,7 +160,7 @@ mod tests {
             let object = |kind: &str| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": format!("env-{hash}")}, "data": {"A": value}});
             ["ConfigMap", "Secret"].map(object).into_iter().map(|object| (Key::of(&object), object)).collect()
         };
-        let judgement = Proof::new(rendering("2222222222", "YQ=="), None, &[]).judge(&rendering("4444444444", "Yg=="));
+        let judgement = Proof::new(rendering("2222222222", "YQ=="), None).judge(&rendering("4444444444", "Yg=="));
         assert!(judgement.faults.iter().any(|fault| fault.starts_with("Secret/")), "{judgement:?}");
     }
 }

@@ -6,7 +6,7 @@ use similar::{ChangeTag, TextDiff};
 use super::impact::Readers;
 use super::plain;
 use super::proof::Proof;
-use super::render::{Checkout, Workspace};
+use super::render::{Checkout, Tool, Workspace};
 use crate::git::Tree;
 use crate::model::app::App;
 use crate::model::compare;
@@ -15,10 +15,23 @@ use crate::model::error::{Error, Result};
 use crate::model::object::{Key, Objects};
 use crate::model::plan::{Affected, FileEdit};
 
+/// Paths, each with its new content unless it is deleted.
+pub type Files = Vec<(String, Option<String>)>;
+
+/// A resource that the commit changes or adds.
+pub struct Rendered {
+    pub key: Key,
+    pub before: Option<Value>,
+    pub after: Value,
+}
+
 #[derive(Default)]
 pub struct Proposal {
     /// Which of the Application's sources the files belong to.
     pub source: usize,
+    pub moves: Vec<usize>,
+    pub rendered: Vec<Rendered>,
+    pub warnings: Vec<String>,
     pub files: Vec<FileEdit>,
     pub notes: Vec<String>,
     /// Resources that the commit takes out of Git, and that are still live.
@@ -40,15 +53,34 @@ impl Proposal {
             .filter_map(|(n, tree)| Some((n, tree.as_ref()?)))
             .filter(|(_, tree)| !tree.edits.is_empty());
         let (source, tree) = edited.next().ok_or_else(|| Error::refused("nothing was changed"))?;
-        if edited.any(|(other, _)| workspace.revisions[other] != workspace.revisions[source]) {
-            return Err(Error::refused("the edits belong to two repositories")
+        let moves = workspace.moving_with(source);
+        if edited.any(|(other, _)| !moves.contains(&other)) {
+            return Err(Error::refused("the edits belong to two branches")
                 .hint("capture them one after the other, with --only"));
         }
         let others = readers.affected(workspace, source);
         let feeds_their_secret = others.iter().flat_map(|other| &other.changes).any(|change| change.contains(HIDDEN));
         let files = file_edits(tree, &|file| feeds_their_secret || secret(file))?;
         let unreadable = readers.unreadable.clone();
-        Ok(Self { source, files, others, listed: readers.listed - unreadable.len(), unreadable, ..Self::default() })
+        Ok(Self {
+            source,
+            moves,
+            files,
+            others,
+            listed: readers.listed - unreadable.len(),
+            unreadable,
+            ..Self::default()
+        })
+    }
+
+    pub(super) fn rendering(self, before: &Objects, after: &Objects) -> Self {
+        let changed = after.iter().filter(|(key, after)| before.get(key) != Some(after));
+        let rendered = changed.map(|(key, after)| Rendered {
+            key: key.clone(),
+            before: before.get(key).cloned(),
+            after: after.clone(),
+        });
+        Self { rendered: rendered.collect(), ..self }
     }
 }
 
@@ -87,23 +119,27 @@ pub fn of_files(
     let is_ours =
         |file: &str| inputs.iter().any(|input| input.is_empty() || crate::model::text::is_within(file, input));
     let secret = |file: &str| !is_ours(file) || effect.iter().any(|change| change.resource.is_secret());
-    Ok(Proposal { notes, prunes, ..Proposal::of(&workspace, &readers, &secret)? })
+    let again = (0..workspace.trees.len())
+        .any(|index| workspace.tool(index) == Ok(Tool::Helm))
+        .then(|| workspace.at_another_commit().render());
+    let warnings = Proof::new(after.clone(), again.and_then(Result::ok).as_ref()).warnings(workspace.app);
+    Ok(Proposal { notes, warnings, prunes, ..Proposal::of(&workspace, &readers, &secret)?.rendering(&before, &after) })
 }
 
 /// A workspace and what it renders to.
-type Rendered<'a> = (&'a Workspace<'a>, &'a Objects);
+type Side<'a> = (&'a Workspace<'a>, &'a Objects);
 
 /// The differences, without those that are random on both sides. A password that becomes random is a change.
-pub(super) fn stable_changes(before: Rendered, after: Rendered) -> Vec<Change> {
+pub(super) fn stable_changes(before: Side, after: Side) -> Vec<Change> {
     let mut changes = compare::all_renderings(before.1, after.1);
     let noise = unstable(before, unstable(after, changes.clone()));
     changes.retain(|change| !noise.contains(change));
     changes
 }
 
-fn unstable((workspace, rendering): Rendered, changes: Vec<Change>) -> Vec<Change> {
+fn unstable((workspace, rendering): Side, changes: Vec<Change>) -> Vec<Change> {
     let Some(Ok(again)) = (!changes.is_empty()).then(|| workspace.render()) else { return Vec::new() };
-    let proof = Proof::new(rendering.clone(), Some(&again), &[]);
+    let proof = Proof::new(rendering.clone(), Some(&again));
     changes.into_iter().filter(|change| proof.is_unstable(change)).collect()
 }
 

@@ -11,22 +11,6 @@ use crate::model::error::{Error, Result};
 use crate::model::json;
 use crate::model::object::{Key, Objects};
 
-/// Built-in kinds that have no namespace. For any other kind, Argo CD's own list of resources says.
-const CLUSTER_KINDS: [&str; 12] = [
-    "Namespace",
-    "Node",
-    "PersistentVolume",
-    "CustomResourceDefinition",
-    "StorageClass",
-    "PriorityClass",
-    "IngressClass",
-    "RuntimeClass",
-    "APIService",
-    "MutatingWebhookConfiguration",
-    "ValidatingWebhookConfiguration",
-    "CSIDriver",
-];
-
 /// What rendering needs besides the files.
 #[derive(Clone, Debug, Default)]
 pub struct Surroundings {
@@ -42,6 +26,8 @@ pub struct Surroundings {
 pub struct Checkout {
     pub app: App,
     pub revisions: Vec<String>,
+    /// The branch that each follows, where the Git server was asked.
+    pub branches: Vec<Option<String>>,
     pub repos: Vec<Option<Repo>>,
     pub surroundings: Surroundings,
 }
@@ -51,6 +37,7 @@ pub struct Checkout {
 pub struct Workspace<'a> {
     pub app: &'a App,
     pub revisions: Vec<String>,
+    pub branches: &'a [Option<String>],
     pub surroundings: &'a Surroundings,
     pub trees: Vec<Option<Tree>>,
 }
@@ -92,6 +79,7 @@ impl Checkout {
         Ok(Workspace {
             app: &self.app,
             revisions: self.revisions.clone(),
+            branches: &self.branches,
             surroundings: &self.surroundings,
             trees: trees.collect::<Result<_>>()?,
         })
@@ -105,13 +93,59 @@ impl Workspace<'_> {
             .ok_or_else(|| Error::refused(format!("{} is not a Git repository", self.app.sources()[index].repo_url)))
     }
 
-    /// Sources at one commit of one repository see the same edit.
+    /// The same files under another SHA, which a source may read as a variable.
+    pub fn at_another_commit(&self) -> Self {
+        let other =
+            |(revision, tree): (&String, &Option<Tree>)| if tree.is_some() { "f".repeat(40) } else { revision.clone() };
+        Self { revisions: self.revisions.iter().zip(&self.trees).map(other).collect(), ..self.clone() }
+    }
+
+    /// The sources that a commit to this one's branch moves.
+    pub fn moving_with(&self, index: usize) -> Vec<usize> {
+        let (sources, branch) = (self.app.sources(), |n: usize| self.branches.get(n));
+        let alike = |other: &usize| {
+            sources[*other].same_branch(&sources[index])
+                && self.revisions[*other] == self.revisions[index]
+                && branch(*other) == branch(index)
+        };
+        (0..sources.len()).filter(alike).collect()
+    }
+
     pub fn write(&mut self, index: usize, path: &str, content: Option<String>) -> Result<()> {
-        let (sources, revisions) = (self.app.sources(), &self.revisions);
-        let alike = |other: &usize| sources[*other].same_repo(&sources[index]) && revisions[*other] == revisions[index];
-        (0..sources.len())
-            .filter(alike)
-            .try_for_each(|other| self.trees[other].as_mut().map_or(Ok(()), |tree| tree.write(path, content.clone())))
+        let mut alike = self.moving_with(index).into_iter();
+        alike.try_for_each(|other| self.trees[other].as_mut().map_or(Ok(()), |tree| tree.write(path, content.clone())))
+    }
+
+    /// Expands variables as Argo CD does: `$$` is a `$`, and one that it does not know is nothing.
+    pub fn expand(&self, index: usize, text: &str) -> String {
+        let (app, revision) = (self.app, self.revisions[index].as_str());
+        let (source, instance) = (&app.sources()[index], app.name().replace('/', "_"));
+        let value = |name: &str| match name.strip_prefix("ARGOCD_APP_").unwrap_or(if name == "$" { name } else { "" }) {
+            "$" => "$",
+            "NAME" => &instance,
+            "NAMESPACE" => &app.spec.destination.namespace,
+            "PROJECT_NAME" => &app.spec.project,
+            "REVISION" => revision,
+            "REVISION_SHORT" => revision.get(..7).unwrap_or(revision),
+            "REVISION_SHORT_8" => revision.get(..8).unwrap_or(revision),
+            "SOURCE_PATH" => &source.path,
+            "SOURCE_REPO_URL" => &source.repo_url,
+            "SOURCE_TARGET_REVISION" => &source.target_revision,
+            _ => "",
+        };
+        let (mut expanded, mut rest) = (String::new(), text);
+        while let Some((before, after)) = rest.split_once('$') {
+            let word = after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(after.len());
+            let (name, more) = match after.strip_prefix('{').and_then(|braced| braced.split_once('}')) {
+                Some(braced) => braced,
+                None if after.starts_with(|c: char| "*#$@!?-".contains(c) || c.is_ascii_digit()) => after.split_at(1),
+                None if word == 0 => ("$", after),
+                None => after.split_at(word),
+            };
+            expanded.extend([before, value(name)]);
+            rest = more;
+        }
+        expanded + rest
     }
 
     /// Changes one document of a file by the fewest bytes. A file that is missing is made.
@@ -163,8 +197,9 @@ impl Workspace<'_> {
             _ if source.path.is_empty() && source.chart.is_empty() && !source.reference.is_empty() => Tool::Reference,
             Source { directory: Some(_), .. } => Tool::Plain,
             Source { kustomize: Some(_), .. } => Tool::Kustomize,
-            _ if source.helm.is_some() || !source.chart.is_empty() || has("Chart.yaml") => Tool::Helm,
+            _ if source.helm.is_some() || !source.chart.is_empty() => Tool::Helm,
             _ if kustomize::NAMES.into_iter().any(has) => Tool::Kustomize,
+            _ if has("Chart.yaml") => Tool::Helm,
             _ => Tool::Plain,
         })
     }
@@ -206,6 +241,12 @@ impl Workspace<'_> {
     }
 }
 
+pub fn reads_target_revision(source: &Source) -> bool {
+    let options = [&source.helm, &source.kustomize, &source.directory].into_iter().flatten();
+    source.plugin.is_some()
+        || options.map(Value::to_string).any(|text| text.contains("ARGOCD_APP_SOURCE_TARGET_REVISION"))
+}
+
 /// A file's first document. `None` if there is no such file.
 pub fn document(tree: &Tree, file: &str) -> Result<Option<Value>> {
     let documents =
@@ -226,9 +267,7 @@ pub fn place(app: &App, manifests: Vec<Value>) -> Objects {
 pub fn key_in(app: &App, manifest: &Value) -> Key {
     let mut key = Key::of(manifest);
     let known = app.status.resources.iter().find(|known| known.group == key.group && known.kind == key.kind);
-    let guess =
-        || CLUSTER_KINDS.contains(&key.kind.as_str()) || key.kind.starts_with("Cluster") && key.kind != "Cluster";
-    if known.map_or_else(guess, |known| known.namespace.is_empty()) {
+    if known.is_some_and(|known| known.namespace.is_empty()) {
         key.namespace.clear();
     } else if key.namespace.is_empty() {
         key.namespace.clone_from(&app.spec.destination.namespace);

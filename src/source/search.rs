@@ -9,7 +9,7 @@ use crate::model::object::Objects;
 pub struct Search<'a> {
     /// With the candidates that were kept.
     pub workspace: Workspace<'a>,
-    pub proof: Proof<'a>,
+    pub proof: Proof,
     pub judgement: Judgement,
     /// Each source's rendering as it is now.
     pub renderings: Vec<Objects>,
@@ -21,27 +21,30 @@ pub struct Search<'a> {
     pub origins: Vec<String>,
     /// What else the last candidate that gave the value would have changed.
     pub near_miss: Vec<String>,
-    edits: &'a [Change],
 }
 
 impl<'a> Search<'a> {
-    pub fn new(
-        workspace: Workspace<'a>,
-        edits: &'a [Change],
-        file: Option<&'a str>,
-        is_shared: &'a dyn Fn(&str) -> bool,
-    ) -> Result<Self> {
+    pub fn new(workspace: Workspace<'a>, file: Option<&'a str>, is_shared: &'a dyn Fn(&str) -> bool) -> Result<Self> {
         let sources = 0..workspace.trees.len();
         let renderings = sources.clone().map(|index| workspace.render_source(index)).collect::<Result<Vec<_>>>()?;
-        let has_chart = sources.into_iter().any(|index| workspace.tool(index) == Ok(Tool::Helm));
-        let again = has_chart.then(|| workspace.render()).transpose()?;
-        let proof = Proof::new(together(&renderings), again.as_ref(), edits);
+        let may_vary = |index: usize| {
+            workspace.tool(index) == Ok(Tool::Helm)
+                || workspace
+                    .effective(index)
+                    .is_ok_and(|own| format!("{:?}", own.source.kustomize).contains("ARGOCD_APP_REVISION"))
+        };
+        let again = sources.into_iter().any(may_vary).then(|| workspace.at_another_commit().render()).transpose()?;
+        let proof = Proof::new(together(&renderings), again.as_ref());
         let (judgement, origins, near_miss) = Default::default();
-        Ok(Self { workspace, proof, judgement, renderings, file, is_shared, origins, near_miss, edits })
+        Ok(Self { workspace, proof, judgement, renderings, file, is_shared, origins, near_miss })
+    }
+
+    pub fn rendering(&self) -> Objects {
+        together(&self.renderings)
     }
 
     pub fn has(&self, edit: &Change) -> bool {
-        self.judgement.done.iter().any(|&n| self.edits[n] == *edit)
+        self.judgement.done.iter().any(|&n| self.proof.edits[n] == *edit)
     }
 
     /// Tries a candidate unless an earlier one has worked. Says whether the edit is now captured.
@@ -74,11 +77,12 @@ impl<'a> Search<'a> {
                 }
             };
         let judgement = self.proof.judge(&together(&renderings));
-        let gives = judgement.done.iter().any(|&n| self.edits[n] == *edit)
+        let gives = judgement.done.iter().any(|&n| self.proof.edits[n] == *edit)
             && self.judgement.done.iter().all(|n| judgement.done.contains(n));
         if gives && judgement.faults.is_empty() {
             (self.workspace, self.renderings, self.judgement) = (candidate, renderings, judgement);
-            self.origins.push(format!("{} {} comes from {from}", edit.resource, edit.path.short()));
+            self.origins
+                .push(format!("{} comes from {from}", format!("{} {}", edit.resource, edit.path.short()).trim_end()));
         } else if gives {
             self.near_miss =
                 judgement.faults.into_iter().map(|fault| format!("it would also change {fault}")).collect();

@@ -113,6 +113,6 @@ fn a_url_with_a_password_is_never_committed() {
     let head = world.repo.head();
     world.hold(&app);
     app.set_env("DB", "postgres://web:hunter2@db/shop");
-    world.on(&app, "capture --yes").refused().says("never committed").never_says("hunter2");
+    world.on(&app, "capture --yes").refused().says("none is ever committed").never_says("hunter2");
     assert_eq!(world.repo.head(), head);
 }

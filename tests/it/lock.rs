@@ -144,8 +144,10 @@ fn a_self_heal_timer_is_waited_out_and_the_warden_turns_a_parked_sync_away() {
     app.set_memory("512Mi");
     assert_eq!(world.start(&app, "hold --for 30m --reason OOMKilled --mode reconcile --yes").wait_exit(), Some(0));
     app.set_memory("1Gi");
-    let cli = Run::of(std::process::Command::new("argocd").args(["app", "sync", app.name()]));
-    assert_ne!(cli.says("Held with synchold by admin").code, Some(0));
+    app.pipeline_syncs().unwrap();
+    until("it is turned away", || {
+        app.object.at("/status/operationState/message").to_string().contains("Held with synchold by admin")
+    });
     stays("the fix is live", 3, || app.memory() == "1Gi");
     assert_eq!(world.status(&app)["control"], "held");
     world.on(&app, "finish --yes").ok();

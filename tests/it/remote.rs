@@ -51,7 +51,8 @@ fn another_cluster_is_read_by_its_context_by_a_map_or_through_argo_cd() {
     world.hold(&app);
     there("set resources deployment/web --limits memory=512Mi");
     world.on(&app, "diff").exits(1).says("256Mi -> 512Mi");
-    world.on(&app, "finish --yes").ok();
+    // That cluster has no controllers, so nothing rolls out.
+    world.on(&app, "finish --allow-unhealthy --yes").ok();
     assert!(world.repo.read("far/web.yaml").contains("512Mi"));
 
     // As through a tunnel: no context has the URL that Argo CD knows.

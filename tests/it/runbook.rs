@@ -1,6 +1,6 @@
 //! The incident from the hold to the release, a step at a time and with `finish`.
 
-use crate::support::{App, Snapshot, WEB, World, until_eq};
+use crate::support::{App, Snapshot, World};
 
 fn outcomes(world: &World, app: &App, code: i32) -> Vec<String> {
     let report = world.on(app, "verify -o json").exits(code).json();
@@ -75,18 +75,6 @@ fn verify_fails_on_a_hand_edit_made_after_the_sync() {
     world.on(&app, "sync --yes").ok();
     app.set_env("SHED_LOAD", "true");
     assert!(outcomes(&world, &app, 1).contains(&"fail".into()));
-}
-
-#[test]
-fn verify_only_warns_of_bad_health() {
-    let world = World::new();
-    let app = world.solo();
-    world.hold(&app);
-    let starved = format!("{WEB}        env: [{{name: NEEDS_MEMORY, value: 400Mi}}]\n");
-    world.repo.commit(&[(app.file("web.yaml"), starved)]);
-    world.on(&app, "sync --yes").ok();
-    until_eq("the health", || app.object.at("/status/health/status"), "Progressing");
-    assert!(outcomes(&world, &app, 0).contains(&"warn".into()));
 }
 
 #[test]

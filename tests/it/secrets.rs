@@ -185,3 +185,54 @@ fn no_view_of_the_tui_leaks() {
     scene.assert_clean("the terminal", &terminal.raw());
     scene.assert_nothing_kept();
 }
+
+#[test]
+fn a_secret_is_known_by_evidence_wherever_it_turns_up() {
+    let world = World::new();
+    let web = WEB.replace("256Mi", "{{ .Values.memory }}") + "        envFrom: [{secretRef: {name: outside}}]\n";
+    let filled = "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {dsn: '{{ .Values.dsn }}'}}";
+    let helm = json!({"parameters": [{"name": "dsn", "value": "MARKER param"}]});
+    let app = world.chart_app(&[("templates/web.yaml", &web), ("templates/db.yaml", filled)], helm);
+    app.resource("Secret", "outside")
+        .create(json!({"stringData": {"signing": "MARKER-outside", "password": "marker"}}));
+    let markers = ["MARKER", "\"marker\""].map(str::to_owned).into();
+    let scene = Scene { first_commit: world.repo.head(), world, app, hook: Webhook::start(), markers };
+    scene.run("hold APP --for 1s --reason OOMKilled --yes").ok();
+    let slack = "https://hooks.slack.com/services/T0/B0/MARKER-hook";
+    for (name, value) in [
+        ("A", "MARKER param"),
+        ("B", "x MARKER-outside"),
+        ("C", "marker"),
+        ("D", slack),
+        ("API_TOKEN", "MARKER-named"),
+        ("TOKEN_TTL", "60"),
+    ] {
+        scene.app.set_env(name, value);
+    }
+    scene.run("diff APP").exits(1).says(r#"{"name":"TOKEN_TTL","value":"60"}"#);
+    scene.run("finish APP --yes").refused().says("none is ever committed");
+    let broken = scene.world.repo.commit(&[(scene.app.file("templates/typo.yaml"), "{{ .Values.no.such.key }}")]);
+    scene.app.refresh();
+    assert!(scene.app.object.at("/status/conditions").to_string().contains("MARKER param"));
+    let scene = Scene { first_commit: broken, ..scene };
+    until("the warden reminds", || scene.run("warden --once --app APP").stdout.contains("OVERDUE"));
+    scene.world.home.log_in_to_argocd();
+    READS.iter().chain(&["finish APP --yes", "release APP --discard --yes"]).for_each(|line| drop(scene.run(line)));
+    scene.assert_nothing_kept();
+}
+
+#[test]
+fn a_warden_that_may_not_read_secrets_tells_no_text_that_could_be_one() {
+    let world = World::new();
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {dsn: MARKER-dsn}}";
+    let app = world.app("solo", &[("web.yaml", WEB), ("db.yaml", secret)], |_| ());
+    world.hold_and_fix(&app);
+    app.set_env("UPSTREAM", "MARKER-dsn");
+    app.expire_in(-1);
+    world.become_user(&[("get list watch", "applications.argoproj.io"), ("get list watch", "deployments.apps")]);
+    world
+        .synchold(&format!("warden --once --notify-only --app {app}"))
+        .says("512Mi")
+        .says("UPSTREAM")
+        .never_says("MARKER");
+}

@@ -75,8 +75,7 @@ fn hold_waits_for_a_stalled_generator_and_puts_back_what_that_wipes() {
     let (world, git) = World::behind_a_gate();
     let app = generated(&world);
     git.shut();
-    app.owners[0].poke();
-    git.wait_for_a_caller();
+    git.stall(&app.owners[0]);
     held_only_after(&world, &app, world.start(&app, HOLD), || git.open());
 }
 
@@ -86,8 +85,7 @@ fn the_warden_puts_back_an_uncertain_hold_that_a_stalled_generator_wipes() {
     let (app, hook) = (generated(&world), Webhook::start());
     world.notify(&hook);
     git.shut();
-    app.owners[0].poke();
-    git.wait_for_a_caller();
+    git.stall(&app.owners[0]);
     assert_eq!(world.start(&app, &format!("{HOLD} --wait 3s")).wait_exit(), Some(1));
     git.open();
     hook.wait_for("is held until");

@@ -44,6 +44,10 @@ pub(super) async fn serve(store: Shared, request: Request<kube::client::Body>) -
     let once = |text: String| stream::once(async { text }).boxed();
     let (status, lines): (u16, Lines) = if call.query.contains_key("watch") {
         (200, call.watch(store.clone()))
+    } else if head.uri.path().starts_with("/openapi") {
+        (404, once("{}".into()))
+    } else if call.place.0.is_empty() {
+        (200, once(discovery(&store.lock()).to_string()))
     } else if call.subresource == "log" {
         (200, once(store.lock().get(&call.place).map(workloads::log).unwrap_or_default()))
     } else {
@@ -57,6 +61,15 @@ pub(super) async fn serve(store: Shared, request: Request<kube::client::Body>) -
     let date = store.lock().now().strftime("%a, %d %b %Y %T GMT").to_string();
     response.headers_mut().extend(date.parse().ok().map(|date| (http::header::DATE, date)));
     Ok(response)
+}
+
+/// Every kind that it has ever had, whatever the group.
+fn discovery(store: &Store) -> Value {
+    let served = |(_, object): &(&str, Value)| {
+        let (plural, namespace, _) = place_of(object);
+        (plural.clone(), json!({"name": plural, "kind": object["kind"], "namespaced": !namespace.is_empty()}))
+    };
+    json!({"resources": store.log.iter().map(served).collect::<HashMap<_, _>>().into_values().collect::<Vec<_>>()})
 }
 
 impl Call {

@@ -6,7 +6,6 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use crate::cluster::kinds::regular_plural;
 use crate::model::duration::stamp;
 use crate::model::json;
 
@@ -25,7 +24,7 @@ pub struct Store {
 
 pub fn place_of(object: &Value) -> Place {
     let text = |pointer| json::text(object, pointer).to_owned();
-    (regular_plural(&text("/kind")), text("/metadata/namespace"), text("/metadata/name"))
+    (text("/kind").to_lowercase() + "s", text("/metadata/namespace"), text("/metadata/name"))
 }
 
 impl Store {

@@ -44,6 +44,8 @@ pub fn state(app: &App, diff: &Diff) -> String {
             _ => "the next commit will undo that",
         };
         format!("It has {} that Git lacks; {fate}.", count(edits, "hand edit"))
+    } else if diff.is_as_synced_as_it_gets(app) && diff.changes.is_empty() {
+        "Argo CD reports it OutOfSync, but no field differs from Git, so syncing will not help.".into()
     } else if !app.is_synced() || diff.git_ahead().next().is_some() {
         let mut differing = app.status.resources.iter().filter(|resource| resource.status == "OutOfSync").peekable();
         let only_prunes = differing.peek().is_some() && differing.all(|resource| resource.requires_pruning);

@@ -40,8 +40,14 @@ fn each_state_has_its_sentence() {
         (json!({"status": {"resources": leftover}}), Some(Class::GitAhead), "only a prune"),
     ] {
         let changes = class.iter().map(|class| Change::whole(&Key::default(), *class, true, false)).collect();
-        let diff =
-            Diff { revisions: vec!["new".into()], manifests: Origin::Git, changes, doubts: vec![], notes: vec![] };
+        let diff = Diff {
+            restless: Vec::new(),
+            revisions: vec!["new".into()],
+            manifests: Origin::Git,
+            changes,
+            doubts: vec![],
+            notes: vec![],
+        };
         let sentence = state(&app(patch), &diff);
         assert!(sentence.contains(expected), "{sentence}");
     }

@@ -10,8 +10,20 @@ use crate::model::json;
 use crate::source::program::{self, Scratch};
 use crate::source::render::{Workspace, document};
 
+/// A chart of the first API version has them in a file of their own.
+fn listed(tree: &Tree, folder: &str, files: [&str; 2]) -> Result<Vec<Value>> {
+    let mut all = Vec::new();
+    for file in files {
+        all.extend_from_slice(json::items(
+            &document(tree, &normalize(folder, file)?)?.unwrap_or_default(),
+            "/dependencies",
+        ));
+    }
+    Ok(all)
+}
+
 fn dependencies(tree: &Tree, folder: &str) -> Result<Vec<Value>> {
-    Ok(json::items(&document(tree, &normalize(folder, "Chart.yaml")?)?.unwrap_or_default(), "/dependencies").to_vec())
+    listed(tree, folder, ["Chart.yaml", "requirements.yaml"])
 }
 
 fn local(dependency: &Value) -> Option<&str> {
@@ -41,7 +53,7 @@ pub fn lay_out(workspace: &Workspace, index: usize, scratch: &Scratch) -> Result
 fn copy(workspace: &Workspace, tree: &Tree, folder: &str, scratch: &Scratch, to: &str, depth: usize) -> Result<()> {
     let files = tree.files(folder, true)?;
     scratch.copy_as(tree, folder, to)?;
-    let locked = document(tree, &normalize(folder, "Chart.lock")?)?.unwrap_or_default();
+    let locked = listed(tree, folder, ["Chart.lock", "requirements.lock"])?;
     for dependency in dependencies(tree, folder)?.iter().filter(|_| depth > 0) {
         let name = json::text(dependency, "/name");
         let is_vendored = |file: &String| {
@@ -56,8 +68,7 @@ fn copy(workspace: &Workspace, tree: &Tree, folder: &str, scratch: &Scratch, to:
             copy(workspace, tree, &normalize(folder, path)?, scratch, &inside, depth - 1)?;
             continue;
         }
-        let version =
-            json::items(&locked, "/dependencies").iter().find(|entry| entry["name"] == name).unwrap_or(dependency);
+        let version = locked.iter().find(|entry| entry["name"] == name).unwrap_or(dependency);
         let pulled = pull(workspace, json::text(dependency, "/repository"), name, json::text(version, "/version"))?;
         for (file, content) in files_of(&pulled) {
             scratch.write(&format!("{inside}/{file}"), &content)?;
@@ -69,8 +80,12 @@ fn copy(workspace: &Workspace, tree: &Tree, folder: &str, scratch: &Scratch, to:
 fn pull(workspace: &Workspace, repository: &str, name: &str, version: &str) -> Result<PathBuf> {
     let cache = &workspace.surroundings.charts;
     let folder = cache.join(digest(&format!("{repository} {name} {version}")));
-    if !folder.exists() {
-        let doing = format!("cannot keep the chart {name}");
+    // Its files' names and sizes, to tell a chart that is damaged.
+    let (seal, sizes) = (folder.with_extension("seal"), |chart: &Path| {
+        digest(&files_of(chart).iter().map(|(file, content)| format!("{file} {}\n", content.len())).collect::<String>())
+    });
+    if std::fs::read_to_string(&seal).ok() != Some(sizes(&folder)) {
+        let doing = format!("cannot keep the chart {name} under {}", cache.display());
         std::fs::create_dir_all(cache).context(&doing)?;
         let fresh = tempfile::tempdir_in(cache).context(&doing)?;
         let mut args = vec!["pull".to_owned(), "--untar".into(), format!("--version={version}")];
@@ -87,7 +102,12 @@ fn pull(workspace: &Workspace, repository: &str, name: &str, version: &str) -> R
             .flatten()
             .map(|entry| entry.path())
             .find(|path| path.join("Chart.yaml").exists());
-        std::fs::rename(unpacked.unwrap_or_default(), &folder)
+        let unpacked = unpacked.unwrap_or_default();
+        std::fs::write(&seal, sizes(&unpacked)).context(&doing)?;
+        if sizes(&folder) != sizes(&unpacked) {
+            std::fs::rename(&folder, fresh.path().join(".damaged")).ok();
+        }
+        std::fs::rename(unpacked, &folder)
             .or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })
             .context(&doing)?;
     }

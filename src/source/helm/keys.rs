@@ -89,7 +89,7 @@ impl Values {
         let (old_text, new_text) = (plain_text(old), plain_text(new));
         let replacement = |value: &Value| {
             let text = plain_text(value);
-            if text == old_text || normal::same_scalar(&edit.path, value, old) {
+            if text == old_text || normal::same_quantity(value, old) {
                 return Some(like(value, new));
             }
             let mut around = old_text.match_indices(&text).filter(|_| !text.is_empty() && !json::is_empty(value));

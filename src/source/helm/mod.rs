@@ -4,74 +4,67 @@ mod chart;
 mod keys;
 mod probe;
 
+use globset::GlobBuilder;
 pub use keys::capture;
 use serde_json::Value;
 
 use super::program::{self, Scratch};
 use super::render::Workspace;
 use super::yaml;
-use crate::git::normalize;
-use crate::model::error::{Error, Result};
-use crate::model::json;
-
-/// Expands the `$ARGOCD_APP_*` variables, as Argo CD does in parameters and file names.
-fn expand(workspace: &Workspace, index: usize, text: &str) -> String {
-    let (app, revision) = (workspace.app, workspace.revisions[index].as_str());
-    let (source, instance) = (&app.sources()[index], app.name().replace('/', "_"));
-    // Longer names first, since one may start with another.
-    let variables = [
-        ("NAMESPACE", app.spec.destination.namespace.as_str()),
-        ("NAME", &instance),
-        ("PROJECT_NAME", &app.spec.project),
-        ("REVISION_SHORT_8", revision.get(..8).unwrap_or(revision)),
-        ("REVISION_SHORT", revision.get(..7).unwrap_or(revision)),
-        ("REVISION", revision),
-        ("SOURCE_PATH", &source.path),
-        ("SOURCE_REPO_URL", &source.repo_url),
-        ("SOURCE_TARGET_REVISION", &source.target_revision),
-    ];
-    variables.iter().fold(text.to_owned(), |text, (name, value)| {
-        text.replace(&format!("${{ARGOCD_APP_{name}}}"), value).replace(&format!("$ARGOCD_APP_{name}"), value)
-    })
-}
+use crate::git::{folder_of, normalize};
+use crate::model::error::{Context, Error, Result};
+use crate::model::{json, secrets};
 
 /// A file that the Application names: the source that has it, and its path there.
 fn resolve(workspace: &Workspace, index: usize, name: &str) -> Result<(usize, String)> {
-    let (sources, name) = (workspace.app.sources(), expand(workspace, index, name));
+    let sources = workspace.app.sources();
+    let lent = name.strip_prefix('$').and_then(|rest| rest.split_once('/'));
+    if let Some((lender, path)) = lent
+        .and_then(|(reference, path)| Some((sources.iter().position(|source| source.reference == reference)?, path)))
+    {
+        return Ok((lender, normalize("", &workspace.expand(index, path))?));
+    }
+    let name = workspace.expand(index, name);
     if name.contains("://") {
         return Err(Error::refused(format!("the values file {name} is a URL, which synchold does not fetch")));
     }
-    match name.strip_prefix('$').and_then(|rest| rest.split_once('/')) {
-        Some((reference, path)) => {
-            let lender = sources.iter().position(|source| source.reference == reference);
-            Ok((
-                lender.ok_or_else(|| Error::failed(format!("no source has `ref: {reference}`")))?,
-                normalize("", path)?,
-            ))
-        }
-        None if name.starts_with('/') => Ok((index, normalize("", &name)?)),
-        None => Ok((index, normalize(&sources[index].path, &name)?)),
-    }
+    Ok((index, normalize(if name.starts_with('/') { "" } else { &sources[index].path }, &name)?))
 }
 
 fn options(workspace: &Workspace, index: usize) -> Result<Value> {
     Ok(workspace.effective(index)?.source.helm.unwrap_or_default())
 }
 
-/// In rising precedence.
+/// In rising precedence. A file that is named outright keeps that place, though a pattern matches it too.
 fn value_files(workspace: &Workspace, index: usize) -> Result<Vec<(usize, String)>> {
-    json::items(&options(workspace, index)?, "/valueFiles")
-        .iter()
-        .filter_map(Value::as_str)
-        .map(|name| resolve(workspace, index, name))
-        .collect()
+    let options = options(workspace, index)?;
+    let names = json::items(&options, "/valueFiles").iter().filter_map(Value::as_str);
+    let named = names.map(|name| resolve(workspace, index, name)).collect::<Result<Vec<_>>>()?;
+    let mut files = Vec::new();
+    for (source, name) in &named {
+        let mut found = vec![(*source, name.clone())];
+        if let (Some(at), Some(tree)) = (name.find(['*', '?', '[']), &workspace.trees[*source]) {
+            let (folder, pattern) = (folder_of(&name[..at]), GlobBuilder::new(name).literal_separator(true).build());
+            let pattern = pattern.context(format_args!("cannot read the pattern {name}"))?.compile_matcher();
+            let all = if tree.is_folder(folder) { tree.files(folder, true)? } else { Vec::new() };
+            let matching =
+                all.iter().filter_map(|file| normalize(folder, file).ok()).filter(|file| pattern.is_match(file));
+            let matching: Vec<_> = matching.map(|file| (*source, file)).collect();
+            if !matching.is_empty() {
+                found = matching.into_iter().filter(|file| !named.contains(file)).collect();
+            }
+        }
+        found.retain(|file| !files.contains(file));
+        files.extend(found);
+    }
+    Ok(files)
 }
 
 /// The values files that a commit can change, the chart's defaults among them, in falling precedence.
 fn files_in_git(workspace: &Workspace, index: usize) -> Result<Vec<(usize, String)>> {
     let defaults = (index, normalize(&workspace.app.sources()[index].path, "values.yaml")?);
     let all = value_files(workspace, index)?.into_iter().rev().chain([defaults]);
-    Ok(all.filter(|(source, _)| workspace.trees[*source].is_some()).collect())
+    Ok(all.filter(|(source, file)| workspace.trees[*source].is_some() && !file.contains(['*', '?', '['])).collect())
 }
 
 /// The values files in Git, best first: those that no other Application reads, by falling precedence.
@@ -119,6 +112,7 @@ fn inline_values(options: &Value) -> Result<Option<Value>> {
 pub fn render(workspace: &Workspace, index: usize, probe: Option<&Value>) -> Result<Vec<Value>> {
     let (app, options, scratch) = (workspace.app, options(workspace, index)?, Scratch::new()?);
     let chart = chart::lay_out(workspace, index, &scratch)?;
+    secrets::learn(&options);
     let or = |pointer, default: &str| {
         Some(json::text(&options, pointer)).filter(|text| !text.is_empty()).unwrap_or(default).to_owned()
     };
@@ -162,7 +156,7 @@ pub fn render(workspace: &Workspace, index: usize, probe: Option<&Value>) -> Res
     for parameter in json::items(&options, "/parameters") {
         let (flag, value) = (
             if parameter["forceString"] == true { "set-string" } else { "set" },
-            expand(workspace, index, json::text(parameter, "/value")),
+            workspace.expand(index, json::text(parameter, "/value")),
         );
         // A comma separates settings, except in a `{list}`.
         let value = if value.starts_with('{') && value.ends_with('}') {

@@ -6,9 +6,9 @@ use super::builtin;
 use crate::git::normalize;
 use crate::model::diff::Change;
 use crate::model::error::{Error, Result};
-use crate::model::json;
 use crate::model::object::Key;
 use crate::model::path::{Path, Segment};
+use crate::model::{json, json_patch};
 use crate::source::plain::{self, Found};
 use crate::source::render::Workspace;
 use crate::source::search::Search;
@@ -32,7 +32,27 @@ impl Overlay {
         let folder = normalize("", &source.path)?;
         let (file, kustomization) = super::find(workspace.tree(index)?, &folder)?
             .ok_or_else(|| Error::failed(format!("{folder} has no kustomization.yaml")))?;
-        Ok(Self { index, folder, file, kustomization, options: source.kustomize.unwrap_or_default() })
+        let mut options = source.kustomize.unwrap_or_default();
+        let substitutes = options["commonAnnotationsEnvsubst"] == true;
+        for key in ["images", "commonLabels"].into_iter().chain(substitutes.then_some("commonAnnotations")) {
+            let texts: Vec<&mut Value> = match options.get_mut(key) {
+                Some(Value::Array(items)) => items.iter_mut().collect(),
+                Some(Value::Object(map)) => map.values_mut().collect(),
+                _ => Vec::new(),
+            };
+            texts
+                .into_iter()
+                .for_each(|text| *text = workspace.expand(index, text.as_str().unwrap_or_default()).into());
+        }
+        if options["ignoreMissingComponents"] == true
+            && let Some(Value::Array(components)) = options.get_mut("components")
+        {
+            let tree = workspace.tree(index)?;
+            components.retain(|path| {
+                path.as_str().and_then(|path| normalize(&folder, path).ok()).is_some_and(|path| tree.is_folder(&path))
+            });
+        }
+        Ok(Self { index, folder, file, kustomization, options })
     }
 
     /// The path from the root, if it is inside the overlay's folder.
@@ -140,6 +160,15 @@ impl Overlay {
 /// The smallest change first: where the overlay already decides the value, then what it already has for that resource.
 pub fn capture(search: &mut Search, index: usize, edit: &Change) -> Result<()> {
     let overlay = Overlay::open(&search.workspace, index)?;
+    if edit.is_made() {
+        let add = |workspace: &mut Workspace| {
+            let file = plain::add_file(workspace, index, &overlay.folder, edit)?;
+            workspace.rewrite(index, &overlay.file, 0, |kustomization| {
+                json::append(kustomization, "/resources", file.into())
+            })
+        };
+        return search.attempt(edit, "nowhere yet", add).map(drop);
+    }
     if let Some(option) = builtin::overriding_option(&overlay, edit) {
         let place = search.workspace.effective(index)?.place(option);
         return Err(search.refusal(edit, format!("it is set by {place}, which beats the overlay: change it there")));
@@ -184,6 +213,7 @@ pub fn capture(search: &mut Search, index: usize, edit: &Change) -> Result<()> {
         search.attempt(edit, &from, |workspace| new_patch(workspace, &overlay, &rendered, edit, form))?;
     }
     builtin::try_entry(search, &overlay, edit, true)?;
+    search.attempt(edit, &from, |workspace| new_json_patch(workspace, &overlay, &rendered, edit))?;
     if !search.has(edit) && !json::is_empty(&overlay.options) && search.file.is_none() {
         let place = search.workspace.effective(index)?.place("the kustomize options");
         return Err(search.refusal(edit, format!("no patch in {} gives that value; look at {place}", overlay.folder)));
@@ -261,10 +291,10 @@ impl Form {
     fn write(self, patch: &mut Value, rendered: &Value, edit: &Change) {
         let mut wanted = rendered.clone();
         edit.apply_to(&mut wanted);
-        let items = edit.path.0.iter().enumerate().filter(|(_, segment)| matches!(segment, Segment::Item { .. }));
-        for (depth, item) in items.filter(|_| self != Self::Minimal) {
+        let items = edit.path.0.iter().enumerate().filter(|(_, segment)| !matches!(segment, Segment::Key(_)));
+        for (depth, item) in items.filter(|(_, item)| self != Self::Minimal || !matches!(item, Segment::Item { .. })) {
             let list = Path(edit.path.0[..depth].to_vec());
-            if self == Self::WholeList {
+            if self == Self::WholeList || !matches!(item, Segment::Item { .. }) {
                 return list.set(patch, list.get(&wanted), None);
             }
             let Segment::Item { by, is } = item else { continue };
@@ -292,18 +322,25 @@ fn new_patch(workspace: &mut Workspace, overlay: &Overlay, rendered: &Value, edi
         true => patch["$patch"] = "delete".into(),
         false => form.write(&mut patch, rendered, edit),
     }
-    let stem =
-        format!("{name}-{kind}-patch").to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
-    let tree = workspace.tree(overlay.index)?;
-    let names = (1..).map(|n| if n == 1 { format!("{stem}.yaml") } else { format!("{stem}-{n}.yaml") });
-    let file =
-        names.into_iter().find(|file| overlay.own(file).is_none_or(|path| !tree.is_file(&path))).unwrap_or_default();
-    // The new file gets the line endings of its neighbour.
-    let ending = if tree.text(&overlay.file)?.is_some_and(|text| text.contains("\r\n")) { "\r\n" } else { "\n" };
-    workspace.write(
+    let file = plain::write_new(workspace, overlay.index, &overlay.folder, &format!("{name}-{kind}-patch"), &patch)?;
+    let entry = json!({"path": file, "target": {"kind": kind, "name": name}});
+    workspace.rewrite(overlay.index, &overlay.file, 0, |kustomization| json::append(kustomization, "/patches", entry))
+}
+
+/// For what no strategic merge can say, such as another number for a port, or another order.
+fn new_json_patch(workspace: &mut Workspace, overlay: &Overlay, rendered: &Value, edit: &Change) -> Result<()> {
+    let mut wanted = rendered.clone();
+    edit.apply_to(&mut wanted);
+    let (kind, name) = (&edit.resource.kind, overlay.base_name(&edit.resource));
+    let mut operations = json_patch::operations(rendered, &wanted);
+    // A later change of the base must not break the build.
+    operations.retain(|operation| operation["op"] != "test");
+    let file = plain::write_new(
+        workspace,
         overlay.index,
-        &normalize(&overlay.folder, &file)?,
-        Some(yaml::to_text(&patch).replace('\n', ending)),
+        &overlay.folder,
+        &format!("{name}-{kind}-patch"),
+        &operations.into(),
     )?;
     let entry = json!({"path": file, "target": {"kind": kind, "name": name}});
     workspace.rewrite(overlay.index, &overlay.file, 0, |kustomization| json::append(kustomization, "/patches", entry))

@@ -54,7 +54,7 @@ async fn on_objects(session: &Session, apps: &[AppId], job: Job) -> Result<Answe
         }
         Job::Verify => {
             return Ok(general::checks(
-                &verify::verify(session, object, std::future::pending()).await?,
+                &verify::verify(session, object, false, std::future::pending()).await?,
                 ["Verified.", "NOT verified."],
             )
             .into());

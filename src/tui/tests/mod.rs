@@ -51,6 +51,8 @@ fn held(name: &str, reason: &str) -> Row {
 
 fn picture() -> Box<Picture> {
     let change = Change {
+        mark: None,
+        stranded: false,
         resource: Key::new("apps", "Deployment", "shop", "web"),
         path: Path(vec![Segment::Key("replicas".into())]),
         class: Class::HandEdit,
@@ -62,7 +64,14 @@ fn picture() -> Box<Picture> {
         position: None,
     };
     let (revisions, changes) = (vec!["c90851f".into()], vec![change]);
-    let diff = Diff { revisions, manifests: Origin::Git, changes, doubts: Vec::new(), notes: Vec::new() };
+    let diff = Diff {
+        restless: Vec::new(),
+        revisions,
+        manifests: Origin::Git,
+        changes,
+        doubts: Vec::new(),
+        notes: Vec::new(),
+    };
     let next = Next { stage: Stage::Capture, why: "Git lacks 1 hand edit.".into() };
     Box::new(Picture {
         row: held("shop", "web is OOMKilled"),
@@ -80,6 +89,7 @@ fn plan(step: Step) -> Plan {
 fn push(message: &str) -> Plan {
     let (repo, branch, parent) = ("https://me:hunter2@git/shop".into(), "main".into(), String::new());
     let commit = Commit {
+        moves: vec![0],
         review_branch: None,
         prunes: Vec::new(),
         others: Vec::new(),

@@ -1,7 +1,8 @@
 //! What an action on Applications begins with: a form, a choice or a question. None of them writes.
 
 use super::{choose, dialog, refuse};
-use crate::model::diff::Change;
+use crate::model::decision::Mark;
+use crate::model::diff::{Change, Class};
 use crate::model::plan::Verb;
 use crate::ops::{capture, sync};
 use crate::tui::action::Action;
@@ -81,11 +82,18 @@ fn changes(state: &State) -> &[Change] {
 }
 
 fn choose_edits(state: &mut State) -> Vec<Effect> {
-    let item =
-        |edit: &Change| Item { marked: true, ..Item::new(edit.summary(), Choice::Change(Box::new(edit.clone()))) };
-    let items: Vec<_> = changes(state).iter().filter(|change| change.is_hand_edit()).map(item).collect();
+    let item = |edit: &Change| {
+        let marked = edit.is_hand_edit() && matches!(edit.mark, None | Some(Mark::Keep));
+        Item { marked, ..Item::new(edit.summary(), Choice::Change(Box::new(edit.clone()))) }
+    };
+    let choices = changes(state).iter().filter(|change| change.is_hand_edit() || change.class == Class::Unsure);
+    let items: Vec<_> = choices.map(item).collect();
     let job = Job::Capture(capture::Request::default());
-    if items.len() < 2 { dialog::ask(state, job) } else { mark(state, job, "which hand edits?", items) }
+    if items.len() < 2 && items.iter().all(|item| item.marked) {
+        dialog::ask(state, job)
+    } else {
+        mark(state, job, "which hand edits?", items)
+    }
 }
 
 fn choose_resources(state: &mut State) -> Vec<Effect> {

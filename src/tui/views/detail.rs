@@ -129,7 +129,7 @@ fn change(state: &State, change: &Change) -> [Piece; 2] {
     let theme = &state.theme;
     let style = match change.class {
         Class::Conflict => theme.bad,
-        Class::HandEdit | Class::Unattributed => theme.warning,
+        Class::HandEdit | Class::Unattributed | Class::Unsure => theme.warning,
         Class::GitAhead | Class::Controller => theme.plain,
     };
     let what = format!("{}  {}", change.path.short(), change.values());
@@ -137,5 +137,6 @@ fn change(state: &State, change: &Change) -> [Piece; 2] {
     let class = if change.class == Class::GitAhead { "Git ahead (live -> Git)" } else { change.class.label() };
     let by = change.attribution(state.now).map(|by| format!(": {by}")).unwrap_or_default();
     let hidden = if change.hidden { ". Argo CD does not show this" } else { "" };
-    [(style, format!("   {}", what.trim_start())), (theme.plain, format!("     {class}{by}{hidden}"))]
+    let remarks: String = change.remarks().map(|remark| format!("; {remark}")).collect();
+    [(style, format!("   {}", what.trim_start())), (theme.plain, format!("     {class}{by}{remarks}{hidden}"))]
 }

@@ -36,6 +36,7 @@ pub use relay::{Fault, Relay};
 pub use repo::Repo;
 pub use run::Run;
 pub use snapshot::Snapshot;
+pub use sources::chart;
 pub use stall::Frozen;
 pub use unsteady::{Mood, Unsteady};
 pub use wait::{poll, stays, until, until_eq};

@@ -22,6 +22,8 @@ impl Object {
             "Application" | "ApplicationSet" | "AppProject" => "argoproj.io/v1alpha1",
             "Deployment" | "StatefulSet" => "apps/v1",
             "Job" => "batch/v1",
+            "CustomResourceDefinition" => "apiextensions.k8s.io/v1",
+            "HorizontalPodAutoscaler" => "autoscaling/v2",
             "ValidatingAdmissionPolicy" | "ValidatingAdmissionPolicyBinding" | "ValidatingWebhookConfiguration" => {
                 "admissionregistration.k8s.io/v1"
             }

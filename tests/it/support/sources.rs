@@ -4,9 +4,26 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::{App, Object, Repo, Run, World};
+use super::{App, Object, Repo, Run, WEB, World};
+
+/// The files of a chart that renders [`WEB`] with the key `memory`.
+pub fn chart() -> Vec<(&'static str, String)> {
+    vec![
+        ("Chart.yaml", "apiVersion: v2\nname: web\nversion: 1.0.0\n".into()),
+        ("values.yaml", "memory: 256Mi\n".into()),
+        ("templates/web.yaml", WEB.replace("256Mi", "{{ .Values.memory }}")),
+    ]
+}
 
 impl World {
+    /// [`chart`] with more files, and with these Helm options.
+    pub fn chart_app(&self, more: &[(&str, &str)], helm: Value) -> App {
+        let chart = chart();
+        let files: Vec<_> =
+            chart.iter().map(|(name, text)| (*name, text.as_str())).chain(more.iter().copied()).collect();
+        self.app("chart", &files, |spec| spec["source"]["helm"] = helm)
+    }
+
     /// Also gives the repository that most of them come from.
     pub fn sources<const N: usize>(&self, names: [&str; N]) -> ([App; N], Repo) {
         let apps = names.map(|name| {

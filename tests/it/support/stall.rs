@@ -44,6 +44,16 @@ impl Gate {
         self.0.1.notify_all();
     }
 
+    /// A set that was just at work takes a request for answered, so it is asked until it calls.
+    #[track_caller]
+    pub fn stall(&self, set: &Object) {
+        until("the set is stalled", || {
+            set.poke();
+            std::thread::sleep(std::time::Duration::from_millis(300));
+            self.0.2.load(Ordering::SeqCst) > 0
+        });
+    }
+
     #[track_caller]
     pub fn wait_for_a_caller(&self) {
         until("something is stalled", || self.0.2.load(Ordering::SeqCst) > 0);

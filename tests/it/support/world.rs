@@ -120,6 +120,51 @@ impl World {
         Run::of(self.home.command("kubectl").args(shlex::split(line).unwrap())).ok()
     }
 
+    /// A shell script in which `k` is kubectl in the Application's namespace.
+    #[track_caller]
+    pub fn shell(&self, app: &App, script: &str) -> Run {
+        let script = format!("set -eo pipefail; k() {{ kubectl -n {} \"$@\"; }}; {script}", app.name());
+        Run::of(self.home.command("bash").args(["-c", &script])).ok()
+    }
+
+    /// Runs the `nth` command that the hint of a refusal names.
+    #[track_caller]
+    pub fn follow(&self, refusal: &Run, nth: usize) -> Run {
+        let hint =
+            refusal.stderr.lines().find(|line| line.starts_with("hint: ")).unwrap_or_else(|| panic!("{refusal}"));
+        let mut commands = hint.split('`').skip(1).step_by(2).filter_map(|command| command.strip_prefix("synchold "));
+        self.synchold(&format!("{} --yes", commands.nth(nth).unwrap_or_else(|| panic!("{refusal}"))))
+    }
+
+    /// Each change of the diff as its class, resource and path.
+    #[track_caller]
+    pub fn changes(&self, app: &App) -> Vec<String> {
+        let diff = self.on(app, "diff -o json").json();
+        assert_eq!(diff["doubts"], json!([]), "{diff:#}");
+        let told = |change: &Value| {
+            let parts =
+                [&change["class"], &change["resource"]["name"], &change["path"]].map(|part| part.as_str().unwrap());
+            parts.join(" ").replace("spec.template.spec.", "").trim_end().to_owned()
+        };
+        diff["changes"].as_array().unwrap().iter().map(told).collect()
+    }
+
+    /// Installs a kind of this world's own, and gives its API version. `spec` is the schema of its spec.
+    #[track_caller]
+    pub fn kind(&self, kind: &str, plural: &str, spec: Value) -> String {
+        let group = format!("{}.example.com", self.prefix);
+        let schema = json!({"type": "object", "properties": {"spec": spec}});
+        let versions = json!([{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}]);
+        let definition = Object::new("CustomResourceDefinition", "", &format!("{plural}.{group}"));
+        let names = json!({"kind": kind, "plural": plural});
+        self.create(
+            &definition,
+            json!({"spec": {"group": group, "scope": "Namespaced", "names": names, "versions": versions}}),
+        );
+        super::until("the kind is served", || lab().get(&format!("/openapi/v3/apis/{group}/v1")).is_ok());
+        format!("{group}/v1")
+    }
+
     fn describe(&self) {
         for object in self.made.borrow().iter().filter(|object| object.kind.starts_with("Application")) {
             let Ok(found) = lab().get(&object.path()) else { continue };

@@ -1,0 +1,29 @@
+//! `synchold mark`
+
+use super::args::{One, Write};
+use super::confirm;
+use crate::model::decision::Mark;
+use crate::model::error::Result;
+use crate::ops::session::Session;
+use crate::ops::{locate, mark};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    one: One,
+    /// What is to become of them
+    #[arg(ignore_case = true)]
+    mark: Mark,
+    /// The changes, each by a part of its resource or field
+    #[arg(required = true, value_name = "FIELD")]
+    fields: Vec<String>,
+    #[command(flatten)]
+    write: Write,
+}
+
+pub async fn run(session: &Session, args: Args) -> Result<u8> {
+    let plan = async |session: &Session| {
+        mark::plan(session, &locate::app(session, &args.one.app).await?, args.mark, &args.fields).await
+    };
+    confirm::carry_out(session, &args.write, plan).await.map(|_| 0)
+}
