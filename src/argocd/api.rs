@@ -197,7 +197,11 @@ impl Api {
         }
         let message =
             secrets::without_helm_parameters(json::text(&response.json().await.unwrap_or_default(), "/message"));
-        let kind = if status == 404 && !message.is_empty() { Kind::NotFound } else { Kind::Failed };
+        let kind = match status.as_u16() {
+            404 if !message.is_empty() => Kind::NotFound,
+            409 => Kind::Conflict,
+            _ => Kind::Failed,
+        };
         Err(Error::new(kind, format!("Argo CD at {} answered {status}: {message}", self.login.url)))
     }
 

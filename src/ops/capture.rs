@@ -60,7 +60,7 @@ impl Request {
         if let Some(unknown) = self
             .only
             .iter()
-            .chain(&self.skip)
+            .filter(|_| edits.is_empty())
             .find(|typed| !all.is_empty() && !all.iter().any(|change| change.is_named(typed)))
         {
             return Err(Error::failed(format!("no hand edit has `{unknown}` in its name"))

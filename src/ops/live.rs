@@ -17,6 +17,7 @@ use crate::model::survey::Live;
 
 /// From this many of a kind in one namespace, one list is quicker than a request for each.
 const LIST_FROM: usize = 6;
+const CONFLICTS: usize = 10;
 
 #[derive(Clone)]
 pub enum Destination {
@@ -127,10 +128,16 @@ impl Destination {
                 cluster.update(&cluster.target(key, version).await?.with("fieldManager", manager), edit).await.map(drop)
             }
             Self::Argo(api, app) => {
-                let before = self.get(key, version).await?;
-                let mut after = before.clone();
-                edit(&mut after)?;
-                api.patch_resource(app, key, version, &guarded_patch(&before, &after)).await
+                let mut conflicts = 0..CONFLICTS;
+                loop {
+                    let before = self.get(key, version).await?;
+                    let mut after = before.clone();
+                    edit(&mut after)?;
+                    match api.patch_resource(app, key, version, &guarded_patch(&before, &after)).await {
+                        Err(error) if error.kind == Kind::Conflict && conflicts.next().is_some() => {}
+                        done => return done,
+                    }
+                }
             }
         }
     }

@@ -20,6 +20,7 @@ use crate::model::{json, made, survey};
 
 /// There is a list for each kind, and a cluster can have hundreds.
 const LISTS_AT_ONCE: usize = 64;
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
 const MOST_OBJECTS: usize = 100;
 
 /// Those made after `since`, of the kinds that the user may list.
@@ -46,8 +47,9 @@ pub async fn since(session: &Session, app: &App, since: Timestamp) -> Result<Obj
                 ));
             }
         };
-        match cluster.each_metadata(&served.target(&namespace).cached(), note).await {
-            Err(error) if error.kind == Kind::Unavailable => Err(error),
+        // Most clusters have some extension whose server or webhook is down.
+        match tokio::time::timeout(PATIENCE, cluster.each_metadata(&served.target(&namespace).cached(), note)).await {
+            Ok(Err(error)) if error.kind == Kind::Unavailable && served.group.is_empty() => Err(error),
             _ => Ok(keys),
         }
     };

@@ -218,7 +218,7 @@ impl Object {
             let app = self.get();
             json!([app["status"]["sync"]["status"], app["status"]["operationState"]["phase"], app["operation"]])
         };
-        until_eq(&format!("the state of {}", self.name), state, json!(["Synced", "Succeeded", null]));
+        self.wait_for(state, json!(["Synced", "Succeeded", null]));
     }
 
     /// Waits until an Application is Synced and Healthy, with no operation.
@@ -228,6 +228,20 @@ impl Object {
             let app = self.get();
             json!([app["status"]["sync"]["status"], app["status"]["health"]["status"], app["operation"]])
         };
-        until_eq(&format!("the state of {}", self.name), state, json!(["Synced", "Healthy", null]));
+        self.wait_for(state, json!(["Synced", "Healthy", null]));
+    }
+
+    /// The controller can take a stale status for the stored one, and then writes none until it is asked again.
+    #[track_caller]
+    fn wait_for(&self, state: impl Fn() -> Value, wanted: Value) {
+        let mut asked = Instant::now();
+        let nudged = || {
+            if asked.elapsed().as_secs() >= 15 {
+                self.poke();
+                asked = Instant::now();
+            }
+            state()
+        };
+        until_eq(&format!("the state of {}", self.name), nudged, wanted);
     }
 }
