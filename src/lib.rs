@@ -1,6 +1,7 @@
 //! Incident-time sync control for Argo CD. `docs/architecture.md` maps the modules.
 
 pub mod argocd;
+pub mod base;
 pub mod cli;
 pub mod cluster;
 pub mod drill;

@@ -10,10 +10,9 @@ use serde_json::Value;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::Login;
-use crate::model::app::App;
-use crate::model::error::{Context, Error, Kind, Result};
-use crate::model::object::{self, Key};
-use crate::model::{json, secrets};
+use crate::base::{Context, Error, Kind, Result, json, secrets};
+use crate::model::argo::App;
+use crate::model::k8s::{Key, object};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// Argo CD gives its own renderers 90 s.

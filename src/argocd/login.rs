@@ -7,8 +7,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
-use crate::model::error::{Context, Error, Result};
-use crate::model::json;
+use crate::base::{Context, Error, Result, json};
 
 /// It has no `Debug` or `Display`, since it holds a token.
 #[derive(Clone)]

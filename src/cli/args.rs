@@ -3,9 +3,9 @@
 use clap::{Args, ValueEnum};
 use jiff::SignedDuration;
 
-use crate::model::duration;
-use crate::ops::commit;
-use crate::ops::locate::Selection;
+use crate::base::duration;
+use crate::ops::evidence::locate::Selection;
+use crate::ops::plan::commit;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -128,5 +128,5 @@ impl Committing {
 
 pub fn length(text: &str) -> Result<SignedDuration, String> {
     duration::parse(text)
-        .map_err(|error| crate::model::text::clean(&error.cause) + "\nhint: " + &error.hint.unwrap_or_default())
+        .map_err(|error| crate::base::text::clean(&error.cause) + "\nhint: " + &error.hint.unwrap_or_default())
 }

@@ -8,11 +8,10 @@ use clap_complete::env::{Bash, EnvCompleter, Fish, Zsh};
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
 
 use super::{Cli, output};
+use crate::base::{Context, Result, text};
 use crate::cluster::connect::Contexts;
 use crate::model::config::Config;
-use crate::model::error::{Context, Result};
-use crate::model::text;
-use crate::ops::locate::{self, Selection};
+use crate::ops::evidence::locate::{self, Selection};
 use crate::ops::session::{Folders, Options, Session};
 
 /// The script sets it when it calls back.

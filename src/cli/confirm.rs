@@ -6,10 +6,9 @@ use serde_json::json;
 
 use super::args::{Committing, Write};
 use super::output;
-use crate::model::error::{Context, Error, Kind, Result};
-use crate::model::plan::Plan;
-use crate::model::verify::Check;
-use crate::ops::apply::{self, Outcome};
+use crate::base::{Context, Error, Kind, Result};
+use crate::model::status::Check;
+use crate::ops::apply::{Outcome, Plan, executor};
 use crate::ops::session::Session;
 use crate::ops::signals::Signals;
 
@@ -83,7 +82,7 @@ fn offers_review(error: &Error) -> Result<bool> {
 }
 
 async fn run(session: &Session, plan: &Plan) -> Result<Outcome> {
-    apply::apply_until(session, plan, Signals::catch()?.any()).await
+    executor::apply_until(session, plan, Signals::catch()?.any()).await
 }
 
 fn agrees(question: &str) -> Result<bool> {
@@ -95,7 +94,7 @@ pub fn ask(question: &str) -> Result<Option<String>> {
     if !std::io::stdin().is_terminal() {
         return Ok(None);
     }
-    std::io::Write::write_all(&mut std::io::stderr(), crate::model::text::clean(question).as_bytes()).ok();
+    std::io::Write::write_all(&mut std::io::stderr(), crate::base::text::clean(question).as_bytes()).ok();
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer).context("cannot read the answer")?;
     Ok(Some(answer.trim().to_owned()))

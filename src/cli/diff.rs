@@ -5,18 +5,19 @@ use serde_json::json;
 
 use super::args::Read;
 use super::output;
-use crate::model::app::App;
+use crate::base::{Error, Result};
+use crate::model::argo::App;
 use crate::model::diff::{Diff, Verdict};
-use crate::model::error::{Error, Result};
-use crate::ops::inspect::{self, At};
+use crate::ops::evidence::inspect::{self, At};
+use crate::ops::evidence::witness::{self, Audience};
+use crate::ops::evidence::{locate, made_scan};
 use crate::ops::session::Session;
-use crate::ops::witness::{self, Audience};
-use crate::ops::{locate, made};
 
 pub async fn run(session: &Session, args: Read) -> Result<u8> {
     let object = locate::app(session, &args.one.app).await?;
     let app = App::read(&object)?;
-    let seen = made::with(session, &app, inspect::inspect(session, &object, At::for_reading(session, &app))).await?;
+    let seen =
+        made_scan::with(session, &app, inspect::inspect(session, &object, At::for_reading(session, &app))).await?;
     let (diff, name) = (&seen.diff, seen.app.name());
     if args.output.json() {
         let mut all = json!(diff);

@@ -2,8 +2,8 @@
 
 use super::args::{Any, Output};
 use super::output;
-use crate::model::error::Result;
-use crate::ops::doctor;
+use crate::base::Result;
+use crate::ops::query::doctor;
 use crate::ops::session::Session;
 
 #[derive(clap::Args)]

@@ -6,11 +6,11 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::args::Write;
 use super::{confirm, output};
+use crate::base::{Context, Error, Result};
 use crate::drill::scenario::{BUILT_IN, Scenario};
 use crate::drill::score::Score;
 use crate::drill::stage::Stage;
 use crate::drill::{self, Player, janitor};
-use crate::model::error::{Context, Error, Result};
 use crate::ops::session::{Folders, Options, Session};
 
 #[derive(clap::Args)]

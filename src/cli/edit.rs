@@ -2,9 +2,11 @@
 
 use super::args::{Committing, Health, One, Write};
 use super::confirm;
-use crate::model::error::Result;
+use crate::base::Result;
+use crate::ops::evidence::locate;
+use crate::ops::plan::edit;
 use crate::ops::session::Session;
-use crate::ops::{edit, editor, locate};
+use crate::ops::state::editor;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,8 +4,8 @@ use jiff::SignedDuration;
 use serde_json::Value;
 
 use super::args::{self, Many, Write};
-use crate::model::error::Result;
-use crate::ops::hold;
+use crate::base::Result;
+use crate::ops::plan::hold;
 use crate::ops::session::Session;
 
 #[derive(clap::Args)]

@@ -2,9 +2,10 @@
 
 use super::args::{Committing, Health, One, Write};
 use super::confirm;
-use crate::model::error::Result;
+use crate::base::Result;
+use crate::ops::evidence::locate;
+use crate::ops::plan::{capture, finish};
 use crate::ops::session::Session;
-use crate::ops::{capture, finish, locate};
 
 #[derive(clap::Args)]
 pub struct Capture {

@@ -4,9 +4,8 @@ use serde_json::json;
 
 use super::args::{Any, Output};
 use super::output;
-use crate::model::error::Result;
-use crate::model::text::count;
-use crate::ops::gate::{self, Gate};
+use crate::base::{Result, count};
+use crate::ops::query::gate::{self, Gate};
 use crate::ops::session::Session;
 
 #[derive(clap::Args)]

@@ -5,15 +5,14 @@ use serde_json::Value;
 
 use super::args::{self, Many, Write};
 use super::{confirm, output};
-use crate::model::app::Automated;
-use crate::model::error::{Kind, Result};
-use crate::model::foreign;
-use crate::model::hold::OnExpiry;
-use crate::model::mode::Wanted;
-use crate::model::plan::Plan;
-use crate::ops::locate::Selection;
+use crate::base::{Kind, Result};
+use crate::model::argo::Automated;
+use crate::model::hold::{OnExpiry, foreign};
+use crate::model::plan::Wanted;
+use crate::ops::apply::Plan;
+use crate::ops::evidence::locate::{self, Selection};
+use crate::ops::plan::{hold, reapply};
 use crate::ops::session::Session;
-use crate::ops::{hold, locate, lost};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -90,7 +89,7 @@ pub async fn carry_out(
         let apps = locate::apps(session, selection).await?;
         let mut plan = plan(session, &apps).await?;
         if reapply {
-            lost::add_steps(session, &mut plan, &apps).await?;
+            reapply::add_steps(session, &mut plan, &apps).await?;
         }
         Ok(plan)
     };

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::args::Filters;
 use super::output;
-use crate::model::duration;
-use crate::model::error::Result;
-use crate::model::row::{Control, Row};
+use crate::base::{Result, duration};
+use crate::model::status::{Control, Row};
+use crate::ops::evidence::locate;
 use crate::ops::session::Session;
-use crate::ops::{fleet, locate};
+use crate::ops::watch::fleet;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Format {

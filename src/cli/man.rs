@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::CommandFactory;
 
 use super::{Cli, output};
-use crate::model::error::{Context, Result};
+use crate::base::{Context, Result};
 
 #[derive(clap::Args)]
 pub struct Args {

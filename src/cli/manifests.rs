@@ -1,7 +1,7 @@
 //! `synchold manifests`
 
 use super::output;
-use crate::model::error::Result;
+use crate::base::Result;
 use crate::ops::session::{Folders, Options};
 use crate::warden::manifests::{self, Part, Values};
 

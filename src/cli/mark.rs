@@ -2,10 +2,11 @@
 
 use super::args::{One, Write};
 use super::confirm;
-use crate::model::decision::Mark;
-use crate::model::error::Result;
+use crate::base::Result;
+use crate::model::hold::Mark;
+use crate::ops::evidence::locate;
+use crate::ops::plan::mark;
 use crate::ops::session::Session;
-use crate::ops::{locate, mark};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -31,9 +31,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::model::error::{Context, Kind, Result};
-use crate::model::journal::Entry;
-use crate::ops::reminders;
+use crate::base::{Context, Kind, Result};
+use crate::model::status::Entry;
+use crate::ops::query::reminders;
 use crate::ops::session::{Options, Session};
 
 /// Pause Argo CD during an incident, get the fix into Git, and put everything back.

@@ -5,8 +5,8 @@ use std::io::Write;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
-use crate::model::text;
-use crate::model::verify::{Check, passed};
+use crate::base::text;
+use crate::model::status::{Check, passed};
 use crate::ops::progress::Progress;
 
 /// A reader that has gone, such as `head`, is no error.

@@ -2,9 +2,10 @@
 
 use super::args::{Many, Write};
 use super::confirm;
-use crate::model::error::{Kind, Result};
+use crate::base::{Kind, Result};
+use crate::ops::evidence::locate;
+use crate::ops::plan::release;
 use crate::ops::session::Session;
-use crate::ops::{locate, release};
 
 #[derive(clap::Args)]
 pub struct Args {

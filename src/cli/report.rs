@@ -5,10 +5,11 @@ use serde_json::json;
 
 use super::args::{self, Output};
 use super::output;
-use crate::model::error::Result;
-use crate::model::{duration, report};
+use crate::base::{Result, duration};
+use crate::model::status::report;
+use crate::ops::evidence::locate;
 use crate::ops::session::Session;
-use crate::ops::{journal, locate};
+use crate::ops::state::journal_store;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,7 +27,7 @@ pub struct Args {
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let (home, _) = locate::argo_namespace(session, None).await?;
-    let journal::Journal { mut entries, gaps } = journal::read(session, &home).await;
+    let journal_store::Journal { mut entries, gaps } = journal_store::read(session, &home).await;
     let now = session.now();
     entries.retain(|entry| {
         now.duration_since(entry.at) <= args.since

@@ -2,11 +2,10 @@
 
 use super::args::{Committing, One, Write};
 use super::{confirm, output};
-use crate::model::duration::ago;
-use crate::model::error::{Error, Result};
-use crate::model::text::short_sha;
+use crate::base::{Error, Result, ago, short_sha};
+use crate::ops::evidence::locate;
+use crate::ops::plan::revert;
 use crate::ops::session::Session;
-use crate::ops::{locate, revert};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,19 +5,18 @@ use serde_json::json;
 
 use super::args::Read;
 use super::{list, output};
-use crate::model::app::App;
-use crate::model::error::Result;
-use crate::model::runbook::Stage;
-use crate::model::text::short_revisions;
-use crate::model::{duration, explain, ledger, operation};
+use crate::base::{Result, duration, short_revisions};
+use crate::model::argo::{App, operation};
+use crate::model::status::{Stage, explain, ledger};
+use crate::ops::evidence::locate;
+use crate::ops::query::situation::{self, Situation};
 use crate::ops::session::Session;
-use crate::ops::situation::{self, Situation};
-use crate::ops::{locate, sync};
 
 pub async fn run(session: &Session, args: Read) -> Result<u8> {
     let object = locate::app(session, &args.one.app).await?;
     let app = &App::read(&object)?;
-    let (situation, windows) = tokio::join!(situation::read(session, &object), sync::windows(session, app));
+    let (situation, windows) =
+        tokio::join!(situation::read(session, &object), crate::ops::evidence::windows::windows(session, app));
     let (situation, now) = (situation?, session.now());
     let windows = match windows.map(|windows| explain::windows(&windows)) {
         Ok(windows) => windows.map(|windows| [vec![windows.sentence], windows.each].concat()).unwrap_or_default(),

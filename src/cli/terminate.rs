@@ -2,9 +2,10 @@
 
 use super::args::{One, Write};
 use super::confirm;
-use crate::model::error::Result;
+use crate::base::Result;
+use crate::ops::evidence::locate;
+use crate::ops::plan::terminate;
 use crate::ops::session::Session;
-use crate::ops::{locate, terminate};
 
 #[derive(clap::Args)]
 pub struct Args {

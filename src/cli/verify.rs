@@ -2,10 +2,11 @@
 
 use super::args::{Health, Read};
 use super::output;
-use crate::model::error::Result;
+use crate::base::Result;
+use crate::ops::evidence::locate;
+use crate::ops::plan::verify;
 use crate::ops::session::Session;
 use crate::ops::signals::Signals;
-use crate::ops::{locate, verify};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,13 +3,12 @@
 use std::net::SocketAddr;
 
 use super::output;
-use crate::model::app::App;
-use crate::model::duration::stamp;
-use crate::model::error::{Context, Result};
-use crate::ops::keeper::Briefing;
-use crate::ops::locate::{self, Selection};
+use crate::base::{Context, Result, stamp};
+use crate::model::argo::App;
+use crate::ops::evidence::locate::{self, Selection};
 use crate::ops::session::Session;
 use crate::ops::signals::Signals;
+use crate::ops::state::local_warden::Briefing;
 use crate::warden::{self, Settings};
 
 #[derive(clap::Args)]

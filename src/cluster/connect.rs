@@ -6,7 +6,7 @@ use std::time::Duration;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
 use super::{Cluster, transport};
-use crate::model::error::{Context, Error, Result, chain};
+use crate::base::{Context, Error, Result, chain};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 

@@ -10,10 +10,8 @@ use serde_json::Value;
 
 use super::request::{Call, JSON};
 use super::{Cluster, Target};
-use crate::model::error::{Error, Kind, Result};
-use crate::model::json;
-use crate::model::object::Key;
-use crate::model::schema::Schema;
+use crate::base::{Error, Kind, Result, json};
+use crate::model::k8s::{Key, Schema};
 
 const DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
 /// As long as kubectl keeps its own. A kind that is missing, or an object that is, is asked about afresh.

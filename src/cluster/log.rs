@@ -6,7 +6,7 @@ use http_body_util::BodyExt;
 
 use super::request::Call;
 use super::{Cluster, Target};
-use crate::model::error::Result;
+use crate::base::Result;
 
 impl Cluster {
     /// The query of `pod` has the log's options.

@@ -8,10 +8,9 @@ use serde_json::{Value, json};
 use super::request::Call;
 use super::stream::Item;
 use super::{Cluster, Target};
-use crate::model::app::Meta;
-use crate::model::error::{Error, Kind, Result};
-use crate::model::json;
-use crate::model::row::Row;
+use crate::base::{Error, Kind, Result, json};
+use crate::model::argo::Meta;
+use crate::model::status::Row;
 
 const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
 const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";

@@ -9,8 +9,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Cluster, connect};
-use crate::model::error::{Context, Error, Kind, Result, chain};
-use crate::model::object::{ARGO_GROUP, AppId, Node, NodeKind};
+use crate::base::{Context, Error, Kind, Result, chain};
+use crate::model::k8s::{ARGO_GROUP, AppId, Node, NodeKind};
 
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 const BODY_TIMEOUT: Duration = Duration::from_secs(120);

@@ -14,8 +14,8 @@ use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use super::Cluster;
 use super::request::Call;
-use crate::model::app::App;
-use crate::model::error::{Error, Result};
+use crate::base::{Error, Result};
+use crate::model::argo::App;
 
 /// Items pass between threads this many at a time.
 const BATCH: usize = 64;

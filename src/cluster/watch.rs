@@ -12,9 +12,8 @@ use tokio::time::{Instant, sleep_until, timeout};
 use super::request::Call;
 use super::stream::Item;
 use super::{Cluster, Target};
-use crate::model::app::App;
-use crate::model::error::{Context, Error, Kind, Result};
-use crate::model::json;
+use crate::base::{Context, Error, Kind, Result, json};
+use crate::model::argo::App;
 
 /// The server ends each watch after this long. A connection that outlasts it has died without a word.
 const LIFETIME: Duration = Duration::from_secs(60);

@@ -6,8 +6,7 @@ use serde_json::Value;
 
 use super::request::Call;
 use super::{Cluster, Target};
-use crate::model::error::{Kind, Result};
-use crate::model::json;
+use crate::base::{Kind, Result, json};
 
 /// An Application has no status subresource, so its controller causes conflicts all the time.
 const CONFLICTS: u64 = 40;

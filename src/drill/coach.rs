@@ -9,7 +9,7 @@ use super::referee::Referee;
 use super::scenario::{Move, Scenario};
 use super::score::Score;
 use super::stage::Stage;
-use crate::model::error::Result;
+use crate::base::Result;
 use crate::tui::{self, Companion};
 
 const LOOK: Duration = Duration::from_millis(400);

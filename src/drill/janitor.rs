@@ -5,9 +5,9 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use super::stage::Names;
-use crate::model::error::{Context, Result};
+use crate::base::{Context, Result};
 use crate::ops::session::Session;
-use crate::ops::{keeper, store};
+use crate::ops::state::{local_warden, store};
 
 const SUFFIX: &str = ".drill";
 
@@ -22,7 +22,7 @@ pub fn hire(session: &Session, names: &Names) -> Result<Note> {
     let (name, doing) = (format!("{}{SUFFIX}", names.app), "cannot note what the drill makes");
     let mut file = store::open(session, &name)?;
     file.lock().and_then(|()| file.write_all(serde_json::json!(names).to_string().as_bytes())).context(doing)?;
-    keeper::detach(session, ["drill".into(), "--clean".into(), format!("--after={name}")])?;
+    local_warden::detach(session, ["drill".into(), "--clean".into(), format!("--after={name}")])?;
     Ok(Note { path: store::folder(session)?.join(name), _lock: file })
 }
 

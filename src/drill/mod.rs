@@ -15,8 +15,7 @@ use self::referee::Referee;
 use self::scenario::Scenario;
 use self::score::Score;
 use self::stage::Stage;
-use crate::model::error::{Context, Error, Result};
-use crate::model::text;
+use crate::base::{Context, Error, Result, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Player {

@@ -6,12 +6,13 @@ use serde_json::Value;
 
 use super::scenario::{Move, Scenario, State, check_manifests};
 use super::stage::Stage;
-use crate::model::app::App;
-use crate::model::error::{Error, Result};
-use crate::model::plan::Plan;
-use crate::model::{operation, pick, verify};
-use crate::ops::inspect::{self, At};
-use crate::ops::{self, apply, capture, edit, finish, hold, release, revert, sync};
+use crate::base::{Error, Result};
+use crate::model::argo::{App, operation};
+use crate::model::k8s::pick;
+use crate::model::status::checks;
+use crate::ops::apply::{Plan, executor};
+use crate::ops::evidence::inspect::{self, At};
+use crate::ops::plan::{capture, edit, finish, hold, release, revert, sync};
 
 /// A real cluster has an image to pull.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -35,7 +36,10 @@ impl Stage {
                 .await
             }
             Move::Patch { resource, field, value } => self.patch(resource.as_deref(), &field, &value).await,
-            Move::Refresh {} => self.carry_out(sync::plan_refresh(session, &self.object().await?, false).await?).await,
+            Move::Refresh {} => {
+                self.carry_out(crate::ops::plan::auto_sync::plan_refresh(session, &self.object().await?, false).await?)
+                    .await
+            }
             Move::GitDown {} => self.take_git_down(true),
             Move::GitUp {} => self.take_git_down(false),
             Move::Skip { time } => {
@@ -44,10 +48,12 @@ impl Stage {
             }
             Move::Until { state } => self.until(&format!("{state:?}"), |app| is_in(app, state, session.now())).await,
             Move::Verify {} => {
-                let checks = ops::verify::verify(session, &self.object().await?, false, std::future::pending()).await?;
-                verify::passed(&checks)
+                let checks =
+                    crate::ops::plan::verify::verify(session, &self.object().await?, false, std::future::pending())
+                        .await?;
+                checks::passed(&checks)
                     .then_some(())
-                    .ok_or_else(|| Error::refused("verify failed").details(checks.iter().map(verify::Check::line)))
+                    .ok_or_else(|| Error::refused("verify failed").details(checks.iter().map(checks::Check::line)))
             }
             Move::Refused { attempt } => match Box::pin(self.play(scenario, &attempt)).await {
                 Ok(()) => Err(Error::refused(format!("this should have been refused: {}", attempt.describe()))),
@@ -70,7 +76,7 @@ impl Stage {
                 sync::plan(session, object, &sync::Request { discard, ..Default::default() }).await
             }
             Move::Release { discard } => release::plan(session, objects, discard).await,
-            Move::Terminate {} => crate::ops::terminate::plan(session, object),
+            Move::Terminate {} => crate::ops::plan::terminate::plan(session, object),
             Move::Set { resource, field, value } => {
                 let place = edit::Place { resource, ..Default::default() };
                 edit::plan_settings(session, object, &place, &[format!("{field}={value}")], &Default::default()).await
@@ -86,7 +92,7 @@ impl Stage {
     }
 
     async fn carry_out(&self, plan: Plan) -> Result<()> {
-        apply::apply(&self.session, &plan).await.map(drop)
+        executor::apply(&self.session, &plan).await.map(drop)
     }
 
     async fn teammate_commits(
@@ -119,7 +125,8 @@ impl Stage {
     async fn patch(&self, resource: Option<&str>, field: &str, value: &str) -> Result<()> {
         let cluster = &self.session.cluster;
         let live = inspect::inspect(&self.session, &self.object().await?, At::Offline).await?.live.objects;
-        let live = live.into_iter().map(|(key, object)| (key, crate::model::normal::declared(&object))).collect();
+        let live =
+            live.into_iter().map(|(key, object)| (key, crate::model::diff::normalize::declared(&object))).collect();
         let (key, path) = pick::field(&live, resource, field)?;
         let set = |object: &mut Value| {
             path.set(object, Some(&pick::value(path.get(object), &path, value)), None);

@@ -7,12 +7,14 @@ use jiff::Timestamp;
 use super::scenario::{Scenario, State};
 use super::score::{Facts, Score};
 use super::stage::Stage;
-use crate::model::app::App;
-use crate::model::error::Result;
-use crate::model::journal::{Entry, Event};
-use crate::ops::inspect::{self, At};
-use crate::ops::locate::Selection;
-use crate::ops::{gate, journal, lost};
+use crate::base::Result;
+use crate::model::argo::App;
+use crate::model::status::{Entry, Event};
+use crate::ops::evidence::inspect::{self, At};
+use crate::ops::evidence::locate::Selection;
+use crate::ops::plan::reapply;
+use crate::ops::query::gate;
+use crate::ops::state::journal_store;
 
 pub struct Referee<'a> {
     stage: &'a Stage,
@@ -35,8 +37,10 @@ impl<'a> Referee<'a> {
         for step in &scenario.setup {
             stage.play(scenario, step).await.map_err(|error| error.about("the setup failed"))?;
         }
-        let (app, earlier) =
-            (App::read(&stage.object().await?)?, journal::read(&stage.session, &stage.names.home).await.entries.len());
+        let (app, earlier) = (
+            App::read(&stage.object().await?)?,
+            journal_store::read(&stage.session, &stage.names.home).await.entries.len(),
+        );
         let self_heals =
             BTreeSet::from([app.last_self_heal().and_then(|heal| heal.started_at).unwrap_or(Timestamp::MIN)]);
         let (started, was_well, uids) = (stage.session.now(), is_well(&app), uids(stage).await?);
@@ -61,9 +65,13 @@ impl<'a> Referee<'a> {
     /// Takes in what has happened, and plays the moves that it triggers. Says whether it may be solved.
     pub async fn observe(&mut self) -> Result<bool> {
         let (stage, app) = (self.stage, App::read(&self.stage.object().await?)?);
-        self.entries =
-            journal::read(&stage.session, &stage.names.home).await.entries.into_iter().skip(self.earlier).collect();
-        if !app.heals_right_after_sync() || !lost::from_replica_sets(&stage.session, &app).await.is_empty() {
+        self.entries = journal_store::read(&stage.session, &stage.names.home)
+            .await
+            .entries
+            .into_iter()
+            .skip(self.earlier)
+            .collect();
+        if !app.heals_right_after_sync() || !reapply::from_replica_sets(&stage.session, &app).await.is_empty() {
             self.self_heals.extend(app.last_self_heal().and_then(|heal| heal.started_at));
         }
         // A fix that did not last mitigated nothing.
@@ -120,5 +128,5 @@ fn is_well(app: &App) -> bool {
 /// By `Kind/name`.
 async fn uids(stage: &Stage) -> Result<BTreeMap<String, String>> {
     let live = inspect::inspect(&stage.session, &stage.object().await?, At::Offline).await?.live.objects;
-    Ok(live.iter().map(|(key, object)| (key.to_string(), crate::model::object::uid(object).to_owned())).collect())
+    Ok(live.iter().map(|(key, object)| (key.to_string(), crate::model::k8s::object::uid(object).to_owned())).collect())
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::model::app::Automated;
+use crate::base::{Context, Error, Result};
+use crate::model::argo::Automated;
 use crate::model::config::{at_offset, length, read_toml};
-use crate::model::error::{Context, Error, Result};
-use crate::model::foreign;
-use crate::model::journal::Event;
-use crate::model::mode::Wanted;
+use crate::model::hold::foreign;
+use crate::model::plan::Wanted;
+use crate::model::status::Event;
 
 macro_rules! built_in {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../scenarios/", $name, ".toml")))),*] };

@@ -4,14 +4,10 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::scenario::Scenario;
-use crate::model::app::App;
+use crate::base::{Error, brief, count};
+use crate::model::argo::App;
 use crate::model::diff::{Diff, Verdict};
-use crate::model::duration::brief;
-use crate::model::error::Error;
-use crate::model::journal::{Entry, Event};
-use crate::model::report::table;
-use crate::model::text::count;
-use crate::model::verify::{self, Check, Outcome};
+use crate::model::status::{Check, Entry, Event, Outcome, checks, table};
 
 const SLOW_MITIGATION: SignedDuration = SignedDuration::from_mins(5);
 const SLOW_COMMIT: SignedDuration = SignedDuration::from_mins(15);
@@ -153,7 +149,7 @@ impl Score {
         Self {
             scenario: scenario.name.clone(),
             title: scenario.title.clone(),
-            passed: verify::passed(&checks),
+            passed: checks::passed(&checks),
             seconds: after(facts.ended).as_secs(),
             seconds_to_mitigate: mitigated.map(|time| time.as_secs()),
             seconds_to_commit: committed.map(|time| time.as_secs()),
@@ -215,7 +211,7 @@ impl Score {
             table(&["to take away"], advice),
             table(&["after", "what"], journal),
         ];
-        [format!("# {}", crate::model::report::literal(&self.heading()))]
+        [format!("# {}", crate::model::status::report::literal(&self.heading()))]
             .into_iter()
             .chain(tables.into_iter().flat_map(|table| [String::new()].into_iter().chain(table)))
             .collect()

@@ -8,12 +8,11 @@ use tempfile::TempDir;
 
 use super::sandbox::{self, Sandbox};
 use super::scenario::{Owner, Scenario};
+use crate::base::{Context, Error, Result, has_password};
 use crate::cluster::{Target, absent_is_none};
-use crate::model::error::{Context, Error, Result};
-use crate::model::object::AppId;
-use crate::model::plan::FileEdit;
-use crate::model::text::has_password;
-use crate::ops::locate;
+use crate::model::k8s::AppId;
+use crate::ops::apply::FileEdit;
+use crate::ops::evidence::locate;
 use crate::ops::session::{Folders, Options, Session};
 
 const LABEL: &str = "synchold.dev/drill";
@@ -77,7 +76,7 @@ impl Names {
                 .cluster
                 .find(&target)
                 .await?
-                .is_some_and(|object| crate::model::object::label(&object, LABEL) == Some(&self.app))
+                .is_some_and(|object| crate::model::k8s::object::label(&object, LABEL) == Some(&self.app))
             {
                 // Argo CD's finalizer never runs under skip-reconcile, and deleting the namespace does its work.
                 absent_is_none(session.cluster.patch(&target, &json!({"metadata": {"finalizers": null}})).await)?;

@@ -8,8 +8,8 @@ use git2::build::TreeUpdateBuilder;
 use super::Repo;
 use super::repo::{TRANSFER_TIMEOUT, find};
 use super::run::CANNOT;
-use crate::model::error::{Context, Error, Kind, Result};
-use crate::model::plan::FileEdit;
+use crate::base::{Context, Error, Kind, Result};
+use crate::ops::apply::FileEdit;
 
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(60);
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::process::Command;
 
-use crate::model::text::hide_passwords;
+use crate::base::hide_passwords;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 

@@ -6,8 +6,7 @@ use jiff::Timestamp;
 use super::Repo;
 use super::repo::find;
 use super::tree::SYMLINK;
-use crate::model::error::{Context, Error, Result};
-use crate::model::text::short_sha;
+use crate::base::{Context, Error, Result, short_sha};
 
 /// Paths, each with its content unless it is deleted.
 type Files = Vec<(String, Option<Vec<u8>>)>;

@@ -10,8 +10,7 @@ use tokio::sync::{Mutex, OnceCell};
 
 use super::run::CANNOT;
 use super::{Git, Tree};
-use crate::model::error::{Context, Error, Result};
-use crate::model::text::{is_sha, short_sha};
+use crate::base::{Context, Error, Result, is_sha, short_sha};
 
 const ASK_TIMEOUT: Duration = Duration::from_secs(15);
 pub(super) const TRANSFER_TIMEOUT: Duration = Duration::from_secs(300);
@@ -166,7 +165,7 @@ impl Repo {
         let doing = format!("{CANNOT} fetch {} from {}", short_sha(commit), self.url);
         let mut outcome = Ok(String::new());
         for specs in [&exact[..], &everything[..]] {
-            if !self.has(commit) && !matches!(&outcome, Err(Error { kind: crate::model::error::Kind::Unavailable, .. }))
+            if !self.has(commit) && !matches!(&outcome, Err(Error { kind: crate::base::error::Kind::Unavailable, .. }))
             {
                 let mut args = vec![
                     "fetch",

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::process::Command;
 
-use crate::model::error::{Error, Kind, Result};
+use crate::base::{Error, Kind, Result};
 
 /// Set when synchold runs inside a Git hook or alias; they would point `git` at the user's own checkout.
 const CHECKOUT_VARIABLES: [&str; 5] =

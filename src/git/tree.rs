@@ -8,8 +8,7 @@ use git2::build::TreeUpdateBuilder;
 use git2::{FileMode, ObjectType, Oid, Repository, TreeWalkResult};
 
 use super::Repo;
-use crate::model::error::{Context, Error, Result};
-use crate::model::text::is_within;
+use crate::base::{Context, Error, Result, is_within};
 
 pub(super) const SYMLINK: i32 = 0o120_000;
 const SUBMODULE: i32 = 0o160_000;

@@ -4,14 +4,12 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::app::App;
+use super::argo::{App, operation};
 use super::diff::Change;
-use super::error::{Context, Error, Result};
-use super::guard::{self, Guards};
-use super::hold::Hold;
-use super::object::{self, AppId, Key, NodeKind, Objects, REFRESH, SET_REFRESH};
-use super::plan::{Commit, Plan, Step, Sync};
-use super::{decision, json, json_patch, operation, pause, text};
+use super::hold::{Guards, Hold, decision, guard, pause};
+use super::k8s::{AppId, Key, NodeKind, Objects, REFRESH, SET_REFRESH, object};
+use crate::base::{Context, Error, Result, json, json_patch, text};
+use crate::ops::apply::{Commit, Plan, Step, Sync};
 
 /// Stands in a patch for the commit that an earlier command makes.
 const PUSHED: &str = "SYNCHOLD_PUSHED_COMMIT";

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use jiff::SignedDuration;
 use serde::{Deserialize, Deserializer};
 
-use super::duration;
-use super::error::{Error, Result};
+use crate::base::{Error, Result, duration};
 
 /// It has no `Debug`: a webhook's URL is a credential.
 #[derive(Clone, Deserialize)]

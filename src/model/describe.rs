@@ -1,10 +1,9 @@
 //! A Plan in words.
 
-use super::duration::{self, stamp};
 use super::hold::Mode;
-use super::object::NodeKind;
-use super::plan::{Plan, Step};
-use super::text::{count, short_revisions};
+use super::k8s::NodeKind;
+use crate::base::{count, duration, short_revisions, stamp};
+use crate::ops::apply::{Plan, Step};
 
 /// How a line of a Plan is to be shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,20 +3,18 @@
 use jiff::SignedDuration;
 use serde_json::{Value, json};
 
-use super::apply::Run;
-use super::hold::not_held;
-use super::owners::Owners;
-use super::refresh::{self, Asked};
-use super::{each, lock, restore, running, twins};
+use super::apply::{Run, Step, running};
+use super::evidence::owners::Owners;
+use super::evidence::refresh::{self, Asked};
+use super::evidence::{lock, twins};
+use super::plan::hold::not_held;
+use super::restore;
+use crate::base::{Error, Kind, Result, duration, each};
 use crate::cluster::Target;
-use crate::model::app::App;
-use crate::model::error::{Error, Kind, Result};
-use crate::model::hold::{Hold, Mode, Waiting};
-use crate::model::journal::Event;
-use crate::model::object::{AppId, Node, NodeKind};
-use crate::model::plan::Step;
-use crate::model::refresh::{request_of_set, set_has_failed, set_owes_answer};
-use crate::model::{duration, guard, operation, pause};
+use crate::model::argo::{App, operation, request_of_set, set_has_failed, set_owes_answer};
+use crate::model::hold::{Hold, Mode, Waiting, guard, pause};
+use crate::model::k8s::{AppId, Node, NodeKind};
+use crate::model::status::Event;
 
 const SHORT_TIMER: SignedDuration = SignedDuration::from_secs(8);
 

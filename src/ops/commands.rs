@@ -1,14 +1,14 @@
 //! Reading what a Plan's equivalent commands are worked out from.
 
-use super::each;
-use super::live::Destination;
+use super::apply::{Plan, Step};
+use super::evidence::destination::Destination;
 use super::session::Session;
-use crate::model::app::App;
+use crate::base::{Result, each};
+use crate::model::argo::App;
 use crate::model::commands::{Commands, Ground};
-use crate::model::error::Result;
-use crate::model::object::{Key, Node};
-use crate::model::plan::{Plan, Step};
-use crate::model::{guard, survey};
+use crate::model::diff::app_diff;
+use crate::model::hold::guard;
+use crate::model::k8s::{Key, Node};
 
 /// Call it as soon as the Plan is made, and before it is applied.
 pub async fn of(session: &Session, plan: &Plan) -> Result<Commands> {
@@ -31,7 +31,7 @@ pub async fn of(session: &Session, plan: &Plan) -> Result<Commands> {
                 let Some(app) = ground.objects.get(&id.node().key()).map(App::read).transpose()? else { continue };
                 let Ok(Destination::Kube(there)) = Destination::of(session, &app).await else { continue };
                 ground.destinations.insert(id.clone(), there.context.to_string());
-                let mut edited = survey::resources(&app, &Default::default());
+                let mut edited = app_diff::resources(&app, &Default::default());
                 edited.retain(|key: &Key, _| !key.is_secret() && edits.iter().any(|edit| edit.resource == *key));
                 let live = Destination::Kube(there).read(&edited).await;
                 ground.objects.extend(live.objects.into_iter().map(|(key, object)| (key, (*object).clone())));

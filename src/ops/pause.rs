@@ -2,18 +2,14 @@
 
 use serde_json::Value;
 
-use super::apply::Run;
-use super::hold::{already_held, not_held};
-use super::refresh::Asked;
+use super::apply::{Run, Step};
+use super::evidence::refresh::Asked;
+use super::plan::hold::{already_held, not_held};
+use crate::base::{Error, Kind, Result};
 use crate::cluster::Target;
-use crate::model::error::{Error, Kind, Result};
-use crate::model::foreign::Adoption;
-use crate::model::guard::{self, Entry};
-use crate::model::hold::{Hold, Waiting};
-use crate::model::object::{self, AppId, Node, NodeKind};
-use crate::model::pause::{self, Switch};
-use crate::model::plan::Step;
-use crate::model::{operation, refresh};
+use crate::model::argo::{operation, refresh_request};
+use crate::model::hold::{Adoption, Entry, Hold, Switch, Waiting, guard, pause};
+use crate::model::k8s::{AppId, Node, NodeKind, object};
 
 /// `edit` says whether Argo CD has to acknowledge it. The request for that goes in the same patch.
 async fn write(
@@ -27,13 +23,13 @@ async fn write(
     loop {
         let mut deferred = false;
         let written = run.write(target, object, |object| {
-            deferred = refresh::would_erase_annotations(object);
+            deferred = refresh_request::would_erase_annotations(object);
             // After a lost reply the work is found done, and still has to be acknowledged.
             if !deferred && edit(object)? {
-                (asks, shared) = (true, refresh::is_pending(object));
+                (asks, shared) = (true, refresh_request::is_pending(object));
                 match node.kind {
-                    NodeKind::Application => refresh::request(object, false),
-                    NodeKind::ApplicationSet => refresh::request_of_set(object),
+                    NodeKind::Application => refresh_request::request(object, false),
+                    NodeKind::ApplicationSet => refresh_request::request_of_set(object),
                 }
             }
             Ok(())
@@ -44,7 +40,7 @@ async fn write(
             return Ok(());
         }
         let what = format!("the end of a refresh of {node}, which would erase the hold's record");
-        let safe = cluster.until(target, object, |object| !refresh::would_erase_annotations(object));
+        let safe = cluster.until(target, object, |object| !refresh_request::would_erase_annotations(object));
         object = (run.session.patiently(&what, run.deadline, safe).await).map_err(|error| match error.kind {
             Kind::Unanswered => Error { kind: Kind::Refused, ..error },
             _ => error,
@@ -113,7 +109,7 @@ pub async fn leave_skip(run: &Run<'_>, app: &AppId) -> Result<()> {
     let mut parked = None;
     let lift = |object: &mut Value| {
         if let Some(mut hold) = Hold::of(object)?.filter(Hold::sets_skip) {
-            parked = crate::model::app::App::read(object)?.operation.map(|asked| asked.trigger());
+            parked = crate::model::argo::app::App::read(object)?.operation.map(|asked| asked.trigger());
             pause::unskip(object, &mut hold);
             hold.write(object);
         }

@@ -5,8 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::session::Session;
-use crate::model::duration::brief;
-use crate::model::error::{Error, Kind, Result};
+use crate::base::{Error, Kind, Result, brief};
 
 /// A shorter wait is not worth a line.
 const QUIET: Duration = Duration::from_secs(1);
@@ -28,7 +27,7 @@ impl Session {
     }
 
     /// Awaits `work`, which ends when `what` has come. At the deadline it fails with [`Kind::Unanswered`].
-    pub(super) async fn patiently<T>(
+    pub async fn patiently<T>(
         &self,
         what: &str,
         deadline: Instant,

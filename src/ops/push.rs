@@ -2,21 +2,22 @@
 
 use std::time::Duration;
 
-use super::apply::Run;
-use super::commit::{commit_of, no_git, with_files};
-use super::inspect::{self, At, Inspection};
+use super::apply::{Commit, Run, Verb};
+use super::evidence::inspect::{self, At, Inspection};
+use super::evidence::manifests;
+use super::pause;
+use super::plan::capture;
+use super::plan::commit::{commit_of, no_git, with_files};
 use super::session::Session;
-use super::{capture, manifests, pause, store};
+use super::state::store;
+use crate::base::{Error, Kind, Result, short_sha, text};
 use crate::git::Repo;
 use crate::git::forge::{self, Opened};
-use crate::model::app::App;
+use crate::model::argo::App;
 use crate::model::diff::Change;
-use crate::model::error::{Error, Kind, Result};
 use crate::model::hold::{Hold, Pushed};
-use crate::model::journal::Event;
-use crate::model::object::AppId;
-use crate::model::plan::{Commit, Verb};
-use crate::model::text::{self, short_sha};
+use crate::model::k8s::AppId;
+use crate::model::status::Event;
 use crate::source::proposal;
 
 /// How often a push is tried again when someone else pushed first.
@@ -24,7 +25,7 @@ const RACES: usize = 3;
 const MERGE_POLL: Duration = Duration::from_secs(3);
 const LONGEST_REVIEW: Duration = Duration::from_secs(3600);
 
-pub(super) async fn push(run: &Run<'_>, app: &AppId, planned: &Commit) -> Result<()> {
+pub async fn push(run: &Run<'_>, app: &AppId, planned: &Commit) -> Result<()> {
     let session = run.session;
     let repo = session.git.repo(&planned.repo)?;
     let (mut commit, mut races) = (planned.clone(), 0);
@@ -162,7 +163,7 @@ async fn rebase(session: &Session, app: &AppId, stale: &Commit) -> Result<Commit
 }
 
 /// `known` is the pull request of an earlier run. Otherwise it is this run's.
-pub(super) async fn await_merge(run: &Run<'_>, app: &AppId, source: usize, known: Option<&str>) -> Result<()> {
+pub async fn await_merge(run: &Run<'_>, app: &AppId, source: usize, known: Option<&str>) -> Result<()> {
     let session = run.session;
     let commit = known.map(str::to_owned).or(run.outcome().commit.clone()).unwrap_or_default();
     let (deadline, mut last) = (tokio::time::Instant::now() + LONGEST_REVIEW, None);

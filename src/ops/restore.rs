@@ -5,24 +5,20 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::apply::Run;
-use super::inspect::{self, At, Inspection};
-use super::{each, refresh, running};
+use super::apply::{Condition, Run, Step, Verb, running};
+use super::evidence::inspect::{self, At, Inspection};
+use super::evidence::refresh;
+use crate::base::{Error, Kind, Result, each, short_revisions};
 use crate::cluster::{Target, absent_is_none};
-use crate::model::error::{Error, Kind, Result};
-use crate::model::foreign::Adoption;
-use crate::model::guard::{self, Guards};
-use crate::model::hold::Hold;
-use crate::model::journal::Event;
-use crate::model::object::{AppId, Node, NodeKind};
-use crate::model::plan::{Condition, Step, Verb};
-use crate::model::text::short_revisions;
-use crate::model::{operation, pause, runbook};
+use crate::model::argo::operation;
+use crate::model::hold::{Adoption, Guards, Hold, guard, pause};
+use crate::model::k8s::{AppId, Node, NodeKind};
+use crate::model::status::{Event, runbook};
 
 /// How long the clearing up after a failure waits for a parent's sync.
 const BRIEFLY: Duration = Duration::from_secs(10);
 
-pub(super) async fn restore(run: &Run<'_>, app: &AppId, id: &str, condition: &Condition) -> Result<()> {
+pub async fn restore(run: &Run<'_>, app: &AppId, id: &str, condition: &Condition) -> Result<()> {
     let session = run.session;
     let object = session.cluster.get(&app.into()).await?;
     let Some(hold) = Hold::of(&object)?.filter(|hold| hold.id == id) else { return Ok(()) };
@@ -104,7 +100,7 @@ async fn undo(run: &Run<'_>, app: &AppId, id: &str, give_back: Option<&Adoption>
     Ok(())
 }
 
-pub(super) async fn unguard(run: &Run<'_>, owner: &Node, ids: &[String], deadline: Instant) -> Result<()> {
+pub async fn unguard(run: &Run<'_>, owner: &Node, ids: &[String], deadline: Instant) -> Result<()> {
     let remove = |object: &mut Value| guard::remove(object, |entry| ids.contains(&entry.id));
     let (cluster, target) = (&run.session.cluster, Target::from(owner));
     let Some(before) = cluster.find(&target).await? else { return Ok(()) };
@@ -126,7 +122,7 @@ pub(super) async fn unguard(run: &Run<'_>, owner: &Node, ids: &[String], deadlin
 }
 
 /// What is left of the Plan's holds and guards.
-pub(super) async fn read_back(run: &Run<'_>) -> Result<Vec<String>> {
+pub async fn read_back(run: &Run<'_>) -> Result<Vec<String>> {
     let unguarded = run.plan.steps.iter().filter_map(|step| match step {
         Step::Unguard { owner, .. } => Some(owner.clone()),
         _ => None,
@@ -159,7 +155,7 @@ pub(super) async fn read_back(run: &Run<'_>) -> Result<Vec<String>> {
 }
 
 /// Undoes whatever a failed hold has written, and says how that went.
-pub(super) async fn take_back(run: &Run<'_>, error: Error) -> Error {
+pub async fn take_back(run: &Run<'_>, error: Error) -> Error {
     let deadline = Instant::now() + BRIEFLY;
     let undo_all = async || {
         for step in run.plan.steps.iter().rev() {
@@ -196,7 +192,7 @@ pub(super) async fn take_back(run: &Run<'_>, error: Error) -> Error {
 }
 
 /// A release that has stopped after restoring an Application still takes that one's guards off.
-pub(super) async fn complete(run: &Run<'_>, error: Error) -> Error {
+pub async fn complete(run: &Run<'_>, error: Error) -> Error {
     let noted = run.outcome().noted.clone();
     let released = noted.iter().filter(|(entry, _)| entry.event == Event::Released);
     let released: Vec<&String> = released.filter_map(|(entry, _)| Some(&entry.hold.as_ref()?.id)).collect();

@@ -9,16 +9,16 @@ use etcetera::base_strategy::Xdg;
 use jiff::Timestamp;
 use tokio::sync::Mutex;
 
-use super::ask::Answered;
-use super::manifests::Rendered;
+use super::evidence::ask::Answered;
+use super::evidence::manifests::Rendered;
 use super::progress::Progress;
 use crate::argocd::{Api, Login};
+use crate::base::{Context, Error, Result};
 use crate::cluster::Cluster;
 use crate::cluster::connect::Contexts;
 use crate::git::Git;
 use crate::model::config::{Config, read_toml};
-use crate::model::error::{Context, Error, Result};
-use crate::model::object::AppId;
+use crate::model::k8s::AppId;
 
 /// What the command line chose.
 #[derive(Clone, Debug, Default)]
@@ -58,14 +58,14 @@ pub struct Session {
     pub options: Options,
     pub config: Arc<Config>,
     pub folders: Folders,
-    pub(super) contexts: Arc<Contexts>,
+    pub contexts: Arc<Contexts>,
     /// An error here is reported when the API is wanted: nothing depends on it.
-    pub(super) argo: Result<Option<Arc<Api>>>,
+    pub argo: Result<Option<Arc<Api>>>,
     listener: Arc<dyn Fn(Progress) + Send + Sync>,
-    pub(super) rendered: Arc<Rendered>,
-    pub(super) answered: Arc<Answered>,
+    pub rendered: Arc<Rendered>,
+    pub answered: Arc<Answered>,
     /// The destinations' kube contexts, opened once each.
-    pub(super) destinations: Arc<Mutex<HashMap<String, Cluster>>>,
+    pub destinations: Arc<Mutex<HashMap<String, Cluster>>>,
 }
 
 impl Folders {
@@ -145,7 +145,7 @@ impl Session {
     }
 
     /// For one look at many Applications: those on the same branch share the Git server's answer.
-    pub(super) fn asking_git_once(&self) -> Self {
+    pub fn asking_git_once(&self) -> Self {
         let mut session = self.clone();
         session.git.heads = Some(Default::default());
         session
@@ -155,7 +155,7 @@ impl Session {
         Self { listener: Arc::new(listener), ..self.clone() }
     }
 
-    pub(super) fn tell(&self, progress: Progress) {
+    pub fn tell(&self, progress: Progress) {
         (self.listener)(progress);
     }
 

@@ -2,7 +2,7 @@
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::model::error::{Context, Result};
+use crate::base::{Context, Result};
 
 /// From when it is made, none of them ends the process.
 pub struct Signals {

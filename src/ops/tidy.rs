@@ -2,15 +2,13 @@
 
 use serde_json::Value;
 
-use super::apply::Run;
-use super::inspect::Inspection;
-use super::live::Destination;
-use crate::model::app::App;
-use crate::model::error::Result;
-use crate::model::fields::OWN_MANAGER;
-use crate::model::object::{self, AppId, Key};
-use crate::model::plan::{Plan, Step};
-use crate::model::{resource_diff, survey};
+use super::apply::{Plan, Run, Step};
+use super::evidence::destination::Destination;
+use super::evidence::inspect::Inspection;
+use crate::base::Result;
+use crate::model::argo::App;
+use crate::model::diff::{app_diff, resource_diff};
+use crate::model::k8s::{AppId, Key, OWN_MANAGER, object};
 
 pub fn add_step(plan: &mut Plan, seen: &Inspection) {
     let needs_it = |live: &Value| {
@@ -26,14 +24,14 @@ pub fn add_step(plan: &mut Plan, seen: &Inspection) {
     }
 }
 
-pub(super) async fn step(run: &Run<'_>, app: &AppId, resources: &[Key]) -> Result<()> {
+pub async fn step(run: &Run<'_>, app: &AppId, resources: &[Key]) -> Result<()> {
     let app = App::read(&run.session.cluster.get(&app.into()).await?)?;
     let destination = Destination::of(run.session, &app).await?;
     let tidy = |object: &mut Value| {
         object::tidy_last_applied(object);
         Ok(())
     };
-    for (key, version) in survey::resources(&app, &Default::default()) {
+    for (key, version) in app_diff::resources(&app, &Default::default()) {
         // The sync may work regardless, and says so if it does not.
         if resources.contains(&key)
             && let Err(error) = destination.update(&key, &version, OWN_MANAGER, tidy).await

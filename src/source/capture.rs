@@ -5,12 +5,11 @@ use super::proposal::{Files, Proposal};
 use super::render::{Checkout, Tool};
 use super::search::Search;
 use super::{helm, impact, kustomize, plain};
+use crate::base::{Error, Result, text};
 use crate::git::normalize;
-use crate::model::app::App;
-use crate::model::diff::Change;
-use crate::model::error::{Error, Result};
-use crate::model::object::Objects;
-use crate::model::{compare, text};
+use crate::model::argo::App;
+use crate::model::diff::{Change, compare};
+use crate::model::k8s::Objects;
 
 pub struct Request {
     pub edits: Vec<Change>,

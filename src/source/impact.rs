@@ -2,10 +2,10 @@
 
 use super::proposal::stable_changes;
 use super::render::Workspace;
+use crate::base::Result;
 use crate::git::Tree;
-use crate::model::app::App;
-use crate::model::error::Result;
-use crate::model::plan::Affected;
+use crate::model::argo::App;
+use crate::ops::apply::Affected;
 
 /// Past this many, an Application that reads an edited file is taken to change.
 const MOST_RENDERED: usize = 12;
@@ -60,7 +60,7 @@ impl<'a> Readers<'a> {
     }
 
     pub(super) fn reading(&self, file: &str) -> impl Iterator<Item = usize> {
-        let within = move |path: &String| path.is_empty() || crate::model::text::is_within(file, path);
+        let within = move |path: &String| path.is_empty() || crate::base::text::is_within(file, path);
         self.all.iter().enumerate().filter(move |(_, reader)| reader.paths.iter().any(within)).map(|(n, _)| n)
     }
 

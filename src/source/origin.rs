@@ -2,11 +2,10 @@
 
 use super::render::{Checkout, Tool, Workspace};
 use super::{helm, impact, kustomize, plain, yaml};
+use crate::base::{Error, Path, Result};
 use crate::git::Tree;
-use crate::model::app::App;
-use crate::model::error::{Error, Result};
-use crate::model::object::Key;
-use crate::model::path::Path;
+use crate::model::argo::App;
+use crate::model::k8s::Key;
 
 /// It has no `Debug`: the file may hold a Secret.
 #[derive(Clone, PartialEq)]
@@ -66,7 +65,7 @@ pub fn open(
     let secret = text.contains("Secret")
         || text.contains("secretGenerator")
         || renders_secrets && !is_plain
-        || crate::model::text::has_password(&text);
+        || crate::base::text::has_password(&text);
     let line = yaml::line_of(&text, document, &pointer).unwrap_or(1);
     Ok(Draft { source, revisions: checkout.revisions.clone(), file, text, line, secret })
 }

@@ -5,12 +5,11 @@ use serde_json::Value;
 use super::render::{Workspace, key_in};
 use super::search::Search;
 use super::yaml;
+use crate::base::{Error, Result, json};
 use crate::git::{Tree, normalize};
+use crate::model::argo::glob;
 use crate::model::diff::Change;
-use crate::model::error::{Error, Result};
-use crate::model::json;
-use crate::model::object::Key;
-use crate::model::window::glob;
+use crate::model::k8s::Key;
 
 const SKIP_MARK: &str = "+argocd:skip-file-rendering";
 

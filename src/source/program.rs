@@ -7,8 +7,8 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::yaml::MAX_FILE_BYTES;
+use crate::base::{Context, Error, Result};
 use crate::git::{Tree, confine, normalize};
-use crate::model::error::{Context, Error, Result};
 
 /// Argo CD gives its own renderers as long.
 const LONGEST_RUN: Duration = Duration::from_secs(90);

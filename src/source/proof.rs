@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use crate::model::app::App;
-use crate::model::diff::{Change, Class};
-use crate::model::object::{self, Key, Objects};
-use crate::model::path::Path;
-use crate::model::{compare, normal, preview};
+use crate::base::Path;
+use crate::model::argo::App;
+use crate::model::diff::{Change, Class, compare, normalize};
+use crate::model::k8s::{Key, Objects, object};
+use crate::model::plan::preview;
 
 /// Parts of the names of labels and annotations that a chart works out from other values.
 const DERIVED: [&str; 5] = ["checksum", "hash", "sha", "digest", "version"];
@@ -132,7 +132,11 @@ fn is_in(edit: &Change, rendering: &Objects) -> bool {
             // A template may leave the quotes off a quantity.
             let is_respelt = |change: &Change| {
                 change.path.keys().any(|key| key == "resources")
-                    && change.git.as_ref().zip(change.live.as_ref()).is_some_and(|(a, b)| normal::same_quantity(a, b))
+                    && change
+                        .git
+                        .as_ref()
+                        .zip(change.live.as_ref())
+                        .is_some_and(|(a, b)| normalize::same_quantity(a, b))
             };
             compare::renderings(object, &edited).iter().all(is_respelt)
         }

@@ -7,13 +7,12 @@ use super::impact::Readers;
 use super::plain;
 use super::proof::Proof;
 use super::render::{Checkout, Tool, Workspace};
+use crate::base::{Error, Result};
 use crate::git::Tree;
-use crate::model::app::App;
-use crate::model::compare;
-use crate::model::diff::{Change, HIDDEN};
-use crate::model::error::{Error, Result};
-use crate::model::object::{Key, Objects};
-use crate::model::plan::{Affected, FileEdit};
+use crate::model::argo::App;
+use crate::model::diff::{Change, HIDDEN, compare};
+use crate::model::k8s::{Key, Objects};
+use crate::ops::apply::{Affected, FileEdit};
 
 /// Paths, each with its new content unless it is deleted.
 pub type Files = Vec<(String, Option<String>)>;
@@ -116,8 +115,7 @@ pub fn of_files(
         .flat_map(|index| workspace.inputs(index).unwrap_or_default())
         .map(|(_, path)| path)
         .collect();
-    let is_ours =
-        |file: &str| inputs.iter().any(|input| input.is_empty() || crate::model::text::is_within(file, input));
+    let is_ours = |file: &str| inputs.iter().any(|input| input.is_empty() || crate::base::text::is_within(file, input));
     let secret = |file: &str| !is_ours(file) || effect.iter().any(|change| change.resource.is_secret());
     let again = (0..workspace.trees.len())
         .any(|index| workspace.tool(index) == Ok(Tool::Helm))

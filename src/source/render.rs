@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::{helm, kustomize, plain, yaml};
+use crate::base::{Error, Result, json};
 use crate::git::{Repo, Tree, normalize};
-use crate::model::app::{App, Source};
-use crate::model::error::{Error, Result};
-use crate::model::json;
-use crate::model::object::{Key, Objects};
+use crate::model::argo::{App, Source};
+use crate::model::k8s::{Key, Objects};
 
 /// What rendering needs besides the files.
 #[derive(Clone, Debug, Default)]

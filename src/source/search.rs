@@ -2,9 +2,9 @@
 
 use super::proof::{Judgement, Proof};
 use super::render::{Tool, Workspace};
+use crate::base::{Error, Result};
 use crate::model::diff::Change;
-use crate::model::error::{Error, Result};
-use crate::model::object::Objects;
+use crate::model::k8s::Objects;
 
 pub struct Search<'a> {
     /// With the candidates that were kept.

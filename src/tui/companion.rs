@@ -5,7 +5,7 @@ use tokio::sync::{mpsc, watch};
 
 use super::action::{ACTIONS, About};
 use super::keymap;
-use crate::model::error::{Error, Result};
+use crate::base::{Error, Result};
 use crate::ops::session::Session;
 
 pub struct Companion {

@@ -9,8 +9,8 @@ use nucleo_matcher::{Matcher, Utf32String};
 
 use super::filter::Filter;
 use crate::model::hold::Hold;
-use crate::model::object::AppId;
-use crate::model::row::{Control, Row};
+use crate::model::k8s::AppId;
+use crate::model::status::{Control, Row};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Order {

@@ -4,15 +4,13 @@ use crossterm::event::Event;
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
 use super::job::Job;
+use crate::base::{Error, Kind, clean, duration, printable};
 use crate::model::diff::Change;
-use crate::model::error::{Error, Kind};
-use crate::model::hold::{LONGEST_REASON, LONGEST_TICKET, OnExpiry, checked_text};
-use crate::model::mode::Wanted;
-use crate::model::object::AppId;
-use crate::model::plan::Verb;
-use crate::model::text::{clean, printable};
-use crate::model::{duration, foreign};
-use crate::ops::hold::Request;
+use crate::model::hold::{LONGEST_REASON, LONGEST_TICKET, OnExpiry, checked_text, foreign};
+use crate::model::k8s::AppId;
+use crate::model::plan::Wanted;
+use crate::ops::apply::Verb;
+use crate::ops::plan::hold::Request;
 
 #[derive(Clone)]
 pub struct TextBox {

@@ -4,11 +4,11 @@ use jiff::SignedDuration;
 
 use super::source::Edited;
 use crate::model::diff::Change;
-use crate::model::object::{AppId, Key};
-use crate::model::plan::Plan;
-use crate::ops::edit::Place;
-use crate::ops::fix::Setting;
-use crate::ops::{capture, hold, logs, sync};
+use crate::model::k8s::{AppId, Key, Setting};
+use crate::ops::apply::Plan;
+use crate::ops::plan::edit::Place;
+use crate::ops::plan::{capture, hold, sync};
+use crate::ops::query::logs;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Question {

@@ -6,8 +6,8 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use toml::Spanned;
 
 use super::action::{ACTIONS, Action, Mode, Scope};
+use crate::base::Result;
 use crate::model::config::{at_offset, read_toml};
-use crate::model::error::Result;
 
 const NAMED: [(&str, KeyCode); 13] = [
     ("enter", KeyCode::Enter),

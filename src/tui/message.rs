@@ -6,13 +6,11 @@ use super::job::Question;
 use super::pages::{Line, Page};
 use super::picker::Picker;
 use super::source::Edited;
+use crate::base::{Error, Result};
 use crate::model::diff::Diff;
-use crate::model::error::{Error, Result};
-use crate::model::object::AppId;
-use crate::model::plan::Plan;
-use crate::model::row::Row;
-use crate::model::runbook::Next;
-use crate::ops::apply::Outcome;
+use crate::model::k8s::AppId;
+use crate::model::status::{Next, Row};
+use crate::ops::apply::{Outcome, Plan};
 use crate::ops::progress::Progress;
 
 pub enum Message {

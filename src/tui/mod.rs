@@ -33,10 +33,10 @@ use self::effects::Runner;
 use self::message::{Effect, Errand, Message};
 use self::state::State;
 use self::terminal::{Screen, tell};
-use crate::model::error::{Context, Result};
-use crate::ops::editor;
+use crate::base::{Context, Result};
 use crate::ops::session::Session;
 use crate::ops::signals::Signals;
+use crate::ops::state::editor;
 
 /// The least time between two frames: after a key, and after news from the cluster.
 const FRAME_AFTER_KEY: Duration = Duration::from_millis(8);

@@ -11,7 +11,7 @@ use super::form::TextBox;
 use super::job::Job;
 use super::theme::Role;
 use crate::model::diff::Change;
-use crate::model::plan::Plan;
+use crate::ops::apply::Plan;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Choice {

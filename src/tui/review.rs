@@ -1,8 +1,8 @@
 //! A Plan on its way to being confirmed, and the words that have to be typed for it.
 
 use super::job::Question;
-use crate::model::error::Error;
-use crate::model::plan::Plan;
+use crate::base::Error;
+use crate::ops::apply::Plan;
 
 /// Typed in full to confirm a Plan, so that no one key does it, however long it is held down.
 const CONSENT: &str = "yes";

@@ -2,7 +2,7 @@
 
 use super::keymap::Keymap;
 use super::theme::Theme;
-use crate::model::error::{Error, Result};
+use crate::base::{Error, Result};
 use crate::ops::session::{Session, read_optional};
 
 type Presets = [(&'static str, &'static str); 3];

@@ -4,10 +4,10 @@ use std::fmt;
 
 use similar::{Algorithm, capture_diff_slices};
 
-use crate::model::object::AppId;
-use crate::model::text::{has_password, printable};
-use crate::ops::edit::Draft;
-use crate::ops::fix;
+use crate::base::{has_password, printable};
+use crate::model::k8s::AppId;
+use crate::ops::plan::fix;
+use crate::source::origin::Draft;
 
 const BOM: &str = "\u{feff}";
 

@@ -18,13 +18,11 @@ use super::picker::Picker;
 use super::review::Review;
 use super::source::Edited;
 use super::theme::Theme;
+use crate::base::{Error, Result, count};
 use crate::model::config::Config;
-use crate::model::error::{Error, Result};
-use crate::model::object::AppId;
-use crate::model::plan::{FileEdit, Plan, Step};
-use crate::model::row::Row;
-use crate::model::text::count;
-use crate::ops::apply::Outcome;
+use crate::model::k8s::AppId;
+use crate::model::status::Row;
+use crate::ops::apply::{FileEdit, Outcome, Plan, Step};
 use crate::ops::progress::Progress;
 
 pub struct State {

@@ -12,8 +12,7 @@ use crossterm::{cursor, execute, style};
 use ratatui::backend::CrosstermBackend;
 use ratatui::{Frame, Terminal};
 
-use crate::model::error::{Context, Error, Result};
-use crate::model::text;
+use crate::base::{Context, Error, Result, text};
 use crate::ops::signals::Signals;
 
 /// The panic hook, on any thread, and the guard may both give the terminal back. Only the first does.

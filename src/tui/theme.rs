@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use ratatui::style::{Modifier, Style};
 use toml::Spanned;
 
+use crate::base::Result;
 use crate::model::config::{at_offset, read_toml};
-use crate::model::error::Result;
 
 macro_rules! roles {
     ($($role:ident $field:ident,)*) => {

@@ -2,18 +2,17 @@
 
 use std::time::Duration;
 
-use crate::model::app::App;
-use crate::model::error::Result;
-use crate::model::guard::Guards;
-use crate::model::hold::{Hold, Waiting};
-use crate::model::journal::{Entry, Event};
-use crate::model::ledger;
-use crate::model::object::AppId;
-use crate::ops::inspect::{self, At};
-use crate::ops::journal::{self, Noted};
+use crate::base::Result;
+use crate::model::argo::App;
+use crate::model::hold::{Guards, Hold, Waiting};
+use crate::model::k8s::AppId;
+use crate::model::status::{Entry, Event, ledger};
+use crate::ops::apply::executor;
+use crate::ops::evidence::inspect::{self, At};
+use crate::ops::evidence::witness::{self, Audience};
+use crate::ops::plan::hold;
 use crate::ops::session::Session;
-use crate::ops::witness::{self, Audience};
-use crate::ops::{apply, hold};
+use crate::ops::state::journal_store::{self, Noted};
 
 /// Time for a release to take its guards off and to write its journal.
 pub const AFTER: Duration = Duration::from_secs(2);
@@ -35,7 +34,7 @@ pub async fn look_into(session: &Session, home: &str, id: &AppId, gone: Hold, ma
         let guards = Guards::of(&session.cluster.find(&owner.into()).await?.unwrap_or_default());
         found.guards_left |= guards.is_ok_and(|guards| guards.is_some_and(|guards| guards.entry(&gone.id).is_some()));
     }
-    let entries = journal::read(session, home).await.entries;
+    let entries = journal_store::read(session, home).await.entries;
     let released = |entry: &Entry| entry.event == Event::Released && entry.hold.iter().any(|hold| hold.id == gone.id);
     if entries.iter().any(released) {
         found.released = Some(gone.id);
@@ -48,7 +47,7 @@ pub async fn look_into(session: &Session, home: &str, id: &AppId, gone: Hold, ma
     }
     // What the hold was waiting for has come, and was stale.
     if may_write && found.guards_left && gone.waiting == Some(Waiting::Start) && app.metadata.uid == gone.uid {
-        found.done = apply::apply(session, &hold::plan_again(session, &object, gone).await?).await?.noted;
+        found.done = executor::apply(session, &hold::plan_again(session, &object, gone).await?).await?.noted;
         return Ok(found);
     }
     let (name, seen) = (app.name(), inspect::of_app(session, app, At::Offline).await);

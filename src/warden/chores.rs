@@ -7,13 +7,15 @@ use jiff::{SignedDuration, Timestamp};
 use tokio::time::Instant;
 
 use super::Settings;
-use crate::model::error::Result;
+use crate::base::Result;
 use crate::model::hold::{Hold, OnExpiry};
-use crate::model::object::{AppId, Node, NodeKind};
-use crate::model::row::Row;
-use crate::ops::apply::{self, Outcome};
+use crate::model::k8s::{AppId, Node, NodeKind};
+use crate::model::status::Row;
+use crate::ops::apply::{Outcome, executor};
+use crate::ops::evidence::orphans;
+use crate::ops::plan::{hold, release, terminate};
 use crate::ops::session::Session;
-use crate::ops::{hold, orphans, release, siblings, terminate};
+use crate::ops::watch::siblings;
 
 const FIRST_TRY: SignedDuration = SignedDuration::from_secs(3);
 const RETRY: Duration = Duration::from_secs(30);
@@ -176,7 +178,7 @@ async fn carry_out(session: &Session, id: &AppId, chore: Chore) -> Result<Outcom
         Chore::Settle => hold::plan_settling(session, &[object]).await?,
         Chore::Expire => release::plan_expiry(session, object).await?,
     };
-    apply::apply(session, &plan).await
+    executor::apply(session, &plan).await
 }
 
 /// A guard with no hold may belong to a `hold` that is still at work, so it stays until its own expiry.
@@ -187,8 +189,11 @@ async fn sweep(session: &Session, settings: &Settings, deleted: &BTreeSet<String
         !settings.notify_only && (orphan.entry.expires <= session.now() || deleted.contains(&orphan.entry.id))
     };
     let (due, left): (Vec<_>, Vec<_>) = found.into_iter().partition(is_due);
-    let outcome =
-        if due.is_empty() { Outcome::default() } else { apply::apply(session, &orphans::plan(session, &due)).await? };
+    let outcome = if due.is_empty() {
+        Outcome::default()
+    } else {
+        executor::apply(session, &orphans::plan(session, &due)).await?
+    };
     let next = left.iter().map(|orphan| orphan.entry.expires).filter(|at| *at > session.now()).min();
     Ok(Swept { left: left.len(), next, outcome })
 }

@@ -8,10 +8,10 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::memory::{Memory, Shelf};
 use super::webhook::{Courier, Delivery};
 use super::{Log, desktop};
-use crate::model::error::Kind;
-use crate::model::journal::{Entry, Event};
-use crate::model::object::AppId;
-use crate::ops::journal::{self, Noted};
+use crate::base::Kind;
+use crate::model::k8s::AppId;
+use crate::model::status::{Entry, Event};
+use crate::ops::state::journal_store::{self, Noted};
 
 const MOST_UNDELIVERED: usize = 300;
 /// A cluster that does not answer must not hold up a reminder.
@@ -53,7 +53,7 @@ impl<'a> Herald<'a> {
         self.memory.outbox.drain(..self.memory.outbox.len().saturating_sub(MOST_UNDELIVERED));
         let (session, home) = (self.shelf.session.clone(), self.shelf.home.to_owned());
         self.sending.spawn(async move {
-            let recorded = async { journal::record(&session, &home, if record { &noted } else { &[] }).await };
+            let recorded = async { journal_store::record(&session, &home, if record { &noted } else { &[] }).await };
             let (troubles, ()) = tokio::join!(recorded, desktop::show(&session, &noted));
             Sent::Recorded(troubles.into_iter().map(|trouble| trouble.cause).collect())
         });
@@ -112,7 +112,7 @@ impl<'a> Herald<'a> {
             }
         };
         if timeout_at(Instant::now() + limit, all_sent).await.is_err() {
-            (self.log)(&format!("{} could not be delivered", crate::model::text::count(self.backlog(), "notice")));
+            (self.log)(&format!("{} could not be delivered", crate::base::text::count(self.backlog(), "notice")));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The Kubernetes objects that a platform team installs, from the templates beside this file.
 
-use crate::model::error::{Error, Result};
+use crate::base::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Part {

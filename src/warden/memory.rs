@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::webhook::Hook;
-use crate::model::error::{Context, Result};
-use crate::model::journal::Entry;
-use crate::model::object::AppId;
-use crate::ops::recollection::{self, Recollection};
+use crate::base::{Context, Result};
+use crate::model::k8s::AppId;
+use crate::model::status::Entry;
 use crate::ops::session::{Session, read_optional};
-use crate::ops::store;
+use crate::ops::state::store;
+use crate::ops::state::warden_state::{self, Recollection};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -45,7 +45,7 @@ impl Shelf<'_> {
 
     pub async fn load(&self) -> Memory {
         let shared =
-            if self.apps.is_empty() { recollection::warden_memory(self.session, self.home).await } else { None };
+            if self.apps.is_empty() { warden_state::warden_memory(self.session, self.home).await } else { None };
         let text = shared.or_else(|| read_optional(&self.file().ok()?).ok()?);
         Memory { version: 1, ..serde_json::from_str(&text.unwrap_or_default()).unwrap_or_default() }
     }
@@ -53,10 +53,10 @@ impl Shelf<'_> {
     pub async fn save(&self, memory: &Memory) -> Result<()> {
         let text = json!(memory).to_string();
         if self.apps.is_empty() {
-            match store::put(self.session, self.home, recollection::MEMORY, json!({recollection::MEMORY_KEY: text}))
+            match store::put(self.session, self.home, warden_state::MEMORY, json!({warden_state::MEMORY_KEY: text}))
                 .await
             {
-                Err(error) if error.kind == crate::model::error::Kind::Forbidden => {}
+                Err(error) if error.kind == crate::base::error::Kind::Forbidden => {}
                 saved => return saved.map(drop),
             }
         }

@@ -10,10 +10,9 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use super::Log;
-use crate::model::error::{Context, Result};
-use crate::model::journal::Entry;
-use crate::model::object::AppId;
-use crate::model::row::Row;
+use crate::base::{Context, Result};
+use crate::model::k8s::AppId;
+use crate::model::status::{Entry, Row};
 
 const LEADER: &str = "1 on the replica that holds the Lease.";
 
@@ -30,7 +29,7 @@ fn single(name: &str, help: &str, value: usize) -> String {
 /// `namespace` is left for Prometheus, which puts the warden's own there.
 fn labels(app: &AppId, more: &[(&str, &str)]) -> String {
     let all = [("app_namespace", app.namespace.as_str()), ("app", &app.name)].into_iter().chain(more.iter().copied());
-    let quoted = |value: &str| crate::model::text::clean(value).replace('\\', "\\\\").replace('"', "\\\"");
+    let quoted = |value: &str| crate::base::text::clean(value).replace('\\', "\\\\").replace('"', "\\\"");
     format!("{{{}}}", all.map(|(name, value)| format!("{name}=\"{}\"", quoted(value))).collect::<Vec<_>>().join(","))
 }
 

@@ -18,12 +18,13 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
 use self::rounds::{Standing, Warden};
-use crate::model::error::{Kind, Result};
+use crate::base::{Kind, Result};
 use crate::model::hold::Hold;
-use crate::model::object::AppId;
-use crate::ops::lease::{self, Holder};
+use crate::model::k8s::AppId;
+use crate::ops::evidence::locate;
 use crate::ops::session::Session;
-use crate::ops::{locate, store};
+use crate::ops::state::lease::{self, Holder};
+use crate::ops::state::store;
 
 const RENEW: Duration = Duration::from_secs(4);
 const STANDBY: Duration = Duration::from_secs(1);

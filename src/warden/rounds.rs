@@ -14,15 +14,15 @@ use super::chores::{Chores, Swept};
 use super::herald::Herald;
 use super::memory::Shelf;
 use super::{Log, Settings, metrics};
-use crate::model::alert::{self, CutOff};
-use crate::model::error::Result;
+use crate::base::Result;
 use crate::model::hold::Hold;
-use crate::model::journal::{Entry, Event};
-use crate::model::object::AppId;
-use crate::model::row::Row;
+use crate::model::k8s::AppId;
+use crate::model::status::{CutOff, Entry, Event, Row, alert};
 use crate::ops::apply::Outcome;
 use crate::ops::session::Session;
-use crate::ops::{journal, sentry};
+use crate::ops::state::journal_store;
+use crate::ops::state::warden_state::Recollection;
+use crate::ops::watch::alert_watch;
 
 /// How long an alert waits for the evidence or the release that would change what it says.
 const GRACE: Duration = Duration::from_millis(1500);
@@ -105,7 +105,7 @@ impl<'a> Warden<'a> {
 
     pub async fn once(&mut self) -> Result<()> {
         self.pending = Some(HashSet::new());
-        for row in sentry::once(self.session, &self.settings.apps, &self.herald.memory.recollection).await? {
+        for row in alert_watch::once(self.session, &self.settings.apps, &self.herald.memory.recollection).await? {
             self.put(row);
         }
         self.start_work();
@@ -128,7 +128,8 @@ impl<'a> Warden<'a> {
     async fn keep_watch(&mut self) {
         let (sender, mut events) = mpsc::unbounded_channel();
         let (session, settings, before) = (self.session, self.settings, self.herald.memory.recollection.clone());
-        let sentry = sentry::watch(session, &settings.apps, async { before }, move |event| drop(sender.send(event)));
+        let sentry =
+            alert_watch::watch(session, &settings.apps, async { before }, move |event| drop(sender.send(event)));
         let rounds = async {
             let mut ticks = tokio::time::interval(Duration::from_millis(250));
             ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
@@ -164,22 +165,22 @@ impl<'a> Warden<'a> {
         self.needed.elapsed() > SETTLE
     }
 
-    fn take(&mut self, event: sentry::Event) {
+    fn take(&mut self, event: alert_watch::Event) {
         match event {
-            sentry::Event::Outline(rows) => {
+            alert_watch::Event::Outline(rows) => {
                 let all: HashSet<AppId> = rows.into_iter().map(|row| row.id).collect();
                 let missed: Vec<AppId> = self.rows.keys().filter(|id| !all.contains(id)).cloned().collect();
                 missed.iter().for_each(|id| self.gone(id));
                 self.pending = Some(all);
             }
-            sentry::Event::Put(row) => self.put(*row),
-            sentry::Event::Gone(id) => self.gone(&id),
-            sentry::Event::Lost(error) if self.cut_off.is_none() => {
+            alert_watch::Event::Put(row) => self.put(*row),
+            alert_watch::Event::Gone(id) => self.gone(&id),
+            alert_watch::Event::Lost(error) if self.cut_off.is_none() => {
                 (self.log)(&error.summary());
                 self.cut_off = Some(CutOff { since: self.session.now(), why: error.cause });
             }
-            sentry::Event::Lost(_) => {}
-            sentry::Event::Connected => self.cut_off = None,
+            alert_watch::Event::Lost(_) => {}
+            alert_watch::Event::Connected => self.cut_off = None,
         }
     }
 
@@ -248,7 +249,7 @@ impl<'a> Warden<'a> {
             // Whether a hold is broken, or what self-heal took, is known only a little later than the row.
             let awaited = |id: &String| self.rows.values().any(|row| alert::is_awaited(row, id, now));
             memory.told.retain(|id| standing.contains(id) || awaited(id));
-            memory.recollection = sentry::Recollection::of(self.rows.values(), &memory.recollection, now);
+            memory.recollection = Recollection::of(self.rows.values(), &memory.recollection, now);
         }
         let mut fresh = Vec::new();
         for (alert, row) in alerts.iter().filter(|(alert, _)| !memory.told.contains(&alert.id)) {
@@ -270,7 +271,7 @@ impl<'a> Warden<'a> {
         }
         if !fresh.is_empty() {
             // Another warden, here or in the cluster, may have said it already.
-            let said = tokio::time::timeout(GRACE, journal::read(self.session, home)).await;
+            let said = tokio::time::timeout(GRACE, journal_store::read(self.session, home)).await;
             let said = said.map(|journal| journal.entries).unwrap_or_default();
             memory.told.extend(fresh.iter().map(|(alert, _)| alert.id.clone()));
             fresh.retain(|(alert, _)| alert.hold.is_none() || said.iter().all(|entry| entry.id != alert.id));
@@ -345,7 +346,7 @@ mod tests {
         let mut warden = Warden::new(&stage.session, &settings, "argocd", &|_| (), &metrics, standing).await;
         warden.jobs.spawn(async { panic!("a job's fault") });
         warden.watch().await;
-        let told = journal::read(&stage.session, "argocd").await.entries;
+        let told = journal_store::read(&stage.session, "argocd").await.entries;
         assert_eq!((told[0].event, &told[0].details[..]), (Event::WardenFault, &["a job's fault".to_owned()][..]));
     }
 }

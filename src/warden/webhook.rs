@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::model::error::chain;
-use crate::model::journal::Entry;
-use crate::model::text;
+use crate::base::{chain, text};
+use crate::model::status::Entry;
 use crate::ops::session::Session;
 
 const TIMEOUT: Duration = Duration::from_secs(8);

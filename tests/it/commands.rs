@@ -1,9 +1,10 @@
 //! A Plan's kubectl and git commands do what the Plan does.
 
-use synchold::model::error::Result;
-use synchold::model::plan::Plan;
-use synchold::ops::fix::{self, Setting};
-use synchold::ops::{commands, finish, hold, release};
+use synchold::base::Result;
+use synchold::model::k8s::Setting;
+use synchold::ops::apply::Plan;
+use synchold::ops::commands;
+use synchold::ops::plan::{finish, fix, hold, release};
 
 use crate::support::{App, Run, Snapshot, World, block_on};
 

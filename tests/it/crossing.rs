@@ -112,7 +112,7 @@ impl<'a> Trial<'a> {
     fn live(&self) -> Value {
         let object = self.world.shell(&self.app, &format!("k get {} -o json", self.resource)).json();
         let mut body = object.get("spec").unwrap_or(&object["data"]).clone();
-        synchold::model::json::remove(&mut body, "/template/metadata/annotations");
+        synchold::base::json::remove(&mut body, "/template/metadata/annotations");
         body
     }
 

@@ -1,11 +1,12 @@
 //! Fixing live: a dry run first, nobody else's change overwritten, and an honest word on self-heal.
 
 use serde_json::json;
-use synchold::model::error::Result;
-use synchold::model::object::Key;
-use synchold::ops::fix::{self, Fate, Fix, Setting};
+use synchold::base::Result;
+use synchold::model::k8s::{Key, Setting};
+use synchold::ops::apply::executor;
+use synchold::ops::plan::edit;
+use synchold::ops::plan::fix::{self, Fate, Fix};
 use synchold::ops::session::Session;
-use synchold::ops::{apply, edit};
 
 use crate::support::{App, WEB, World, block_on, until_eq};
 
@@ -18,7 +19,7 @@ fn set(session: &Session, app: &App, settings: &[Setting]) -> Result<Fix> {
 }
 
 fn apply(session: &Session, fix: &Fix) -> Result<()> {
-    block_on(apply::apply(session, &fix.plan)).map(drop)
+    block_on(executor::apply(session, &fix.plan)).map(drop)
 }
 
 #[test]
@@ -58,7 +59,7 @@ fn a_fix_says_whether_self_heal_reverts_it_and_can_be_committed_instead() {
     until_eq("the limit after self-heal", || app.memory(), "256Mi");
     app.object.wait_settled();
     let plan = block_on(edit::plan_for(&session, &app.object.get(), fix.edits, &Default::default())).unwrap();
-    block_on(apply::apply(&session, &plan)).unwrap();
+    block_on(executor::apply(&session, &plan)).unwrap();
     assert!(app.memory() == "512Mi" && world.repo.read(&app.file("web.yaml")).contains("512Mi"));
 }
 

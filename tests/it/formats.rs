@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 use synchold::model::config::{Config, read_toml};
-use synchold::model::guard::Guards;
-use synchold::model::hold::Hold;
-use synchold::model::journal::Entry;
+use synchold::model::hold::{Guards, Hold};
+use synchold::model::status::Entry;
 
 use crate::support::{Snapshot, World, lab, project_file};
 

@@ -4,11 +4,12 @@ use std::panic::catch_unwind;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
+use synchold::base::{duration, text};
+use synchold::model::argo::Window;
 use synchold::model::config::{Config, read_toml};
-use synchold::model::hold::Hold;
-use synchold::model::journal::Entry;
-use synchold::model::window::Window;
-use synchold::model::{duration, foreign, guard, pause, pick, text};
+use synchold::model::hold::{Hold, foreign, guard, pause};
+use synchold::model::k8s::pick;
+use synchold::model::status::Entry;
 use synchold::source::yaml;
 use synchold::tui::keymap;
 

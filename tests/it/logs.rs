@@ -6,10 +6,10 @@ use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
 use serde_json::json;
-use synchold::model::app::App;
-use synchold::model::error::Kind;
-use synchold::model::object::Key;
-use synchold::ops::logs::{self, LONGEST_LINE, News, Request};
+use synchold::base::Kind;
+use synchold::model::argo::App;
+use synchold::model::k8s::Key;
+use synchold::ops::query::logs::{self, LONGEST_LINE, News, Request};
 
 use crate::support::{World, block_on};
 

@@ -1,7 +1,8 @@
 //! What `sync --dry-run` says is what Argo CD then does, option by option.
 
 use serde_json::{Value, json};
-use synchold::ops::{apply, sync};
+use synchold::ops::apply::executor;
+use synchold::ops::plan::auto_sync;
 
 use crate::support::{App, Run, WEB, World, block_on, until};
 
@@ -143,10 +144,10 @@ fn a_refresh_is_refused_where_auto_sync_would_overwrite_a_hand_edit() {
     let world = World::new();
     let app = world.app("solo", &[("web.yaml", WEB)], |spec| spec["syncPolicy"]["automated"] = json!({}));
     let session = world.session();
-    let plan = |hard| block_on(sync::plan_refresh(&session, &app.object.get(), hard));
+    let plan = |hard| block_on(auto_sync::plan_refresh(&session, &app.object.get(), hard));
     app.set_memory("512Mi");
     assert!(plan(true).unwrap().warnings[0].contains("512Mi"));
-    block_on(apply::apply(&session, &plan(false).unwrap())).unwrap();
+    block_on(executor::apply(&session, &plan(false).unwrap())).unwrap();
     world.repo.commit(&[(app.file("new.yaml"), config("new", "1", &[]))]);
     assert!(plan(false).unwrap_err().to_string().contains("would start an auto-sync"));
     world.on(&app, "sync --resource ConfigMap/new --yes").refused().says("would start an auto-sync");

@@ -250,7 +250,7 @@ fn jsonnet_a_plugin_an_override_file_and_a_hydrated_branch_are_refused_by_name()
         let path = path.to_owned();
         move |url: &str| {
             let mut source = json!({"repoURL": url, "targetRevision": "main", "path": path});
-            synchold::model::json::merge(&mut source, &more);
+            synchold::base::json::merge(&mut source, &more);
             json!({"source": source})
         }
     };

@@ -4,12 +4,13 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use serde_json::json;
-use synchold::model::health::State;
-use synchold::model::object::Key;
-use synchold::model::{explain, shown};
-use synchold::ops::inspect::{self, At, Inspection};
-use synchold::ops::resources::{self, Tree};
-use synchold::ops::{history, logs, timeline};
+use synchold::model::argo::Tree;
+use synchold::model::diff::yaml_diff;
+use synchold::model::k8s::{Key, State};
+use synchold::model::status::explain;
+use synchold::ops::evidence::inspect::{self, At, Inspection};
+use synchold::ops::evidence::{history, resources};
+use synchold::ops::query::{logs, timeline};
 use synchold::source::yaml;
 
 use crate::support::{App, Object, WEB, World, block_on, until, until_eq};
@@ -142,7 +143,7 @@ fn the_yaml_sides_differ_only_in_the_edits_and_hide_secrets() {
     app.resource("Secret", "db").patch(json!({"stringData": {"other": "hunter4"}}));
     let seen = inspect(&world, &app);
     let differing = |key: &Key| -> Vec<String> {
-        let sides = shown::sides(key, &seen.manifests, &seen.live, &seen.diff);
+        let sides = yaml_diff::sides(key, &seen.manifests, &seen.live, &seen.diff);
         let [git, live] = [sides.git, sides.live].map(|side| yaml::to_text(&side.unwrap()));
         assert!(!format!("{git}{live}").contains("hunter") && !format!("{git}{live}").contains("aHVudGVy"));
         assert_eq!(git.lines().count(), live.lines().count());

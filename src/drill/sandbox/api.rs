@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::store::{Place, Store, place_of};
 use super::{Shared, workloads};
-use crate::model::json;
+use crate::base::json;
 
 type Lines = BoxStream<'static, String>;
 type Body = StreamBody<BoxStream<'static, Result<Frame<Bytes>, Infallible>>>;

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::store::{Store, place_of};
 use super::{apply, workloads};
-use crate::model::app::Policy;
-use crate::model::duration::stamp;
-use crate::model::guard::RESPECT_IGNORES;
-use crate::model::object::{self, Key, REFRESH};
-use crate::model::{json, operation, pause, preview};
+use crate::base::{json, stamp};
+use crate::model::argo::{Policy, operation};
+use crate::model::hold::{RESPECT_IGNORES, pause};
+use crate::model::k8s::{Key, REFRESH, object};
+use crate::model::plan::preview;
 use crate::source::yaml;
 
 const MANAGER: &str = "argocd-controller";

@@ -17,8 +17,8 @@ use serde_json::json;
 use tokio::task::JoinSet;
 
 use self::store::Store;
+use crate::base::{Context, Result};
 use crate::cluster::Cluster;
-use crate::model::error::{Context, Result};
 
 pub const HOME: &str = "argocd";
 /// Controllers act on every change, and this often on the passing of time.

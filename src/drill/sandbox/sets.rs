@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::apply::keep_live;
 use super::store::{Store, owned_by, place_of};
-use crate::model::json;
-use crate::model::object::{self, REFRESH, SET_REFRESH};
+use crate::base::json;
+use crate::model::k8s::{REFRESH, SET_REFRESH, object};
 
 const MANAGER: &str = "argocd-applicationset-controller";
 

@@ -6,8 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use crate::model::duration::stamp;
-use crate::model::json;
+use crate::base::{json, stamp};
 
 /// Plural, namespace and name.
 pub type Place = (String, String, String);

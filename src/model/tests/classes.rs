@@ -2,14 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::model::answers::{Answer, Answers, Question};
-use crate::model::app::App;
-use crate::model::baseline::{Baseline, Fact};
-use crate::model::diff::{Change, Class};
-use crate::model::hold::Hold;
-use crate::model::object::{Key, Objects};
-use crate::model::path::Path;
-use crate::model::resource_diff::{self, Context, Sides};
+use crate::base::Path;
+use crate::model::argo::App;
+use crate::model::diff::resource_diff::{self, Sides};
+use crate::model::diff::{Answer, Answers, Change, Class, Context, Question};
+use crate::model::hold::{Baseline, Fact, Hold};
+use crate::model::k8s::{Key, Objects};
 
 const BEFORE: &str = "2027-01-01T02:00:00Z";
 const BEGAN: &str = "2027-01-01T03:00:00Z";

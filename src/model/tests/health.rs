@@ -2,8 +2,7 @@
 
 use serde_json::json;
 
-use crate::model::health::{self, State};
-use crate::model::object::Key;
+use crate::model::k8s::{Key, State, health};
 
 #[test]
 fn a_pod_says_why_it_is_not_healthy() {

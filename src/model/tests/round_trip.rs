@@ -8,12 +8,9 @@ use proptest::prelude::*;
 use proptest::sample::subsequence;
 use serde_json::{Value, json};
 
-use crate::model::guard::{self, Entry, RESPECT_IGNORES};
-use crate::model::hold::{Hold, Mode};
-use crate::model::json;
-use crate::model::lineage::Lineage;
-use crate::model::object::{self, AppId, Node, NodeKind};
-use crate::model::pause::{self, Switch};
+use crate::base::json;
+use crate::model::hold::{Entry, Hold, Lineage, Mode, RESPECT_IGNORES, Switch, guard, pause};
+use crate::model::k8s::{AppId, Node, NodeKind, object};
 
 fn hold(name: &str, mode: Mode) -> Hold {
     let record = json!({"version": 1, "id": name, "uid": name, "owner": "oncall", "reason": "test", "mode": mode,

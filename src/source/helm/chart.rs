@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::base::{Context, Result, json};
 use crate::git::{Tree, digest, normalize};
-use crate::model::error::{Context, Result};
-use crate::model::json;
 use crate::source::program::{self, Scratch};
 use crate::source::render::{Workspace, document};
 

@@ -3,10 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{chart, probe};
-use crate::model::diff::Change;
-use crate::model::error::Result;
-use crate::model::text::is_within;
-use crate::model::{json, normal};
+use crate::base::{Result, is_within, json};
+use crate::model::diff::{Change, normalize};
 use crate::source::program::Scratch;
 use crate::source::render::document;
 use crate::source::search::Search;
@@ -89,7 +87,7 @@ impl Values {
         let (old_text, new_text) = (plain_text(old), plain_text(new));
         let replacement = |value: &Value| {
             let text = plain_text(value);
-            if text == old_text || normal::same_quantity(value, old) {
+            if text == old_text || normalize::same_quantity(value, old) {
                 return Some(like(value, new));
             }
             let mut around = old_text.match_indices(&text).filter(|_| !text.is_empty() && !json::is_empty(value));

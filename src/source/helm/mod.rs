@@ -11,9 +11,8 @@ use serde_json::Value;
 use super::program::{self, Scratch};
 use super::render::Workspace;
 use super::yaml;
+use crate::base::{Context, Error, Result, json, secrets};
 use crate::git::{folder_of, normalize};
-use crate::model::error::{Context, Error, Result};
-use crate::model::{json, secrets};
 
 /// A file that the Application names: the source that has it, and its path there.
 fn resolve(workspace: &Workspace, index: usize, name: &str) -> Result<(usize, String)> {

@@ -3,9 +3,8 @@
 use serde_json::{Value, json};
 
 use super::keys::{Candidate, Values, nodes, plain_text};
+use crate::base::{Path, Segment, json};
 use crate::model::diff::Change;
-use crate::model::json;
-use crate::model::path::{Path, Segment};
 use crate::source::render::place;
 use crate::source::search::Search;
 

@@ -3,9 +3,8 @@
 use serde_json::{Value, json};
 
 use super::Overlay;
+use crate::base::{Result, json};
 use crate::model::diff::Change;
-use crate::model::error::Result;
-use crate::model::json;
 use crate::source::search::Search;
 
 /// An image's name, tag and digest.

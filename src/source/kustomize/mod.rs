@@ -11,9 +11,8 @@ use serde_json::{Value, json};
 use super::program::{self, Scratch};
 use super::render::{Workspace, document};
 use super::yaml;
+use crate::base::{Error, Result, json};
 use crate::git::{Tree, normalize};
-use crate::model::error::{Error, Result};
-use crate::model::json;
 
 pub const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 /// Lists whose items are paths, or have paths under [`PATH_KEYS`].

@@ -3,12 +3,10 @@
 use serde_json::{Value, json};
 
 use super::builtin;
+use crate::base::{Error, Path, Result, Segment, json, json_patch};
 use crate::git::normalize;
 use crate::model::diff::Change;
-use crate::model::error::{Error, Result};
-use crate::model::object::Key;
-use crate::model::path::{Path, Segment};
-use crate::model::{json, json_patch};
+use crate::model::k8s::Key;
 use crate::source::plain::{self, Found};
 use crate::source::render::Workspace;
 use crate::source::search::Search;

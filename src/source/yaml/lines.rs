@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::error::Error;
+use crate::base::Error;
 
 pub type Edit = (Range<usize>, String);
 

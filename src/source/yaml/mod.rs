@@ -17,8 +17,7 @@ mod tree;
 
 use serde_json::Value;
 
-use crate::model::error::Result;
-use crate::model::json;
+use crate::base::{Result, json};
 pub use emit::to_text;
 pub use rewrite::{remove_document, rewrite};
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::tree::{Body, Document, Item, Node};
 use super::{MAX_ALIAS_BYTES, MAX_DEPTH, MAX_FILE_BYTES, lines, scalar};
-use crate::model::error::{Error, Result};
+use crate::base::{Error, Result};
 
 /// What a node costs against [`MAX_ALIAS_BYTES`], besides its text.
 const NODE_BYTES: usize = 32;

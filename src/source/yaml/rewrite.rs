@@ -6,7 +6,7 @@ use super::edit::Editor;
 use super::emit::{Slot, Style};
 use super::tree::Document;
 use super::{documents, lines, reader, scalar};
-use crate::model::error::{Error, Kind, Result};
+use crate::base::{Error, Kind, Result};
 
 /// An edit to an anchored value shows through its aliases, and a further pass restores each of them.
 const MAX_PASSES: usize = 8;

@@ -3,17 +3,15 @@
 use serde_json::Value;
 
 use super::{live, look};
-use crate::model::app::App;
-use crate::model::duration::ago;
-use crate::model::error::{Error, Result};
-use crate::model::object::{self, AppId, Key};
-use crate::model::pick;
-use crate::model::plan::Step;
-use crate::model::text::short_sha;
-use crate::ops::inspect::{self, At};
-use crate::ops::locate::{self, Selection};
+use crate::base::{Error, Result, ago, short_sha};
+use crate::model::argo::App;
+use crate::model::k8s::{AppId, Key, object, pick};
+use crate::ops::apply::Step;
+use crate::ops::evidence::inspect::{self, At};
+use crate::ops::evidence::locate::{self, Selection};
+use crate::ops::plan::{capture, commit, edit, finish, fix, hold, release, revert, sync, verify};
 use crate::ops::session::Session;
-use crate::ops::{capture, commit, edit, editor, finish, fix, hold, release, revert, sync, verify};
+use crate::ops::state::editor;
 use crate::tui::job::Job;
 use crate::tui::message::Answer;
 use crate::tui::pages::general;
@@ -72,7 +70,7 @@ async fn on_objects(session: &Session, apps: &[AppId], job: Job) -> Result<Answe
             return fix::plan(session, whole, draft, &edited.text).await.map(live::offer);
         }
         Job::Commit(edits) => edit::plan_for(session, object, edits, request).await,
-        Job::Refresh { hard } => sync::plan_refresh(session, object, hard).await,
+        Job::Refresh { hard } => crate::ops::plan::auto_sync::plan_refresh(session, object, hard).await,
         Job::Look(_) => unreachable!("`answer` has handled it"),
         Job::Hold(request) => hold::plan(session, objects, &request).await,
         Job::Extend { length, reason } => hold::plan_extension(session, objects, length, &reason).await,
@@ -80,7 +78,7 @@ async fn on_objects(session: &Session, apps: &[AppId], job: Job) -> Result<Answe
         Job::Finish(request) => finish::plan(session, object, &request).await,
         Job::Sync(request) => sync::plan(session, object, &request).await,
         Job::Release { discard } => release::plan(session, objects, discard).await,
-        Job::Terminate => crate::ops::terminate::plan(session, object),
+        Job::Terminate => crate::ops::plan::terminate::plan(session, object),
         Job::Edit(edited) => edit::plan(session, object, &edited.draft, edited.text.clone(), request).await,
         Job::Set(setting) => edit::plan_settings(session, object, &edit::Place::default(), &[setting], request).await,
         Job::Revert(commit) => revert::plan(session, object, &commit, request).await,

@@ -1,12 +1,12 @@
 //! Fixing live: what can be set, and the ways out where self-heal would revert it.
 
-use crate::model::app::App;
-use crate::model::error::Result;
-use crate::model::object::{Key, Objects};
-use crate::model::survey;
-use crate::ops::edit::Draft;
-use crate::ops::fix::{self, Fate, Fix, QUANTITIES, Setting};
+use crate::base::Result;
+use crate::model::argo::App;
+use crate::model::diff::app_diff;
+use crate::model::k8s::{Key, Objects, QUANTITIES, Setting};
+use crate::ops::plan::fix::{self, Fate, Fix};
 use crate::ops::session::Session;
+use crate::source::origin::Draft;
 use crate::tui::job::Job;
 use crate::tui::message::Answer;
 use crate::tui::picker::{Choice, Item, Picker};
@@ -38,7 +38,7 @@ pub async fn settings(session: &Session, app: &App, only: Option<Key>) -> Result
             }
         }
     }
-    let keys = survey::resources(app, &Objects::new()).into_keys().filter(wanted);
+    let keys = app_diff::resources(app, &Objects::new()).into_keys().filter(wanted);
     items.extend(keys.map(|key| Item::new(format!("{key}  edit its YAML"), Choice::Job(Job::OpenLive(key)))));
     Ok(Picker::new("what?", items).into())
 }

@@ -2,15 +2,18 @@
 
 use super::jobs::{Report, selection};
 use super::resource;
-use crate::model::app::App;
-use crate::model::error::{Error, Result};
-use crate::model::health::Health;
-use crate::model::object::{ARGO_GROUP, AppId};
-use crate::model::{explain, report, survey};
-use crate::ops::resources::{self, Resource};
+use crate::base::{Error, Result};
+use crate::model::argo::{App, Resource};
+use crate::model::diff::app_diff;
+use crate::model::k8s::{ARGO_GROUP, AppId, Health};
+use crate::model::status::{explain, report};
+use crate::ops::commands;
+use crate::ops::evidence::{history, locate, resources};
+use crate::ops::query::situation::{self, Situation};
+use crate::ops::query::{doctor, gate, timeline};
 use crate::ops::session::Session;
-use crate::ops::situation::{self, Situation};
-use crate::ops::{commands, doctor, follow, gate, history, journal, locate, sync, timeline};
+use crate::ops::state::journal_store;
+use crate::ops::watch::follow;
 use crate::tui::job::Look;
 use crate::tui::message::Answer;
 use crate::tui::pages::{self, Page, general};
@@ -32,7 +35,9 @@ pub async fn look(session: &Session, apps: &[AppId], look: Look, report: Report<
             return keep_up(session, id()?, report, page).await;
         }
         Look::About => {
-            let windows = sync::windows(session, &app().await?).await.map(|windows| explain::windows(&windows));
+            let windows = crate::ops::evidence::windows::windows(session, &app().await?)
+                .await
+                .map(|windows| explain::windows(&windows));
             let page = |Situation { seen, row, .. }| {
                 let restored = row.hold.and(row.detail).map(|detail| detail.policy);
                 pages::app::about(&seen.app, &seen.diff, restored, &windows)
@@ -74,7 +79,7 @@ pub async fn look(session: &Session, apps: &[AppId], look: Look, report: Report<
         Look::Report(ticket) => postmortem(session, apps, ticket.as_deref()).await?,
         Look::Owners => {
             let found = situation::offline(session, &object().await?).await?;
-            let resources = survey::resources(&found.seen.app, &found.seen.manifests.target);
+            let resources = app_diff::resources(&found.seen.app, &found.seen.manifests.target);
             let children =
                 resources.keys().filter(|key| key.group == ARGO_GROUP && key.kind.starts_with("Application"));
             general::owners(&found.owners?, &found.seen.app.name(), &children.collect::<Vec<_>>())
@@ -96,7 +101,7 @@ async fn keep_up(
 
 async fn postmortem(session: &Session, apps: &[AppId], ticket: Option<&str>) -> Result<Page> {
     let (home, _) = locate::argo_namespace(session, None).await?;
-    let mut journal = journal::read(session, &home).await;
+    let mut journal = journal_store::read(session, &home).await;
     journal.entries.retain(|entry| {
         (apps.is_empty() || apps.contains(&entry.app)) && (ticket.is_none() || entry.ticket() == ticket)
     });

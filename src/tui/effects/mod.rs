@@ -14,17 +14,19 @@ use tokio::task::{AbortHandle, JoinSet};
 
 use super::message::{Message, News, Picture, Work};
 use super::terminal::{or_interrupt, tell};
-use crate::model::app::App;
-use crate::model::error::Result;
-use crate::model::object::AppId;
-use crate::model::{explain, operation};
-use crate::ops::apply::{self, Outcome};
+use crate::base::Result;
+use crate::model::argo::{App, operation};
+use crate::model::k8s::AppId;
+use crate::model::status::explain;
+use crate::ops::apply::{Outcome, executor};
+use crate::ops::evidence::locate;
 use crate::ops::progress::Progress;
-use crate::ops::sentry::{self, Event, Recollection};
+use crate::ops::query::situation::Situation;
 use crate::ops::session::Session;
 use crate::ops::signals::Signals;
-use crate::ops::situation::Situation;
-use crate::ops::{follow, locate};
+use crate::ops::state::warden_state::Recollection;
+use crate::ops::watch::alert_watch::{self, Event};
+use crate::ops::watch::follow;
 
 /// Long enough that scrolling past an Application asks nothing of the cluster or Git.
 const DEBOUNCE: Duration = Duration::from_millis(120);
@@ -77,7 +79,7 @@ impl Runner {
         let head_start = if app.is_some() { DEBOUNCE } else { Duration::ZERO };
         self.spawn(async move |session, out| {
             tokio::time::sleep(head_start).await;
-            sentry::watch(&session, &[], Recollection::of_warden(&session), |event| {
+            alert_watch::watch(&session, &[], Recollection::of_warden(&session), |event| {
                 out.send(Message::Fleet(news(&session, event)))
             })
             .await;
@@ -135,7 +137,7 @@ impl Runner {
                 self.spawn(async move |session, out| {
                     let told = out.clone();
                     let session = session.telling(move |step| told.send(Message::Progress(step)));
-                    out.send(Message::Applied(apply::apply_until(&session, &plan, stopped.map(drop)).await));
+                    out.send(Message::Applied(executor::apply_until(&session, &plan, stopped.map(drop)).await));
                 });
             }
             Work::StopWaiting => self.stop_waiting = None,
@@ -158,7 +160,7 @@ impl Runner {
                     tell(text);
                     out.send(Message::Progress(progress));
                 });
-                let applied = async { Box::pin(apply::apply_until(&session, &plan, Signals::catch()?.any())).await };
+                let applied = async { Box::pin(executor::apply_until(&session, &plan, Signals::catch()?.any())).await };
                 let outcome = applied.await;
                 self.outbox.send(Message::Applied(outcome));
                 None

@@ -1,12 +1,12 @@
 //! What can be done with one resource, and following its log.
 
 use super::jobs::Report;
-use crate::model::app::App;
-use crate::model::error::Result;
-use crate::model::object::Key;
-use crate::ops::logs::{self, News};
+use crate::base::Result;
+use crate::model::argo::App;
+use crate::model::k8s::Key;
+use crate::ops::plan::sync;
+use crate::ops::query::logs::{self, News};
 use crate::ops::session::Session;
-use crate::ops::sync;
 use crate::tui::job::{Job, Look};
 use crate::tui::message::Answer;
 use crate::tui::pages::{Line, Page};

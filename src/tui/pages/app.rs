@@ -1,20 +1,18 @@
 //! The pages about one Application: its state in words, its operation, its history and its events.
 
-use crate::ops::timeline::Timeline;
-use jiff::Timestamp;
-use serde_json::Value;
-
 use super::{Line, Page};
-use crate::model::app::{App, Policy};
+use crate::base::{Result, ago, clean_json, short_revisions, stamp};
+use crate::model::argo::{App, Policy};
 use crate::model::commands::Commands;
 use crate::model::diff::Diff;
-use crate::model::duration::{ago, stamp};
-use crate::model::error::Result;
-use crate::model::explain::{self, Progress, Stage, Windows};
-use crate::model::text::{clean_json, short_revisions};
-use crate::ops::history::{History, Revision};
-use crate::ops::resources::Event;
+use crate::model::status::Windows;
+use crate::model::status::explain::{self, Progress};
+use crate::ops::evidence::history::{History, Revision};
+use crate::ops::evidence::resources::Event;
+use crate::ops::query::timeline::Timeline;
 use crate::tui::theme::Role;
+use jiff::Timestamp;
+use serde_json::Value;
 
 #[derive(Default)]
 struct Writer(Vec<Line>);
@@ -93,9 +91,9 @@ pub fn operation(progress: Option<Progress>) -> Page {
         ));
         for task in tasks {
             let role = match task.stage {
-                Stage::Failed => Role::Bad,
-                Stage::Running | Stage::Pruned | Stage::NotPruned => Role::Warning,
-                Stage::Pending | Stage::Done => Role::Plain,
+                explain::Standing::Failed => Role::Bad,
+                explain::Standing::Running | explain::Standing::Pruned | explain::Standing::NotPruned => Role::Warning,
+                explain::Standing::Pending | explain::Standing::Done => Role::Plain,
             };
             let hook = if task.hook { " (hook)" } else { "" };
             out.say(role, format!("  {:<11}{}{hook}  {}", task.stage.label(), task.key, task.message));

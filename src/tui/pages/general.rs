@@ -1,10 +1,10 @@
 //! The pages that are not about one Application's resources: help, the gate, checks and owners.
 
 use super::{Line, Page};
-use crate::model::object::{Key, Node};
-use crate::model::text::count;
-use crate::model::verify::{Check, Outcome};
-use crate::ops::gate::Gate;
+use crate::base::count;
+use crate::model::k8s::{Key, Node};
+use crate::model::status::{Check, Outcome};
+use crate::ops::query::gate::Gate;
 use crate::tui::action::{ACTIONS, About};
 use crate::tui::state::State;
 use crate::tui::theme::Role;
@@ -36,7 +36,7 @@ pub fn check(check: &Check) -> (Role, String) {
 
 /// `verdicts` are what is said when all pass, and when not.
 pub fn checks(checks: &[Check], [passed, failed]: [&str; 2]) -> Page {
-    let verdict = match crate::model::verify::passed(checks) {
+    let verdict = match crate::model::status::checks::passed(checks) {
         true => Line::new(Role::Good, passed),
         false => Line::new(Role::Bad, failed),
     };

@@ -7,8 +7,8 @@ pub mod yaml;
 
 use super::form::TextBox;
 use super::theme::Role;
-use crate::model::text::clean;
-use crate::ops::logs::MOST_LINES;
+use crate::base::clean;
+use crate::ops::query::logs::MOST_LINES;
 
 /// A page scrolls by lines, so a longer one is split until each part fits a small screen.
 const LONGEST_LINE: usize = 900;

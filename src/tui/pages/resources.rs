@@ -1,12 +1,11 @@
 //! An Application's resources: as a tree to choose from, and as a YAML diff.
 
 use super::{Line, Page, yaml};
-use crate::model::health::State;
-use crate::model::object::Key;
-use crate::model::shown;
-use crate::model::text::count;
-use crate::ops::inspect::Inspection;
-use crate::ops::resources::{Resource, Tree};
+use crate::base::count;
+use crate::model::argo::{Resource, Tree};
+use crate::model::diff::yaml_diff;
+use crate::model::k8s::{Key, State};
+use crate::ops::evidence::inspect::Inspection;
 use crate::source::yaml::to_text;
 use crate::tui::job::{Job, Look};
 use crate::tui::picker::{Choice, Item, Picker};
@@ -57,7 +56,7 @@ pub fn diff(seen: &Inspection, only: Option<&Key>) -> Page {
         lines.push(Line::new(Role::Good, "No differences."));
     }
     for key in keys.iter().take(MOST_DIFFS) {
-        let sides = shown::sides(key, &seen.manifests, &seen.live, &seen.diff);
+        let sides = yaml_diff::sides(key, &seen.manifests, &seen.live, &seen.diff);
         let changes = seen.diff.changes.iter().filter(|change| change.resource == **key);
         let classes = std::collections::BTreeSet::from_iter(changes.map(|change| change.class.label()));
         let why = if classes.is_empty() { "no differences".into() } else { Vec::from_iter(classes).join(", ") };

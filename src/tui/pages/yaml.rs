@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use similar::{Algorithm, DiffTag, capture_diff_slices, capture_diff_slices_deadline};
 
 use super::{LONGEST_LINE, Line, Span};
-use crate::model::text::{clean, count, shorten};
+use crate::base::{clean, count, shorten};
 use crate::tui::theme::Role;
 
 /// Unchanged lines kept around a change.

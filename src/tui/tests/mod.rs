@@ -15,17 +15,14 @@ use super::job::{Job, Question};
 use super::message::{Answer, Effect, Errand, Message, News, Picture, Work};
 use super::source::Edited;
 use super::state::State;
-use super::{keymap, settings};
-use super::{update, views};
-use crate::model::app::Policy;
+use super::{keymap, settings, update, views};
+use crate::base::{Error, Path, Segment};
+use crate::model::argo::Policy;
 use crate::model::diff::{Change, Class, Diff, Origin};
-use crate::model::error::Error;
-use crate::model::object::{AppId, Key};
-use crate::model::path::{Path, Segment};
-use crate::model::plan::{Commit, Plan, Step, Verb};
-use crate::model::row::{Detail, Row};
-use crate::model::runbook::{Next, Stage};
-use crate::ops::edit::Draft;
+use crate::model::k8s::{AppId, Key};
+use crate::model::status::{Detail, Next, Row, Stage};
+use crate::ops::apply::{Commit, Plan, Step, Verb};
+use crate::source::origin::Draft;
 
 struct Tui(State);
 

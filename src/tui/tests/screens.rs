@@ -1,18 +1,18 @@
 //! Every view, at 80x24 and at 160x45.
 
 use super::*;
-use crate::model::app::App;
+use crate::model::argo::{App, Resource, Tree};
 use crate::model::commands::Commands;
-use crate::model::explain::{self, Task};
-use crate::model::health::State as Health;
-use crate::model::verify::{Check, Outcome};
-use crate::ops::apply;
-use crate::ops::gate::{Finding, Gate};
-use crate::ops::history::{History, Revision, Synced};
-use crate::ops::logs;
+use crate::model::k8s::State as Health;
+use crate::model::status::explain::{self, Task};
+use crate::model::status::{Check, Outcome};
+use crate::ops::apply::executor;
+use crate::ops::evidence::history::{History, Revision, Synced};
+use crate::ops::evidence::resources;
 use crate::ops::progress::Progress;
-use crate::ops::resources::{self, Resource, Tree};
-use crate::ops::timeline::{Moment, Timeline, What};
+use crate::ops::query::gate::{Finding, Gate};
+use crate::ops::query::logs;
+use crate::ops::query::timeline::{Moment, Timeline, What};
 use crate::tui::job::Look;
 use crate::tui::pages::{self, Page, general, yaml};
 use crate::tui::picker::{Choice, Item, Picker};
@@ -37,7 +37,7 @@ pub const ALL: [Screen; 32] = [
     ("confirmation", confirmation),
     ("commands", commands),
     ("running", running),
-    ("done", || ended(Ok(apply::Outcome::default()))),
+    ("done", || ended(Ok(executor::Outcome::default()))),
     ("failed", || ended(Err(Error::failed("cannot push to git").details(["Permission denied (publickey)."])))),
     ("refused", || {
         ended(Err(Error::refused("a hand edit").hint("`synchold finish shop` or `synchold release shop --discard`")))
@@ -107,7 +107,7 @@ fn running() -> Tui {
     tui
 }
 
-fn ended(outcome: Result<apply::Outcome, Error>) -> Tui {
+fn ended(outcome: Result<executor::Outcome, Error>) -> Tui {
     let mut tui = running();
     tui.send(Message::Applied(outcome.map(|mut outcome| {
         outcome.results.push("pushed 1a2b3c4 to main".into());
@@ -194,8 +194,8 @@ fn operation() -> Tui {
         retries: 0,
         waiting: Some("the hook Job/web".into()),
         tasks: vec![
-            task("PreSync", "Job", explain::Stage::Running),
-            task("Sync", "Deployment", explain::Stage::Pending),
+            task("PreSync", "Job", explain::Standing::Running),
+            task("Sync", "Deployment", explain::Standing::Pending),
         ],
     };
     replied("w", pages::app::operation(Some(progress)))

@@ -1,10 +1,10 @@
 //! From a key to a write.
 
 use super::*;
+use crate::base::Kind;
 use crate::model::config::read_toml;
-use crate::model::error::Kind;
-use crate::model::plan::Affected;
-use crate::ops::capture;
+use crate::ops::apply::Affected;
+use crate::ops::plan::capture;
 use crate::ops::progress::Progress;
 
 #[test]

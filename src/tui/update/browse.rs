@@ -3,7 +3,7 @@
 use crossterm::event::Event;
 
 use super::{choose, dialog, moved, refuse, start};
-use crate::model::object::AppId;
+use crate::model::k8s::AppId;
 use crate::tui::action::{Action, Scope};
 use crate::tui::form::TextBox;
 use crate::tui::job::Look;

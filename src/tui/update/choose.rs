@@ -1,7 +1,7 @@
 //! Pickers, the palette and typed values.
 
 use super::{browse, dialog, moved, refuse, start};
-use crate::model::plan::Verb;
+use crate::ops::apply::Verb;
 use crate::tui::action::{ACTIONS, Action, Scope};
 use crate::tui::fleet::Order;
 use crate::tui::form::TextBox;

@@ -3,8 +3,8 @@
 use crossterm::event::{Event, KeyCode};
 
 use super::{choose, is_text, moved, read, write};
+use crate::base::Result;
 use crate::git;
-use crate::model::error::Result;
 use crate::tui::action::Action;
 use crate::tui::form::TextBox;
 use crate::tui::job::{Job, Question};

@@ -1,7 +1,7 @@
 //! Keys on a page.
 
 use super::{moved, refuse};
-use crate::model::text::count;
+use crate::base::count;
 use crate::tui::action::Action;
 use crate::tui::form::TextBox;
 use crate::tui::message::Effect;

@@ -1,10 +1,10 @@
 //! What an action on Applications begins with: a form, a choice or a question. None of them writes.
 
 use super::{choose, dialog, refuse};
-use crate::model::decision::Mark;
 use crate::model::diff::{Change, Class};
-use crate::model::plan::Verb;
-use crate::ops::{capture, sync};
+use crate::model::hold::Mark;
+use crate::ops::apply::Verb;
+use crate::ops::plan::{capture, sync};
 use crate::tui::action::Action;
 use crate::tui::form::Form;
 use crate::tui::job::{Job, Look};

@@ -1,10 +1,9 @@
 //! The way from a Plan to a write: commit message, confirmation, progress, outcome.
 
 use super::{dialog, refuse};
+use crate::base::{Kind, Result};
 use crate::git;
-use crate::model::error::{Kind, Result};
-use crate::model::plan::Step;
-use crate::ops::apply::Outcome;
+use crate::ops::apply::{Outcome, Step};
 use crate::tui::action::Action;
 use crate::tui::form::TextBox;
 use crate::tui::job::{Job, Look};

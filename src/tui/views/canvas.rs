@@ -7,8 +7,7 @@ use ratatui::widgets::Widget;
 use ratatui_textarea::CursorMove;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::model::error::Error;
-use crate::model::text::{clean, count};
+use crate::base::{Error, clean, count};
 use crate::tui::action::Action;
 use crate::tui::form::TextBox;
 use crate::tui::state::{Extent, State};

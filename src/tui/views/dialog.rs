@@ -2,8 +2,7 @@
 
 use super::canvas::{Canvas, Piece, error_lines, width};
 use super::{form, picker, plan};
-use crate::model::duration::brief;
-use crate::model::error::{Kind, Result};
+use crate::base::{Kind, Result, brief};
 use crate::ops::apply::Outcome;
 use crate::tui::action::{ACTIONS, Action};
 use crate::tui::pages::general;

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 
 use super::canvas::{Canvas, Piece, error_lines};
-use crate::model::plan::Verb;
+use crate::ops::apply::Verb;
 use crate::tui::action::Action;
 use crate::tui::form::{Field, Form};
 use crate::tui::state::State;
@@ -30,7 +30,7 @@ pub fn draw(canvas: &mut Canvas, state: &State, form: &Form) {
             Field::Length => ("For", "Such as 30m or 1h30m"),
             Field::Reason => ("Reason", "Required: why, for whoever finds the hold"),
             Field::Ticket => ("Ticket", "Optional"),
-            Field::Restore => ("Restore to", crate::model::foreign::POLICIES),
+            Field::Restore => ("Restore to", crate::model::hold::foreign::POLICIES),
             Field::Mode => {
                 choice(canvas, label("Mode"), &form.mode);
                 continue;

@@ -1,9 +1,8 @@
 //! The top of every screen: where you are, what is held, how fresh it is, and the banners.
 
 use super::canvas::{Canvas, Piece, fit, width};
-use crate::model::alert;
-use crate::model::duration::brief;
-use crate::model::row::Control;
+use crate::base::brief;
+use crate::model::status::{Control, alert};
 use crate::tui::action::Action;
 use crate::tui::state::State;
 

@@ -1,8 +1,8 @@
 //! The Applications. Only the rows on the screen are looked at.
 
 use super::canvas::{Canvas, Piece, error_lines, fit, width};
-use crate::model::duration::brief;
-use crate::model::row::{Control, Row};
+use crate::base::brief;
+use crate::model::status::{Control, Row};
 use crate::tui::fleet::Order;
 use crate::tui::state::{Extent, State};
 

@@ -16,7 +16,7 @@ use ratatui::layout::Rect;
 use self::canvas::Canvas;
 use super::action::Action;
 use super::state::{Extent, State, View};
-use crate::model::text::count;
+use crate::base::count;
 
 const VIEWS: &[Action] = &[
     Action::Diff,

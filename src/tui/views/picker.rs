@@ -2,7 +2,7 @@
 
 use super::canvas::{Canvas, fit, width};
 use super::dialog::{heading, status};
-use crate::model::text::{clean, shorten};
+use crate::base::{clean, shorten};
 use crate::tui::action::Action;
 use crate::tui::form::TextBox;
 use crate::tui::job::Job;

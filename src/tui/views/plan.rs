@@ -2,9 +2,9 @@
 
 use super::canvas::{Canvas, Piece, error_lines};
 use super::dialog::{elapsed, page, status, warning};
-use crate::model::error::Error;
-use crate::model::plan::{Plan, Step, Tone};
-use crate::model::text::count;
+use crate::base::{Error, count};
+use crate::model::describe::Tone;
+use crate::ops::apply::{Plan, Step};
 use crate::ops::progress::Progress;
 use crate::tui::action::Action;
 use crate::tui::review::Review;

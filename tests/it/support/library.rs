@@ -3,9 +3,9 @@
 use std::sync::{Arc, LazyLock};
 
 use synchold::cluster::connect::Contexts;
-use synchold::model::app;
+use synchold::model::argo::app;
 use synchold::model::config::Config;
-use synchold::model::object::Key;
+use synchold::model::k8s::Key;
 use synchold::ops::session::{Folders, Options, Session};
 use tokio::runtime::Runtime;
 

@@ -52,7 +52,7 @@ impl World {
             "destination": {"server": "https://kubernetes.default.svc", "namespace": app.name()},
             "syncPolicy": {"automated": {"prune": true, "selfHeal": true}, "syncOptions": ["CreateNamespace=true"]},
         });
-        synchold::model::json::merge(&mut all, &spec(&self.repo.url));
+        synchold::base::json::merge(&mut all, &spec(&self.repo.url));
         self.adopt(&Object::new("Namespace", "", app.name()));
         self.create(&app.object, serde_json::json!({"spec": all}));
         app.object.wait_deployed();

@@ -1,0 +1,20 @@
+//! A hold: its record, its pause, and the guards on its owners.
+
+pub mod baseline;
+pub mod decision;
+pub mod foreign;
+pub mod guard;
+pub mod lineage;
+pub mod notice;
+pub mod pause;
+pub mod record;
+
+pub use baseline::{Baseline, Fact};
+pub use decision::{Decision, MOST_DECISIONS, Mark};
+pub use foreign::{Adoption, Foreign};
+pub use guard::{Entry, Guards, RESPECT_IGNORES};
+pub use lineage::{DEEPEST, Lineage};
+pub use pause::{Pause, Switch};
+pub use record::{
+    Extension, Hold, LONGEST_REASON, LONGEST_TICKET, Mode, OnExpiry, Pushed, Waiting, checked_text, read_record,
+};

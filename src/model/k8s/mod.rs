@@ -1,0 +1,17 @@
+//! Kubernetes objects of any kind.
+
+pub mod health;
+pub mod managed_fields;
+pub mod object;
+pub mod pick;
+pub mod schema;
+pub mod workload;
+
+pub use health::{Health, State};
+pub use managed_fields::{Actor, DISCARD_MANAGER, OWN_MANAGER, Writer};
+pub use object::{
+    ARGO_GROUP, AppId, EXPIRES, GUARDS, HELD, HOLD, Key, LAST_APPLIED, Node, NodeKind, Objects, REFRESH, SET_REFRESH,
+    SKIP_RECONCILE,
+};
+pub use schema::Schema;
+pub use workload::{QUANTITIES, Setting, Workload};

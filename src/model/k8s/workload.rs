@@ -1,0 +1,122 @@
+//! The settings that an incident most often changes: images, replicas and resources.
+
+use serde_json::Value;
+
+use super::object::Key;
+use crate::base::{Error, Result, json};
+use crate::model::diff::normalize;
+
+/// Where a Pod's spec is: in a workload, a CronJob, or a Pod itself.
+const POD_SPECS: [&str; 3] = ["/spec/template/spec", "/spec/jobTemplate/spec/template/spec", "/spec"];
+/// The quantities of a container that a form offers.
+pub const QUANTITIES: [&str; 4] = ["requests.cpu", "requests.memory", "limits.cpu", "limits.memory"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Workload {
+    pub key: Key,
+    /// `None` for a kind that has none.
+    pub replicas: Option<u64>,
+    pub containers: Vec<Container>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Container {
+    pub name: String,
+    pub init: bool,
+    pub image: String,
+    /// In the order of [`QUANTITIES`]. Empty where it is not set.
+    pub quantities: [String; 4],
+    pointer: String,
+}
+
+/// Values are as the user typed them.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Setting {
+    Replicas(String),
+    Image {
+        container: String,
+        image: String,
+    },
+    /// `name` is such as `limits.memory`. An empty value removes it.
+    Quantity {
+        container: String,
+        name: String,
+        value: String,
+    },
+}
+
+fn containers(object: &Value) -> Vec<Container> {
+    let lists = POD_SPECS
+        .iter()
+        .flat_map(|spec| [(format!("{spec}/containers"), false), (format!("{spec}/initContainers"), true)]);
+    let mut containers = Vec::new();
+    for (list, init) in lists {
+        containers.extend(json::items(object, &list).iter().enumerate().map(|(n, container)| Container {
+            name: json::text(container, "/name").into(),
+            init,
+            image: json::text(container, "/image").into(),
+            quantities: QUANTITIES.map(|name| {
+                match container["resources"].pointer(&format!("/{}", name.replace('.', "/"))) {
+                    Some(Value::String(text)) => text.clone(),
+                    other => other.map(Value::to_string).unwrap_or_default(),
+                }
+            }),
+            pointer: format!("{list}/{n}"),
+        }));
+    }
+    containers
+}
+
+impl Workload {
+    /// `None` if it has neither containers nor replicas.
+    pub fn of(key: &Key, object: &Value) -> Option<Self> {
+        let (replicas, containers) = (object["spec"]["replicas"].as_u64(), containers(object));
+        (replicas.is_some() || !containers.is_empty()).then(|| Self { key: key.clone(), replicas, containers })
+    }
+}
+
+impl Setting {
+    pub fn apply_to(&self, object: &mut Value) -> Result<()> {
+        let (key, all) = (Key::of(object), containers(object));
+        let place = |name: &str| {
+            let found = all.iter().find(|container| container.name == name).map(|container| &container.pointer);
+            let names = all.iter().map(|container| &container.name);
+            found.ok_or_else(|| {
+                Error::failed(format!("{key} has no container {name}")).details(names).hint("name one of those")
+            })
+        };
+        let bad = |typed: &str, what: &str, like: &str| {
+            Error::failed(format!("`{typed}` is not {what}")).hint(format!("write it like {like}"))
+        };
+        match self {
+            Self::Replicas(_) if object["spec"]["replicas"].is_null() => {
+                return Err(Error::failed(format!("{key} has no replicas")).hint("edit its YAML instead"));
+            }
+            Self::Replicas(typed) => {
+                let replicas: u32 = typed.trim().parse().map_err(|_| bad(typed, "a number of replicas", "3"))?;
+                object["spec"]["replicas"] = replicas.into();
+            }
+            // The API server takes these in a template, and then every Pod fails.
+            Self::Image { image, .. } if image.split_whitespace().count() != 1 => {
+                return Err(bad(image, "an image", "registry.example/web:1.4.0"));
+            }
+            Self::Image { container, image } => {
+                *json::slot(object, &format!("{}/image", place(container)?)) = image.trim().into();
+            }
+            Self::Quantity { container, name, value } => {
+                let (bag, resource) = name.split_once('.').ok_or_else(|| bad(name, "a resource", "limits.memory"))?;
+                let pointer = format!("{}/resources/{bag}/{}", place(container)?, json::escape(resource));
+                match (value.trim(), normalize::quantity(&value.trim().into())) {
+                    ("", _) => drop(json::remove(object, &pointer)),
+                    // To Kubernetes, 512m of memory is half a byte.
+                    (value, Some(_)) if resource == "memory" && value.ends_with('m') => {
+                        return Err(bad(value, "an amount of memory", "512Mi"));
+                    }
+                    (value, Some(_)) => *json::slot(object, &pointer) = value.into(),
+                    (value, None) => return Err(bad(value, "a quantity", "512Mi or 250m")),
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,143 @@
+//! The last or the running operation, resource by resource in the order of phases and waves.
+
+use std::collections::{HashMap, HashSet};
+
+use jiff::Timestamp;
+
+use crate::model::argo::{App, OperationState, ResourceResult, operation};
+use crate::model::k8s::{Key, Objects, object};
+use crate::model::plan::{PHASES, preview};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Progress {
+    pub trigger: String,
+    pub revisions: Vec<String>,
+    /// Argo CD's word, such as Running or Failed.
+    pub phase: String,
+    pub message: String,
+    pub started: Option<Timestamp>,
+    pub finished: Option<Timestamp>,
+    pub retries: u64,
+    /// What it waits for. `None` once it has ended.
+    pub waiting: Option<String>,
+    pub tasks: Vec<Task>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Task {
+    /// PreSync, Sync, PostSync or SyncFail.
+    pub phase: String,
+    /// `None` if its manifest cannot be read.
+    pub wave: Option<i64>,
+    pub key: Key,
+    pub hook: bool,
+    pub stage: Standing,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Pending,
+    Running,
+    Done,
+    Pruned,
+    NotPruned,
+    Failed,
+}
+
+impl Standing {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Running => "running",
+            Self::Done => "done",
+            Self::Pruned => "PRUNED",
+            Self::NotPruned => "not pruned",
+            Self::Failed => "FAILED",
+        }
+    }
+
+    fn of(result: &ResourceResult, running: bool) -> Self {
+        match (result.status.as_str(), result.hook_phase.as_str()) {
+            ("SyncFailed", _) | (_, "Failed" | "Error") => Self::Failed,
+            ("Pruned", _) => Self::Pruned,
+            ("PruneSkipped", _) => Self::NotPruned,
+            // The last wave's resources are left at Running, since nothing waits for their health.
+            (_, "Running" | "Terminating") if running => Self::Running,
+            _ => Self::Done,
+        }
+    }
+}
+
+/// `target` gives the hooks and their waves. It may be empty.
+pub fn operation(app: &App, target: &Objects) -> Option<Progress> {
+    let running = app.is_busy();
+    let state = app.status.operation_state.clone().filter(|state| !running || operation::is_under_way(&state.phase));
+    let asked = |operation| OperationState { phase: "Requested".into(), operation, ..OperationState::default() };
+    let state = state.or_else(|| app.operation.clone().map(asked))?;
+    let mut tasks = planned(app, target, &state.operation.sync.resources);
+    let waves: HashMap<&Key, Option<i64>> = tasks.iter().map(|task| (&task.key, task.wave)).collect();
+    let hooks: Vec<&Key> = tasks.iter().filter(|task| task.hook).map(|task| &task.key).collect();
+    let (mut begun, mut results) = (HashSet::new(), Vec::new());
+    for result in &state.sync_result.resources {
+        let (key, hook) = (result.key(), !result.hook_type.is_empty());
+        // A hook with `generateName` runs under a longer name.
+        let stems = hooks.iter().filter(|stem| hook && stem.kind == key.kind && key.name.starts_with(&stem.name));
+        let declared = stems.max_by_key(|stem| stem.name.len()).map_or(&key, |stem| stem).clone();
+        let (phase, message) = (result.sync_phase.clone(), result.message.clone());
+        let wave = waves.get(&declared).copied().flatten();
+        begun.insert((phase.clone(), declared));
+        results.push(Task { phase, wave, key, hook, stage: Standing::of(result, running), message });
+    }
+    tasks.retain(|task| running && !begun.contains(&(task.phase.clone(), task.key.clone())));
+    tasks.splice(..0, results);
+    tasks.sort_by_key(|task| (PHASES.iter().position(|phase| *phase == task.phase).unwrap_or(PHASES.len()), task.wave));
+    let revisions = Some(state.operation.revisions()).filter(|asked| !asked.is_empty());
+    Some(Progress {
+        trigger: state.operation.trigger(),
+        revisions: revisions.unwrap_or_else(|| state.sync_result.revisions()),
+        waiting: running.then(|| waiting(&state, &tasks)),
+        phase: state.phase,
+        message: state.message,
+        started: state.started_at,
+        finished: state.finished_at,
+        retries: state.retry_count,
+        tasks,
+    })
+}
+
+fn planned(app: &App, target: &Objects, only: &[Key]) -> Vec<Task> {
+    let task = |phase: &str, wave, key, hook| Task {
+        phase: phase.into(),
+        wave: Some(wave),
+        key,
+        hook,
+        stage: Standing::Pending,
+        message: String::new(),
+    };
+    let skips_synced = app.has_sync_option(preview::OUT_OF_SYNC_ONLY);
+    let resources = app.status.resources.iter().filter(|resource| !resource.hook);
+    let mut tasks: Vec<Task> = resources
+        .map(|resource| Task {
+            stage: if skips_synced && resource.status == "Synced" { Standing::Done } else { Standing::Pending },
+            ..task("Sync", resource.sync_wave, resource.key(), false)
+        })
+        .filter(|task| only.is_empty() || only.contains(&task.key))
+        .collect();
+    for (key, manifest) in target.iter().filter(|_| only.is_empty()) {
+        let phases = object::hook(manifest).into_iter().flat_map(preview::phases);
+        tasks.extend(phases.map(|rank| task(PHASES[rank], preview::wave(manifest), key.clone(), true)));
+    }
+    tasks
+}
+
+fn waiting(state: &OperationState, tasks: &[Task]) -> String {
+    let place = tasks.iter().find(|task| task.stage == Standing::Running).map(|task| match task.wave {
+        Some(wave) => format!("{}, wave {wave}: ", task.phase),
+        None => format!("{}: ", task.phase),
+    });
+    match state.message.as_str() {
+        "" => "waiting for Argo CD's controller".into(),
+        message => format!("{}{message}", place.unwrap_or_default()),
+    }
+}

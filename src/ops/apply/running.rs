@@ -1,0 +1,96 @@
+//! Syncs that are under way: stopping one, or waiting until it can no longer act on what it read before.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::time::Instant;
+
+use crate::base::{Result, json};
+use crate::cluster::Target;
+use crate::model::argo::{App, MESSAGE, PASS_MARK, operation, window};
+use crate::model::hold::guard;
+use crate::model::k8s::{AppId, Node};
+use crate::ops::evidence::windows;
+use crate::ops::session::Session;
+
+/// How soon an operation that does not end is looked at afresh.
+const AGAIN: Duration = Duration::from_secs(2);
+
+/// Terminates the Application's operation, and waits until it is gone: a Terminating one may still be applying.
+pub async fn stop(session: &Session, app: &AppId, mut object: Value, deadline: Instant) -> Result<Value> {
+    let (cluster, target) = (&session.cluster, &Target::from(app));
+    let stopped = async {
+        while operation::is_busy(&object) {
+            let read = App::read(&object)?;
+            let manual = read.operation.as_ref().is_some_and(|running| !running.initiated_by.automated);
+            let walled = (windows::windows(session, &read).await)
+                .map_or(operation::is_blocked(&object), |all| window::forbidding(&all, manual).is_some());
+            let ask = |object: &mut Value| {
+                if walled {
+                    operation::drop_blocked(object)
+                } else {
+                    operation::terminate(object)
+                }
+                Ok(())
+            };
+            let asked = cluster.update_from(target, object, ask).await?;
+            // A pass that was under way writes Running back when it ends.
+            let moved = |newer: &Value| {
+                !operation::is_busy(newer)
+                    || if walled { operation::is_blocked(newer) } else { operation::is_running(newer) }
+            };
+            object = cluster.wait(target, asked, AGAIN, moved).await?;
+        }
+        Ok(object)
+    };
+    session.patiently(&format!("the end of the sync of {}", app.name), deadline, stopped).await
+}
+
+/// Waits until a parent's sync has ended the pass that it is in. Later passes read the parent and its children afresh.
+/// With `protect`, they also respect the guards.
+pub async fn drain(
+    session: &Session,
+    parent: &Node,
+    mut object: Value,
+    protect: bool,
+    deadline: Instant,
+) -> Result<Value> {
+    let (cluster, target) = (&session.cluster, &Target::from(parent));
+    let is_exposed = |object: &Value| protect && guard::unprotected_syncs(object).next().is_some();
+    let is_marked = |object: &Value| json::text(object, MESSAGE) == PASS_MARK;
+    let drained = async {
+        let mut marked = false;
+        loop {
+            // A pass that began earlier writes its own options back.
+            marked &= !is_exposed(&object);
+            let rests = |object: &Value| {
+                operation::rests_before_retry(object, session.now())
+                    || operation::is_terminating(object) && operation::is_blocked(object)
+            };
+            let passed = marked && operation::is_running(&object) && !is_marked(&object);
+            if !operation::is_busy(&object) || !is_exposed(&object) && (passed || rests(&object)) {
+                return Ok(object);
+            }
+            let mark = |object: &mut Value| {
+                if protect {
+                    guard::protect_operation(object);
+                }
+                if operation::is_running(object) && !rests(object) {
+                    *json::slot(object, MESSAGE) = PASS_MARK.into();
+                }
+                Ok(())
+            };
+            object = cluster.update_from(target, object, mark).await?;
+            marked = is_marked(&object);
+            if !rests(&object) {
+                let progress =
+                    |object: &Value| [&object["operation"], &object["status"]["operationState"]].map(Value::clone);
+                let before = progress(&object);
+                object = cluster
+                    .until(target, object, |newer| !operation::is_busy(newer) || progress(newer) != before)
+                    .await?;
+            }
+        }
+    };
+    session.patiently(&format!("the end of a step of the sync of {parent}"), deadline, drained).await
+}

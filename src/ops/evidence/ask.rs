@@ -1,0 +1,105 @@
+//! Making a diff, and answering the questions that it has for the destination's API server.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::destination::Destination;
+use crate::base::{Error, Kind, Result, each, secrets};
+use crate::cluster::{Cluster, Target};
+use crate::model::argo::App;
+use crate::model::diff::{Answer, Answers, Diff, Live, Manifests, Question, app_diff};
+use crate::model::k8s::Key;
+use crate::ops::session::Session;
+
+/// One answer leads to the next question. What is open after this many is taken to be a real difference.
+const ROUNDS: usize = 8;
+/// A question names the state of its object, but a webhook or an autoscaler can come and go.
+const GOOD_FOR: Duration = Duration::from_secs(60);
+
+/// By the destination's cluster.
+#[derive(Default)]
+pub struct Answered(Mutex<HashMap<(String, Question), (Instant, Answer)>>);
+
+pub async fn diff(session: &Session, app: &App, manifests: &Manifests, live: &Live) -> Diff {
+    let mut answers = Answers::default();
+    for _ in 0..ROUNDS {
+        let diff = app_diff::diff(app, manifests, live, &mut answers);
+        if answers.open.is_empty() {
+            let is_unread = |(question, answer): (&Question, &Answer)| {
+                matches!((question, answer), (Question::Secret(_), Answer::Unknown(_)))
+            };
+            // A warden is not meant to read Secrets, and tells a whole channel what it sees.
+            if session.options.is_warden
+                && (live.unreadable.keys().any(Key::is_secret) || answers.known.iter().any(is_unread))
+            {
+                diff.hand_edits().for_each(|edit| {
+                    edit.live
+                        .iter()
+                        .for_each(|value| secrets::suspect(edit.path.keys().next_back().unwrap_or_default(), value))
+                });
+            }
+            return diff;
+        }
+        let (open, destination) = (std::mem::take(&mut answers.open), Destination::of(session, app).await);
+        let one = async |question: Question| {
+            let (known, about) = (
+                || session.answered.0.lock().unwrap_or_else(PoisonError::into_inner),
+                (app.spec.destination.cluster().to_owned(), question),
+            );
+            if let Some((_, answer)) = known().get(&about).filter(|(at, _)| at.elapsed() < GOOD_FOR) {
+                return (about.1, answer.clone());
+            }
+            let answer = match &destination {
+                Ok(Destination::Kube(there)) => answer(session, there, &about.1).await,
+                Ok(Destination::Argo(..)) => without_a_cluster(&about.1, live),
+                Err(error) => Err(error.clone()),
+            };
+            let answer = answer.unwrap_or_else(|error| Answer::Unknown(error.cause));
+            known().insert(about.clone(), (Instant::now(), answer.clone()));
+            (about.1, answer)
+        };
+        answers.known.extend(each(open.into_iter().map(one).collect()).await);
+        session.answered.0.lock().unwrap_or_else(PoisonError::into_inner).retain(|_, (at, _)| at.elapsed() < GOOD_FOR);
+    }
+    app_diff::diff(app, manifests, live, &mut answers)
+}
+
+fn scales(autoscaler: &Value, key: &Key) -> bool {
+    let target = &autoscaler["spec"]["scaleTargetRef"];
+    target["kind"] == key.kind && target["name"] == key.name && autoscaler["metadata"]["namespace"] == key.namespace
+}
+
+async fn answer(session: &Session, cluster: &Cluster, question: &Question) -> Result<Answer> {
+    match question {
+        Question::Schema { kind, version } => Ok(Answer::Schema(Arc::new(cluster.schema(kind, version).await?))),
+        Question::Rehearsal { key, version, patch, .. } => {
+            session.may_rehearse()?;
+            let patch = serde_json::from_str(patch).unwrap_or_default();
+            match cluster.rehearse(&cluster.target(key, version).await?, &patch).await {
+                Err(error) if error.kind == Kind::Invalid => Ok(Answer::Invalid),
+                became => Ok(Answer::Becomes(Arc::new(became?))),
+            }
+        }
+        Question::IsAutoscaled { key, .. } => {
+            let all: Vec<Value> =
+                cluster.list(&Target::new("autoscaling/v2", "horizontalpodautoscalers", &key.namespace)).await?;
+            Ok(Answer::Is(all.iter().any(|autoscaler| scales(autoscaler, key))))
+        }
+        Question::Secret(key) => {
+            cluster.find(&cluster.target(key, "v1").await?).await?.iter().for_each(secrets::learn);
+            Ok(Answer::Is(true))
+        }
+    }
+}
+
+fn without_a_cluster(question: &Question, live: &Live) -> Result<Answer> {
+    match question {
+        Question::IsAutoscaled { key, .. } if live.objects.values().any(|object| scales(object, key)) => {
+            Ok(Answer::Is(true))
+        }
+        _ => Err(Error::failed("the destination is reached only through Argo CD's API")),
+    }
+}

@@ -1,0 +1,200 @@
+//! Finding Applications: by name in any namespace, or by selection.
+
+use serde_json::Value;
+
+use crate::base::{Error, Kind, Result, each, json};
+use crate::cluster::Target;
+use crate::model::argo::{App, Meta};
+use crate::model::k8s::{AppId, object};
+use crate::model::status::Row;
+use crate::ops::session::Session;
+
+/// Where Argo CD is installed, nearly always.
+const USUAL_HOMES: [&str; 2] = ["argocd", "openshift-gitops"];
+
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub names: Vec<String>,
+    pub labels: Option<String>,
+    pub project: Option<String>,
+    pub set: Option<String>,
+}
+
+impl Selection {
+    pub fn named(names: Vec<String>) -> Self {
+        Self { names, ..Self::default() }
+    }
+
+    /// The API server has already applied the label selector.
+    pub fn takes(&self, row: &Row) -> bool {
+        self.project.as_ref().is_none_or(|project| row.project == *project)
+            && (self.set.is_none() || row.set == self.set)
+    }
+
+    pub fn filters(&self) -> bool {
+        self.labels.is_some() || self.project.is_some() || self.set.is_some()
+    }
+}
+
+pub fn likely_homes(session: &Session) -> Vec<String> {
+    let mut homes = vec![session.cluster.namespace.to_string()];
+    homes.retain(|own| own != "default" && !USUAL_HOMES.contains(&own.as_str()));
+    homes.extend(USUAL_HOMES.map(str::to_owned));
+    homes
+}
+
+/// Reads Applications in every namespace, or where that is forbidden in the likeliest one that is not.
+/// Also gives the namespace that was read: empty for all.
+pub async fn across<T, F: Future<Output = Result<T>>>(
+    session: &Session,
+    read: impl Fn(String) -> F,
+) -> Result<(T, String)> {
+    let widest = session.options.namespace.clone().unwrap_or_default();
+    let first = match read(widest.clone()).await {
+        Ok(found) => return Ok((found, widest)),
+        Err(error) => error,
+    };
+    if first.kind == Kind::Forbidden && widest.is_empty() {
+        for namespace in likely_homes(session) {
+            if let Ok(found) = read(namespace.clone()).await {
+                return Ok((found, namespace));
+            }
+        }
+    }
+    Err(match first.kind {
+        Kind::NotFound => {
+            Error::failed(format!("context {} has no Argo CD: it does not serve Applications", session.cluster.context))
+                .hint("pass --context with the cluster that Argo CD itself runs in")
+        }
+        _ => first,
+    })
+}
+
+/// Argo CD's own namespace, judged by where the Applications are. It only decides how names are shown.
+pub fn home<'a>(session: &Session, ids: impl Iterator<Item = &'a AppId> + Clone) -> String {
+    let has = |namespace: &String| ids.clone().any(|id| id.namespace == *namespace);
+    let only = ids.clone().next().map(|id| &id.namespace).filter(|first| ids.clone().all(|id| id.namespace == **first));
+    let usual = USUAL_HOMES.map(str::to_owned).into_iter().find(has);
+    session.options.namespace.clone().or(usual).or(only.cloned()).unwrap_or_default()
+}
+
+/// The Application that the user means by `name` or `namespace/name`.
+pub async fn app(session: &Session, typed: &str) -> Result<Value> {
+    let cluster = &session.cluster;
+    let (namespace, name) = match typed.split_once('/') {
+        Some((namespace, name)) => (Some(namespace), name),
+        None => (session.options.namespace.as_deref(), typed),
+    };
+    let plausible = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c))
+    };
+    if !plausible(name) || !namespace.is_none_or(plausible) {
+        return Err(unknown(session, typed).await);
+    }
+    let mut refusal = None;
+    for place in namespace.map_or_else(|| likely_homes(session), |namespace| vec![namespace.into()]) {
+        match cluster.find(&Target::apps(&place).named(name)).await {
+            // As for `argocd`, a bare name means the one in Argo CD's own namespace.
+            Ok(Some(app)) if namespace.is_some() || is_at_home(&app) => return Ok(app),
+            Ok(Some(app)) => {
+                let home = json::text(&app, "/status/controllerNamespace");
+                return Ok(cluster.find(&Target::apps(home).named(name)).await.ok().flatten().unwrap_or(app));
+            }
+            Ok(None) => refusal = Some(None),
+            Err(error) if error.kind == Kind::Forbidden => refusal = refusal.or(Some(Some(error))),
+            Err(error) => return Err(error),
+        }
+    }
+    let everywhere = Target::apps("").named(name).as_collection().cached();
+    let found: Vec<Value> =
+        if namespace.is_none() { cluster.list(&everywhere).await.unwrap_or_default() } else { Vec::new() };
+    let id = |app: &Value| AppId::new(json::text(app, "/metadata/namespace"), name);
+    match (found.iter().find(|app| is_at_home(app) || found.len() == 1), refusal.flatten()) {
+        (Some(app), _) => cluster.get(&(&id(app)).into()).await,
+        (None, _) if found.len() > 1 => Err(Error::failed(format!("several namespaces have an Application {name}"))
+            .details(found.iter().map(id))
+            .hint("name it as namespace/name")),
+        (None, Some(refusal)) => Err(refusal),
+        (None, None) => Err(unknown(session, typed).await),
+    }
+}
+
+fn is_at_home(app: &Value) -> bool {
+    let home = json::text(app, "/status/controllerNamespace");
+    home.is_empty() || home == json::text(app, "/metadata/namespace")
+}
+
+async fn unknown(session: &Session, typed: &str) -> Error {
+    let error =
+        Error::new(Kind::NotFound, format!("there is no Application {typed} in context {}", session.cluster.context));
+    let all = across(session, async |namespace| {
+        session.cluster.list_metadata(&Target::apps(&namespace).cached(), |_| true).await
+    })
+    .await;
+    let ids: Vec<AppId> = match all {
+        Ok((all, _)) => all.iter().map(Meta::id).collect(),
+        Err(other) if other.kind == Kind::Forbidden => Vec::new(),
+        Err(other) => return other,
+    };
+    let name = typed.rsplit('/').next().unwrap_or(typed).to_lowercase();
+    let likeness = |id: &AppId| {
+        strsim::normalized_damerau_levenshtein(&name, &id.name).max(if id.name.contains(&name) { 0.6 } else { 0.0 })
+    };
+    match ids.iter().map(|id| (likeness(id), id)).max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((likeness, nearest)) if likeness >= 0.5 => error.hint(format!(
+            "did you mean {}? `synchold list` shows them all",
+            nearest.typed(&home(session, ids.iter()))
+        )),
+        _ => error.hint("`synchold list` shows them all"),
+    }
+}
+
+/// The rows that the selection's label selector, project and ApplicationSet match.
+pub async fn rows(session: &Session, selection: &Selection) -> Result<(Vec<Row>, String)> {
+    let read = async |namespace: String| {
+        let target =
+            Target::apps(&namespace).cached().with("labelSelector", selection.labels.clone().unwrap_or_default());
+        session.cluster.outlines(&target).await
+    };
+    let (mut rows, scope) = across(session, read).await?;
+    rows.retain(|row| selection.takes(row));
+    Ok((rows, scope))
+}
+
+/// Every Application, each [`App::abridged`].
+pub async fn all(session: &Session) -> Result<Vec<App>> {
+    let read = async |namespace: String| {
+        let (target, mut apps) = (Target::apps(&namespace).cached(), Vec::new());
+        session.cluster.list_each(&target, |app: App| apps.push(app.abridged())).await.map(|_| apps)
+    };
+    Ok(across(session, read).await?.0)
+}
+
+/// Fresh copies of the Applications that are named or selected.
+pub async fn apps(session: &Session, selection: &Selection) -> Result<Vec<Value>> {
+    let mut names = selection.names.clone();
+    if selection.filters() {
+        names.extend(rows(session, selection).await?.0.iter().map(|row| row.id.to_string()));
+    }
+    if names.is_empty() {
+        return Err(Error::failed("no Application matches").hint("`synchold list` takes the same selectors"));
+    }
+    let found = each(names.iter().map(|name| app(session, name)).collect()).await;
+    let mut apps = found.into_iter().collect::<Result<Vec<_>>>()?;
+    let mut seen = std::collections::HashSet::new();
+    apps.retain(|app| seen.insert(object::uid(app).to_owned()));
+    Ok(apps)
+}
+
+/// Argo CD's own namespace as its controller reports it, and the namespace that can be read: empty for all.
+pub async fn argo_namespace(session: &Session, app: Option<&AppId>) -> Result<(String, String)> {
+    if let Some(app) = app {
+        return Ok((App::read(&session.cluster.get(&app.into()).await?)?.home().to_owned(), app.namespace.clone()));
+    }
+    let first =
+        async |namespace: String| session.cluster.list::<App>(&Target::apps(&namespace).with("limit", "1")).await;
+    let (apps, scope) = across(session, first).await?;
+    let guess = || session.options.namespace.clone().unwrap_or_else(|| likely_homes(session).remove(0));
+    Ok((apps.first().map_or_else(guess, |app| app.home().to_owned()), scope))
+}

@@ -1,0 +1,80 @@
+//! Guards whose hold is gone: its Application was deleted, or synchold was killed between two writes.
+
+use std::collections::HashMap;
+
+use super::locate;
+use crate::base::Result;
+use crate::cluster::Target;
+use crate::model::argo::Meta;
+use crate::model::hold::{Entry, Guards, Hold, read_record};
+use crate::model::k8s::{GUARDS, HOLD, Node, NodeKind};
+use crate::ops::apply::{Plan, Step, Verb};
+use crate::ops::session::Session;
+
+#[derive(Clone, Debug)]
+pub struct Orphan {
+    pub owner: Node,
+    pub entry: Entry,
+}
+
+#[derive(Default)]
+pub struct Found {
+    /// Those on ApplicationSets first, as they are usually lower.
+    pub orphans: Vec<Orphan>,
+    /// Owners whose record cannot be read.
+    pub unreadable: Vec<String>,
+}
+
+pub async fn find(session: &Session) -> Result<Found> {
+    let all = async |plural| {
+        locate::across(session, async |namespace| {
+            session
+                .cluster
+                .list_metadata(&Target::argo(plural, &namespace).cached(), |meta| {
+                    meta.annotation(HOLD).or(meta.annotation(GUARDS)).is_some()
+                })
+                .await
+        })
+        .await
+    };
+    let ((sets, _), (apps, _)) = tokio::try_join!(all("applicationsets"), all("applications"))?;
+    let holds: HashMap<_, _> =
+        apps.iter().filter(|app| app.annotation(HOLD).is_some()).map(|app| (app.id(), app.hold())).collect();
+    let mut found = Found::default();
+    let owners = (sets.iter().map(|set| (NodeKind::ApplicationSet, set)))
+        .chain(apps.iter().map(|app| (NodeKind::Application, app)));
+    for (kind, meta @ Meta { namespace, name, uid, .. }) in owners {
+        let owner = Node { kind, namespace: namespace.clone(), name: name.clone() };
+        let guards = read_record::<Guards>(meta.annotation(GUARDS), uid, GUARDS)
+            .map_err(|error| found.unreadable.push(error.about(&owner).cause));
+        for entry in guards.into_iter().flatten().flat_map(|guards| guards.holds) {
+            // A record that cannot be read may be this guard's.
+            let claimed =
+                |held: Result<Option<Hold>>| held.map_or(true, |hold| hold.is_some_and(|hold| hold.id == entry.id));
+            if holds.get(&entry.app).is_some_and(|held| claimed(held.clone())) {
+                continue;
+            }
+            // The list may be a moment old, or may not reach that namespace.
+            let fresh = session.cluster.find(&(&entry.app).into()).await;
+            if !claimed(fresh.and_then(|app| Hold::of(&app.unwrap_or_default()))) {
+                found.orphans.push(Orphan { owner: owner.clone(), entry });
+            }
+        }
+    }
+    Ok(found)
+}
+
+pub fn plan(session: &Session, orphans: &[Orphan]) -> Plan {
+    let mut apps: Vec<String> = orphans.iter().map(|orphan| orphan.entry.app.name.clone()).collect();
+    apps.sort();
+    apps.dedup();
+    let mut plan = Plan { apps, ..Plan::new(Verb::Release, &session.cluster.context, &[]) };
+    for orphans in orphans.chunk_by(|a, b| a.owner == b.owner) {
+        plan.steps.push(Step::Unguard {
+            owner: orphans[0].owner.clone(),
+            ids: orphans.iter().map(|orphan| orphan.entry.id.clone()).collect(),
+        });
+    }
+    plan.steps.push(Step::ConfirmReleased);
+    plan
+}

@@ -1,0 +1,94 @@
+//! Other Applications that deploy the same resources, and whose syncs would overwrite a fix just as well.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::locate;
+use crate::base::{Error, Kind, Result, each};
+use crate::cluster::Target;
+use crate::model::argo::App;
+use crate::model::k8s::{AppId, Key};
+use crate::ops::session::Session;
+
+/// Those that Argo CD's warnings name: the ones that applied a resource of `app` last.
+pub fn named_by(app: &App) -> impl Iterator<Item = &str> {
+    let warnings = app.status.conditions.iter().filter(|condition| condition.kind == "SharedResourceWarning");
+    warnings.filter_map(|warning| warning.message.rsplit([' ', '/']).next())
+}
+
+/// Two that heal themselves take their resources from each other for ever.
+pub fn are_likely(session: &Session, app: &App) -> bool {
+    named_by(app).next().is_some() || app.recent_self_heal(session.now()).is_some()
+}
+
+/// A resource carries the name of one Application, so of two that share it, the other is not Synced.
+async fn candidates(session: &Session, apps: &[App]) -> Result<Vec<App>> {
+    let cluster = &session.cluster;
+    let table = async |namespace: String| {
+        cluster.outlines(&Target::apps(&namespace).cached().with("includeObject", "None")).await
+    };
+    let (rows, scope) = locate::across(session, table).await?;
+    let mut namesakes: BTreeMap<&str, usize> = BTreeMap::new();
+    rows.iter().for_each(|row| *namesakes.entry(&row.id.name).or_default() += 1);
+    let is_ours = |name: &str| namesakes[name] == 1 && apps.iter().any(|app| app.metadata.name == name);
+    let unsynced = rows.iter().filter(|row| row.is_drifted() && !is_ours(&row.id.name)).map(|row| row.id.name.as_str());
+    let names: BTreeSet<&str> = unsynced.chain(apps.iter().flat_map(named_by)).collect();
+    let read = async |name: &str| {
+        // The table does not say in which namespace it is.
+        if namesakes.get(name) == Some(&1)
+            && let Ok(app) =
+                cluster.get(&Target::apps(apps[0].home()).named(name).cached()).await.and_then(|app| App::read(&app))
+        {
+            return Ok(vec![app.abridged()]);
+        }
+        cluster.list(&Target::apps(&scope).named(name).as_collection().cached()).await
+    };
+    Ok(each(names.into_iter().map(read).collect()).await.into_iter().collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// What each of `apps` stays exposed to. Unless `alone`, a twin that syncs by itself has to be held too.
+pub async fn check(session: &Session, apps: &[App], alone: bool) -> Result<Vec<(AppId, String)>> {
+    let others = match candidates(session, apps).await {
+        Err(error) if error.kind == Kind::Forbidden => {
+            let why = "you may not list Applications, so it is not known whether another deploys the same resources";
+            return Ok(apps.iter().map(|app| (app.id(), why.into())).collect());
+        }
+        others => others?,
+    };
+    let place = |app: &App, key: Key| (app.spec.destination.cluster().to_owned(), key);
+    let deployed = |app: &App| -> Vec<_> {
+        app.status
+            .resources
+            .iter()
+            .filter(|resource| !resource.hook)
+            .map(|resource| place(app, resource.key()))
+            .collect()
+    };
+    let ours: BTreeMap<_, &App> =
+        apps.iter().flat_map(|app| deployed(app).into_iter().map(move |at| (at, app))).collect();
+    let (mut exposed, mut unheld) = (Vec::new(), Vec::new());
+    for other in others.iter().filter(|other| apps.iter().all(|app| app.id() != other.id())) {
+        let shared = deployed(other).into_iter().filter_map(|at| Some((*ours.get(&at)?, at.1)));
+        // Many Applications declare one Namespace or CRD, and a fix is seldom there.
+        let Some((app, key)) = shared.min_by_key(|(_, key)| key.namespace.is_empty()) else { continue };
+        if matches!(other.metadata.hold(), Ok(Some(_))) {
+            continue;
+        }
+        if other.policy().auto_sync && !key.namespace.is_empty() {
+            unheld.push(other.name());
+        }
+        exposed.push((
+            app.id(),
+            format!("Application {} deploys {key} too, and its sync overwrites a fix there", other.name()),
+        ));
+    }
+    if alone || unheld.is_empty() {
+        return Ok(exposed);
+    }
+    let all: Vec<String> = apps.iter().map(App::name).chain(unheld.iter().cloned()).collect();
+    Err(Error::refused(format!("a fix would not stay while {} syncs by itself", unheld.join(", ")))
+        .details(exposed.into_iter().map(|(_, why)| why))
+        .hint(format!(
+            "hold them together with `synchold hold {} --for 30m --reason TEXT`, or pass --alone",
+            all.join(" ")
+        )))
+}

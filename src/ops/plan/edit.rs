@@ -1,0 +1,145 @@
+//! Commit first: change the source, see the rendered effect, push, sync and verify, with no hold.
+
+use serde_json::Value;
+
+use super::{capture, commit, finish, sync};
+use crate::base::{Error, Path, Result};
+use crate::model::diff::{Change, Class, Origin};
+use crate::model::k8s::{Key, pick};
+use crate::ops::apply::{Plan, Verb};
+use crate::ops::evidence::inspect::{self, At, Inspection};
+use crate::ops::evidence::rollback;
+use crate::ops::session::Session;
+use crate::source::origin::{self, Draft};
+use crate::source::proposal;
+use crate::source::render::Checkout;
+
+/// What to change, in the user's words.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Place {
+    /// `Kind/name`, or a part of it.
+    pub resource: Option<String>,
+    /// The end of a field's path, such as `limits.memory`.
+    pub field: Option<String>,
+    pub file: Option<String>,
+}
+
+fn pick(seen: &Inspection, place: &Place) -> Result<(Option<Key>, Path)> {
+    match &place.field {
+        Some(field) => {
+            pick::field(&seen.manifests.target, place.resource.as_deref(), field).map(|(key, path)| (Some(key), path))
+        }
+        None if place.file.is_some() || seen.manifests.target.is_empty() => Ok((None, Path::default())),
+        None => Ok((Some(pick::resource(&seen.manifests.target, place.resource.as_deref())?), Path::default())),
+    }
+}
+
+/// The file to put in an editor.
+pub async fn open(session: &Session, object: &Value, place: &Place) -> Result<Draft> {
+    let seen = inspect::inspect(session, object, At::Latest).await?;
+    let ((key, path), file) = (pick(&seen, place)?, place.file.clone());
+    commit::with_files(session, &seen, move |checkout, others| {
+        origin::open(checkout, key.as_ref(), &path, file.as_deref(), others)
+    })
+    .await
+}
+
+/// For `draft` with its text changed to `text`.
+pub async fn plan(
+    session: &Session,
+    object: &Value,
+    draft: &Draft,
+    text: String,
+    request: &commit::Request,
+) -> Result<Plan> {
+    let (seen, mut plan) = start(session, object).await?;
+    if text == draft.text {
+        plan.notes.push(format!("{} is unchanged.", draft.file));
+        return Ok(plan);
+    }
+    let draft = draft.clone();
+    let message = format!("{}: edit {}", seen.app.metadata.name, draft.file.rsplit('/').next().unwrap_or_default());
+    let propose = move |checkout: &Checkout, others: &[_]| {
+        if checkout.open()?.tree(draft.source)?.text(&draft.file)?.unwrap_or_default() != draft.text {
+            return Err(
+                Error::refused(format!("someone changed {} while you edited it", draft.file)).hint("edit it again")
+            );
+        }
+        proposal::of_files(checkout, draft.source, &[(draft.file.clone(), Some(text.clone()))], others)
+    };
+    let proposal = commit::with_files(session, &seen, propose).await?;
+    commit::add_steps(session, &mut plan, &seen, proposal, request, message, Vec::new()).await?;
+    finish::add_delivery(session, &mut plan, &seen, request).await.map(|()| plan)
+}
+
+/// Sets fields, each given as `FIELD=VALUE`, wherever the source decides them.
+pub async fn plan_settings(
+    session: &Session,
+    object: &Value,
+    place: &Place,
+    settings: &[String],
+    request: &commit::Request,
+) -> Result<Plan> {
+    let (seen, mut plan) = start(session, object).await?;
+    if seen.manifests.origin == Origin::LastApplied {
+        return Err(Error::failed(format!("the source of {} cannot be rendered", seen.app.name()))
+            .details(&seen.diff.notes)
+            .hint(format!("edit the file itself with `synchold edit {} --file PATH`", seen.app.name())));
+    }
+    let edit = |setting: &String| {
+        let (field, value) = setting.split_once('=').ok_or_else(|| {
+            Error::failed(format!("`{setting}` is not FIELD=VALUE")).hint("such as limits.memory=512Mi")
+        })?;
+        let (key, path) = pick::field(&seen.manifests.target, place.resource.as_deref(), field)?;
+        let git = path.get(&seen.manifests.target[&key]).cloned();
+        Ok(Change {
+            live: Some(pick::value(git.as_ref(), &path, value)),
+            git,
+            path,
+            ..Change::whole(&key, Class::HandEdit, false, false)
+        })
+    };
+    let mut edits = settings.iter().map(edit).collect::<Result<Vec<_>>>()?;
+    edits.retain(|edit| edit.git != edit.live);
+    if edits.is_empty() {
+        plan.notes.push("Git has those values already.".into());
+        return Ok(plan);
+    }
+    plan_changes(session, &seen, plan, edits, place.file.clone(), request).await
+}
+
+/// The same for changes that were worked out on the live object.
+pub async fn plan_for(
+    session: &Session,
+    object: &Value,
+    edits: Vec<Change>,
+    request: &commit::Request,
+) -> Result<Plan> {
+    let (seen, plan) = start(session, object).await?;
+    plan_changes(session, &seen, plan, edits, None, request).await
+}
+
+async fn plan_changes(
+    session: &Session,
+    seen: &Inspection,
+    mut plan: Plan,
+    edits: Vec<Change>,
+    file: Option<String>,
+    request: &commit::Request,
+) -> Result<Plan> {
+    let edits: Vec<Change> = edits.into_iter().map(Change::without_secrets).collect();
+    let proposal = capture::propose(session, seen, &edits, file, None).await?;
+    commit::add_steps(session, &mut plan, seen, proposal, request, capture::default_message(seen, &edits), edits)
+        .await?;
+    finish::add_delivery(session, &mut plan, seen, request).await.map(|()| plan)
+}
+
+async fn start(session: &Session, object: &Value) -> Result<(Inspection, Plan)> {
+    let seen = inspect::inspect(session, object, At::Latest).await?;
+    // A ComparisonError is no obstacle here: the edit may be what puts it right.
+    seen.refuse_loss_of(session, sync::overwritten(&seen, &[]), "sync")?;
+    seen.refuse_auto_sync_over(session, std::iter::empty())?;
+    rollback::refuse(session, &seen).await?;
+    let plan = Plan::new(Verb::Edit, &session.cluster.context, std::slice::from_ref(&seen.app));
+    Ok((seen, plan))
+}

@@ -1,0 +1,201 @@
+//! Checks to run before an incident: will each step of the runbook work from here?
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::base::{Result, each, json};
+use crate::cluster::Target;
+use crate::model::argo::App;
+use crate::model::hold::Switch;
+use crate::model::status::{Check, Outcome};
+use crate::ops::evidence::inspect::{self, At};
+use crate::ops::evidence::locate::{self, Selection};
+use crate::ops::evidence::lock;
+use crate::ops::plan::hold;
+use crate::ops::session::Session;
+use crate::ops::state::{journal_store, lease};
+
+/// With no Application named, this many stand for the rest.
+const SAMPLED: usize = 50;
+const MOST_REPOSITORIES: usize = 10;
+
+pub async fn doctor(session: &Session, selection: &Selection) -> Result<Vec<Check>> {
+    let mut names = selection.names.clone();
+    if names.is_empty() {
+        let rows = locate::rows(session, selection).await?.0;
+        names.extend(rows.iter().step_by(rows.len() / SAMPLED + 1).map(|row| row.id.to_string()));
+    }
+    let objects = locate::apps(session, &Selection::named(names)).await?;
+    let apps = objects.iter().map(App::read).collect::<Result<Vec<_>>>()?;
+    let (first, home) = (&apps[0], apps[0].home());
+    let who = format!("context {} as {}", session.cluster.context, session.cluster.user().await);
+    let (rbac, version, login, git, warden) = tokio::join!(
+        permissions(session, first),
+        version(session, first),
+        login(session, first),
+        repositories(session, &apps),
+        warden(session, home)
+    );
+    let mut checks = vec![Check::new("cluster", (Outcome::Pass, who))];
+    checks.extend(rbac);
+    checks.extend([Check::new("Argo CD", version), Check::new("login", login)]);
+    checks.extend(git);
+    checks.extend(renderers(&objects).await);
+    checks.push(Check::new("warden", warden));
+    checks.push(Check::new("lock", locked(session, &objects).await));
+    Ok(checks)
+}
+
+async fn permissions(session: &Session, app: &App) -> Vec<Check> {
+    let (own, home) = (app.metadata.namespace.as_str(), app.home());
+    let argo = ["applications", "applicationsets"]
+        .map(|resource| ["get", "list", "watch", "patch"].map(|verb| (verb, "argoproj.io", resource, own, "")));
+    let shared = [
+        ("get", "", "configmaps", home, journal_store::CONFIG_MAP),
+        ("patch", "", "configmaps", home, journal_store::CONFIG_MAP),
+        ("create", "", "events", own, ""),
+    ];
+    let mut checks = Vec::new();
+    for (name, needs, lacking, effect) in [
+        ("RBAC for holds", argo.concat(), Outcome::Fail, "`synchold manifests role` prints a Role that has it"),
+        ("RBAC for the journal", shared.to_vec(), Outcome::Warn, "the journal stays on this machine"),
+    ] {
+        let ask = async |&(verb, group, resource, namespace, name): &(&str, &str, &str, &str, &str)| {
+            let review = json!({"spec": {"resourceAttributes": {"verb": verb, "group": group, "resource": resource, "namespace": namespace, "name": name}}});
+            let answer = session
+                .cluster
+                .create(&Target::new("authorization.k8s.io/v1", "selfsubjectaccessreviews", ""), &review)
+                .await;
+            (answer.unwrap_or_default()["status"]["allowed"] != true).then(|| format!("{verb} {resource}"))
+        };
+        let missing: Vec<String> = each(needs.iter().map(ask).collect()).await.into_iter().flatten().collect();
+        checks.push(Check::new(
+            name,
+            match missing.is_empty() {
+                true => (Outcome::Pass, "all there".into()),
+                false => (lacking, format!("you may not {}; {effect}", missing.join(", "))),
+            },
+        ));
+    }
+    let diff = inspect::of_app(session, app.clone(), At::Offline).await;
+    checks.push(Check::new(
+        "live objects",
+        match diff.live.unreadable.iter().next() {
+            Some((key, why)) => {
+                (Outcome::Warn, format!("{key} of {} cannot be read, so its diff is unknown: {why}", app.name()))
+            }
+            None => (Outcome::Pass, format!("those of {} can be read", app.name())),
+        },
+    ));
+    checks
+}
+
+async fn version(session: &Session, app: &App) -> (Outcome, String) {
+    let told = match &session.argo {
+        Ok(Some(api)) => api.version().await.ok(),
+        _ => None,
+    };
+    let controller = session
+        .cluster
+        .get(&Target::new("apps/v1", "statefulsets", app.home()).named("argocd-application-controller"))
+        .await
+        .unwrap_or_default();
+    let image = json::text(&controller, "/spec/template/spec/containers/0/image")
+        .split('@')
+        .next()
+        .and_then(|image| image.rsplit_once(':'));
+    let Some(version) = told.or(image.map(|(_, tag)| tag.to_owned())) else {
+        return match hold::switch(session, &app.id()).await {
+            Ok(Switch::Enabled) => (Outcome::Pass, "3.1 or later, by its CRD".into()),
+            Ok(Switch::Remove) => (Outcome::Warn, "older than 3.1, by its CRD; holds need 2.12 or later".into()),
+            Err(error) => (Outcome::Warn, format!("its version cannot be told: {}", error.cause)),
+        };
+    };
+    let numbers: Vec<u32> =
+        version.trim_start_matches('v').split('.').map_while(|part| part.parse().ok()).take(2).collect();
+    match numbers[..] {
+        [major, minor] if (major, minor) < (2, 12) => (Outcome::Fail, format!("{version}; holds need 2.12 or later")),
+        [_, _] => (Outcome::Pass, version),
+        _ => (Outcome::Warn, format!("{version}, which is not a version number")),
+    }
+}
+
+async fn login(session: &Session, app: &App) -> (Outcome, String) {
+    let without = "manifests will be rendered from Git";
+    let tried = match &session.argo {
+        Ok(Some(api)) => api.confirm(app).await,
+        Ok(None) => return (Outcome::Warn, format!("none; {without}")),
+        Err(error) => Err(error.clone()),
+    };
+    tried.map_or_else(
+        |error| (Outcome::Warn, format!("{}; {without}", error.cause)),
+        |()| (Outcome::Pass, "valid, and to this Argo CD".into()),
+    )
+}
+
+async fn repositories(session: &Session, apps: &[App]) -> Vec<Check> {
+    let sources = apps.iter().flat_map(App::sources).filter(|source| source.is_git());
+    let repositories: BTreeMap<&str, &str> =
+        sources.map(|source| (source.repo_url.as_str(), source.target_revision.as_str())).collect();
+    let check = async |(url, revision): (&&str, &&str)| {
+        let tried = async { session.git.repo(url)?.rehearse_push(revision).await };
+        Check::new(
+            "Git push",
+            match tried.await {
+                Ok(()) => (Outcome::Pass, format!("{url} takes your pushes, branch protection aside")),
+                Err(error) => (Outcome::Fail, error.summary()),
+            },
+        )
+    };
+    each(repositories.iter().take(MOST_REPOSITORIES).map(check).collect()).await
+}
+
+async fn renderers(apps: &[Value]) -> Vec<Check> {
+    let check = async |(program, kind): (&str, &str)| {
+        let needed = apps.iter().any(|app| {
+            app["status"]["sourceType"] == kind || json::items(app, "/status/sourceTypes").contains(&kind.into())
+        });
+        let output = tokio::process::Command::new(program)
+            .arg("version")
+            .output()
+            .await
+            .ok()
+            .filter(|output| output.status.success());
+        Check::new(
+            program,
+            match (output, needed) {
+                (Some(_), _) => (Outcome::Pass, "installed".into()),
+                (None, true) => (Outcome::Fail, format!("not installed, and capture needs it for {kind} Applications")),
+                (None, false) => (Outcome::Warn, "not installed; none of the Applications checked needs it".into()),
+            },
+        )
+    };
+    each([("kustomize", "Kustomize"), ("helm", "Helm")].map(check).into()).await
+}
+
+async fn warden(session: &Session, home: &str) -> (Outcome, String) {
+    let local = "`hold` will start one on this machine";
+    match lease::holder(session, home).await {
+        Ok(Some(holder)) if holder.notify_only => {
+            (Outcome::Pass, format!("{} is alive; it reminds, and does not release", holder.name))
+        }
+        Ok(Some(holder)) => (Outcome::Pass, format!("{} is alive", holder.name)),
+        Ok(None) => {
+            (Outcome::Warn, format!("none is alive in the cluster; {local}. `synchold manifests warden` prints one"))
+        }
+        Err(error) => (Outcome::Warn, format!("{}; {local}", error.cause)),
+    }
+}
+
+async fn locked(session: &Session, apps: &[Value]) -> (Outcome, String) {
+    let covered = each(apps.iter().map(|app| lock::covers(session, app)).collect()).await;
+    let without = "a hold cannot refuse another's sync; `synchold manifests lock` prints it";
+    match covered.iter().filter(|covered| **covered).count() {
+        0 => (Outcome::Warn, format!("not installed, so {without}")),
+        all if all == apps.len() => {
+            (Outcome::Pass, "installed: a held Application takes no sync but synchold's".into())
+        }
+        some => (Outcome::Warn, format!("it covers only {some} of the {} checked. Elsewhere {without}", apps.len())),
+    }
+}

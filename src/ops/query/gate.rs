@@ -1,0 +1,217 @@
+//! The exit gate of an incident: nothing is paused, guarded or left uncommitted.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::base::{Error, Result, each};
+use crate::model::argo::App;
+use crate::model::diff::{Diff, Verdict};
+use crate::model::hold::{Guards, read_record};
+use crate::model::k8s::{AppId, GUARDS, HOLD};
+use crate::model::status::{Entry, Event, Row, ledger};
+use crate::ops::evidence::inspect::{self, At};
+use crate::ops::evidence::locate::{self, Selection};
+use crate::ops::evidence::owners::Owners;
+use crate::ops::evidence::witness::{self, Audience, Witness};
+use crate::ops::evidence::{drift_scan, made_scan, orphans};
+use crate::ops::session::Session;
+use crate::ops::state::journal_store;
+
+/// Up to this many Applications, every live object is read.
+const FEW: usize = 20;
+
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    pub app: String,
+    pub problem: &'static str,
+    pub detail: String,
+    pub command: String,
+    /// Otherwise it is a warning: a resource that cannot be read, and that Argo CD reports Synced.
+    pub fails: bool,
+}
+
+pub struct Gate {
+    pub checked: usize,
+    pub findings: Vec<Finding>,
+}
+
+/// With no selection and no ticket, every Application.
+pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>) -> Result<Gate> {
+    let session = &session.asking_git_once();
+    let named = !selection.names.is_empty() || selection.filters();
+    let read = async {
+        if named {
+            return locate::apps(session, selection).await?.iter().map(App::read).collect();
+        }
+        locate::all(session).await
+    };
+    let (mut apps, found): (Vec<App>, _) = tokio::try_join!(read, orphans::find(session))?;
+    let home = apps.first().map_or("argocd", App::home).to_owned();
+    let mut scope: Option<BTreeSet<AppId>> = named.then(|| apps.iter().map(App::id).collect());
+    let journal = journal_store::read_all(session, &home, "").await;
+    if let Some(ticket) = ticket {
+        let mut ids: BTreeSet<AppId> = journal
+            .entries
+            .iter()
+            .filter(|entry| entry.ticket() == Some(ticket))
+            .map(|entry| entry.app.clone())
+            .collect();
+        let has_ticket = |app: &&App| {
+            app.metadata.hold().is_ok_and(|hold| hold.is_some_and(|hold| hold.ticket.as_deref() == Some(ticket)))
+        };
+        ids.extend(apps.iter().filter(has_ticket).map(App::id));
+        if ids.is_empty() {
+            return Err(Error::failed(format!("no hold or journal entry has the ticket {ticket}"))
+                .details(journal.gaps)
+                .hint("check its spelling with `synchold report`"));
+        }
+        ids.retain(|id| scope.as_ref().is_none_or(|named| named.contains(id)));
+        if ids.is_empty() {
+            return Err(Error::failed(format!("none of those Applications was held under the ticket {ticket}"))
+                .details(journal.gaps)
+                .hint("leave out --ticket to check them all"));
+        }
+        apps.retain(|app| ids.contains(&app.id()));
+        scope = Some(ids);
+    }
+    let checked = apps.len();
+    let suspects = if checked > FEW { drift_scan::among(session, &apps).await } else { vec![true; checked] };
+    let mut ledgers = witness::open_ledgers(session, &journal.entries);
+    let ids: BTreeSet<AppId> = apps.iter().map(App::id).collect();
+    let mut released: BTreeMap<&AppId, Vec<Entry>> = BTreeMap::new();
+    for entry in journal.entries.iter().filter(|entry| matches!(entry.event, Event::Released | Event::Marked)) {
+        released.entry(&entry.app).or_default().push(entry.clone());
+    }
+    let examined = apps.into_iter().zip(suspects).map(|(app, is_suspect)| {
+        let app_id = app.id();
+        let watched = ledgers.remove(&app.id()).is_some() || app.metadata.annotation(HOLD).is_some();
+        let witness = watched.then(|| Witness::with(session, &journal.entries, &app.id(), Audience::ThisMachine));
+        examine(session, app, is_suspect, witness, &ids, released.get(&app_id).map_or(&[], Vec::as_slice))
+    });
+    let mut findings: Vec<Finding> = each(examined.collect()).await.into_iter().flatten().collect();
+    for (id, ledger) in ledgers.into_iter().filter(|(id, _)| scope.as_ref().is_none_or(|ids| ids.contains(id))) {
+        if session.cluster.find(&(&id).into()).await == Ok(None) {
+            let app = id.typed(&home);
+            findings.extend(ledger.edits().iter().map(|edit| Finding {
+                app: app.clone(),
+                problem: "lost edit",
+                detail: format!("it was deleted with {}", edit.change().summary()),
+                command: format!("synchold release {app} --discard"),
+                fails: true,
+            }));
+        }
+    }
+    for orphan in found.orphans.iter().filter(|orphan| scope.as_ref().is_none_or(|ids| ids.contains(&orphan.entry.app)))
+    {
+        let (app, detail) = (orphan.entry.app.typed(&home), format!("{} has a guard whose hold is gone", orphan.owner));
+        findings.push(Finding {
+            command: format!("synchold release {app}"),
+            app,
+            problem: "orphaned guard",
+            detail,
+            fails: true,
+        });
+    }
+    for id in scope.iter().flatten().filter(|_| checked <= FEW) {
+        let Some(object) = session.cluster.find(&id.into()).await? else { continue };
+        let Ok(lineage) = Owners::new(&session.cluster).lineage(&object).await else { continue };
+        findings.extend(lineage.unrecorded_guards().map(|detail| Finding {
+            app: id.typed(&home),
+            problem: "orphaned guard",
+            detail,
+            command: "remove the rules that name synchold.dev with kubectl edit".into(),
+            fails: true,
+        }));
+    }
+    for detail in found.unreadable.into_iter().filter(|_| scope.is_none()) {
+        findings.push(Finding {
+            app: String::new(),
+            problem: "bad record",
+            detail,
+            command: "remove it with kubectl".into(),
+            fails: true,
+        });
+    }
+    Ok(Gate { checked, findings })
+}
+
+async fn examine(
+    session: &Session,
+    app: App,
+    is_suspect: bool,
+    witness: Option<Witness>,
+    checked: &BTreeSet<AppId>,
+    releases: &[Entry],
+) -> Vec<Finding> {
+    let (row, name, now) = (Row::of(&app), app.name(), session.now());
+    let guards = read_record::<Guards>(app.metadata.annotation(GUARDS), &app.metadata.uid, GUARDS);
+    let home = app.home().to_owned();
+    let look = async {
+        let seen = inspect::briefly(session, app.clone()).await;
+        // The edit may have been committed and not synced yet.
+        Ok(if seen.diff.verdict() == Verdict::Dirty {
+            inspect::of_app(session, app.clone(), At::Latest).await
+        } else {
+            seen
+        })
+    };
+    let look =
+        async { if is_suspect || witness.is_some() { made_scan::with(session, &app, look).await.ok() } else { None } };
+    let (seen, left) = tokio::join!(look, made_scan::left_behind(session, &app, releases));
+    let vanished = match (witness, &seen) {
+        (Some(mut witness), Some(seen)) => witness.look(session, seen).await,
+        _ => Vec::new(),
+    };
+    let diff = seen.map(|seen| seen.diff);
+    let finding = |problem, detail, verb: &str| Finding {
+        app: name.clone(),
+        problem,
+        detail,
+        command: verb.replace("APP", &name),
+        fails: true,
+    };
+    let mut findings = Vec::new();
+    findings.extend(row.hold.as_ref().map(|hold| finding("held", hold.summary(now), "synchold finish APP")));
+    let way_back = ledger::way_back(&vanished, "APP", row.hold.is_some());
+    findings.extend(vanished.iter().map(|edit| finding("lost edit", edit.change().summary(), &way_back)));
+    for entry in
+        guards.into_iter().flatten().flat_map(|guards| guards.holds).filter(|entry| !checked.contains(&entry.app))
+    {
+        let below = entry.app.typed(&home);
+        let guard = finding("guard", format!("it guards a hold on {below}"), "");
+        findings.push(Finding { command: format!("synchold status {below}"), ..guard });
+    }
+    findings.extend(row.bad_record.clone().map(|why| finding("bad record", why, "synchold status APP")));
+    findings.extend(
+        row.foreign().map(|what| finding("foreign pause", what.into(), "synchold hold APP --for 30m --reason TEXT")),
+    );
+    findings.extend(
+        diff.iter()
+            .flat_map(Diff::hand_edits)
+            .map(|edit| finding("uncommitted", edit.line(now), "synchold finish APP")),
+    );
+    let unsure = diff.iter().flat_map(Diff::unsure).chain(left.iter().flatten());
+    findings.extend(unsure.map(|change| {
+        let problem = if change.is_made() { "not in Git" } else { "unsure" };
+        let command = if change.is_made() {
+            format!("commit it or delete it, or else synchold mark {name} ignore {}", change.typed())
+        } else {
+            format!("synchold diff {name}")
+        };
+        Finding { fails: change.is_made(), command, ..finding(problem, change.line(now), "") }
+    }));
+    findings.extend(left.as_ref().err().map(|error| Finding {
+        fails: false,
+        ..finding(
+            "unknown",
+            format!("objects made by hand were not looked for: {}", error.cause),
+            "synchold doctor APP",
+        )
+    }));
+    findings.extend(diff.iter().flat_map(|diff| &diff.doubts).map(|doubt| Finding {
+        fails: !doubt.safe_to_sync,
+        ..finding("unknown", doubt.why.clone(), "synchold diff APP")
+    }));
+    findings
+}

@@ -1,0 +1,8 @@
+//! Reads for people.
+
+pub mod doctor;
+pub mod gate;
+pub mod logs;
+pub mod reminders;
+pub mod situation;
+pub mod timeline;

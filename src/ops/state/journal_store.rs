@@ -1,0 +1,185 @@
+//! Keeping the journal: a local file always, and where RBAC allows, a ConfigMap and Kubernetes Events.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::store;
+use crate::base::{Context, Error, Kind, Result, each, json, new_id, stamp, text};
+use crate::cluster::Target;
+use crate::model::status::{Entry, Event, told};
+use crate::ops::session::{Session, read_optional};
+
+pub const CONFIG_MAP: &str = "synchold-journal";
+const FILE: &str = "journal.jsonl";
+/// The oldest entries leave the ConfigMap past this size. Kubernetes allows 1 MiB.
+const MOST_BYTES: usize = 512 << 10;
+/// The journal never holds up an incident for longer.
+const PATIENCE: Duration = Duration::from_secs(8);
+
+const PUBLISH_EVERY: Duration = Duration::from_millis(500);
+
+/// An entry, with its Application's UID for the Event.
+pub type Noted = (Entry, String);
+
+/// Gives what went wrong, apart from missing permissions: the journal is never a reason to stop.
+pub async fn record(session: &Session, home: &str, noted: &[Noted]) -> Vec<Error> {
+    if noted.is_empty() {
+        return Vec::new();
+    }
+    [keep(session, noted), publish(session, home, noted).await].into_iter().filter_map(Result::err).collect()
+}
+
+/// A fleet can have hundreds of drift alerts, and they would push the incidents out.
+fn lasting(noted: &[Noted]) -> impl Iterator<Item = &Entry> {
+    noted.iter().map(|(entry, _)| entry).filter(|entry| entry.event != Event::Drifting)
+}
+
+/// On this machine.
+pub fn keep(session: &Session, noted: &[Noted]) -> Result<()> {
+    let lines: String = lasting(noted).map(|entry| entry.stored() + "\n").collect();
+    store::open(session, FILE)?.write_all(lines.as_bytes()).context("cannot write the journal")
+}
+
+/// In the cluster.
+pub async fn publish(session: &Session, home: &str, noted: &[Noted]) -> Result<()> {
+    let for_people = |(entry, uid): &&Noted| !matches!(entry.event, Event::Began | Event::Seen) && !uid.is_empty();
+    let events = each(noted.iter().filter(for_people).map(|(entry, uid)| event(session, entry, uid)).collect());
+    let kept: Vec<&Entry> = lasting(noted).collect();
+    match tokio::time::timeout(PATIENCE, async { tokio::join!(share(session, home, &kept), events).0 }).await {
+        Ok(Err(error)) if error.kind == Kind::Forbidden => Ok(()),
+        Ok(shared) => shared,
+        Err(_) => Err(Error::failed("the cluster was too slow to take the journal's entry")),
+    }
+}
+
+/// The journal of one Plan. An entry is on this machine at once, and in the cluster a moment later.
+pub struct Scribe<'a> {
+    session: &'a Session,
+    home: &'a str,
+    user: &'a str,
+    run: String,
+    unpublished: Mutex<Vec<Noted>>,
+    trouble: OnceLock<Error>,
+}
+
+impl<'a> Scribe<'a> {
+    pub async fn new(session: &'a Session, home: &'a str) -> Self {
+        let (unpublished, trouble) = Default::default();
+        Self { session, home, user: session.cluster.user().await, run: new_id(), unpublished, trouble }
+    }
+
+    pub fn note(&self, entry: Entry, uid: String) -> Noted {
+        let noted = [(Entry { id: new_id(), by: self.user.into(), run: self.run.clone(), ..entry }, uid)];
+        keep(self.session, &noted).map_err(|error| self.trouble.set(error)).ok();
+        self.unpublished.lock().unwrap_or_else(PoisonError::into_inner).extend(noted.clone());
+        let [noted] = noted;
+        noted
+    }
+
+    async fn publish(&self, wanted: fn(&Noted) -> bool) {
+        let mut noted = std::mem::take(&mut *self.unpublished.lock().unwrap_or_else(PoisonError::into_inner));
+        noted.retain(wanted);
+        publish(self.session, self.home, &noted).await.map_err(|error| self.trouble.set(error)).ok();
+    }
+
+    /// Publishes while `work` goes on, and at its end. Also gives the first thing that went wrong.
+    pub async fn keeping_up<T>(&self, work: impl Future<Output = T>) -> (T, Option<Error>) {
+        let (working, mut ended) = tokio::sync::oneshot::channel::<()>();
+        let work = async move {
+            let _working = working;
+            work.await
+        };
+        let publishing = async {
+            while tokio::time::timeout(PUBLISH_EVERY, &mut ended).await.is_err() {
+                self.publish(|_| true).await;
+            }
+            self.publish(|(entry, _)| entry.event != Event::Began).await;
+        };
+        (tokio::join!(work, publishing).0, self.trouble.get().cloned())
+    }
+}
+
+async fn share(session: &Session, home: &str, entries: &[&Entry]) -> Result<()> {
+    for batch in entries.chunks(100).filter(|_| !session.options.private_journal) {
+        // Keys sort by time.
+        let key = |entry: &Entry| text::shorten(&format!("{}-{}", entry.at.strftime("%Y%m%dT%H%M%S"), entry.id), 250);
+        let safe = |key: String| key.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
+        let all = store::put(
+            session,
+            home,
+            CONFIG_MAP,
+            batch.iter().map(|entry| (safe(key(entry)), entry.stored())).collect(),
+        )
+        .await?;
+        let mut size = 0;
+        let old = all.iter().rev().skip_while(|(key, line)| {
+            size += key.len() + line.len();
+            size <= MOST_BYTES
+        });
+        let old: Value = old.map(|(key, _)| (key.clone(), Value::Null)).collect();
+        if !json::is_empty(&old) {
+            store::put(session, home, CONFIG_MAP, old).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn event(session: &Session, entry: &Entry, uid: &str) -> Result<Value> {
+    let (app, at) = (&entry.app, stamp(entry.at));
+    let event = json!({
+        "metadata": {"generateName": format!("{}.", text::shorten(&app.name, 200).trim_end_matches(['.', '-']))},
+        "involvedObject": {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "namespace": app.namespace, "name": app.name, "uid": uid},
+        "type": if entry.event.is_alert() { "Warning" } else { "Normal" },
+        "reason": format!("Synchold{:?}", entry.event),
+        "message": text::shorten(&entry.lines().iter().map(|line| line.trim()).collect::<Vec<_>>().join("; "), 1000),
+        "source": {"component": "synchold"},
+        "firstTimestamp": at, "lastTimestamp": at, "count": 1,
+    });
+    session.cluster.create(&Target::new("v1", "events", &app.namespace), &event).await
+}
+
+pub struct Journal {
+    /// Oldest first.
+    pub entries: Vec<Entry>,
+    /// Why it may be incomplete.
+    pub gaps: Vec<String>,
+}
+
+/// The cluster's entries and this machine's, as one, for people.
+pub async fn read(session: &Session, home: &str) -> Journal {
+    let Journal { entries, gaps } = read_all(session, home, "").await;
+    Journal { entries: told(entries), gaps }
+}
+
+/// Of every kind, but only the lines that have `word`.
+pub async fn read_all(session: &Session, home: &str, word: &str) -> Journal {
+    let mut gaps = Vec::new();
+    let shared = if session.options.private_journal {
+        Ok(store::Data::new())
+    } else {
+        store::read(session, home, CONFIG_MAP).await
+    };
+    let shared = shared.map_err(|error| gaps.push(error.cause)).unwrap_or_default();
+    let local = store::folder(session).and_then(|folder| read_optional(&folder.join(FILE)));
+    let local = local.map_err(|error| gaps.push(error.cause)).ok().flatten().unwrap_or_default();
+    let (mut entries, mut unread) = (BTreeMap::new(), 0);
+    for line in shared
+        .values()
+        .map(String::as_str)
+        .chain(local.lines())
+        .filter(|line| line.contains(word) && !line.trim().is_empty())
+    {
+        match Entry::read(line) {
+            Some(entry) => drop(entries.insert((entry.at, entry.id.clone()), entry)),
+            None => unread += 1,
+        }
+    }
+    gaps.extend(
+        (unread > 0).then(|| format!("{} of the journal cannot be read by this version", text::count(unread, "line"))),
+    );
+    Journal { entries: entries.into_values().collect(), gaps }
+}

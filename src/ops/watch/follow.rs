@@ -1,0 +1,229 @@
+//! Keeping one Application's situation current: its own changes, its owners', its live objects' and Git's.
+
+use std::time::Duration;
+
+use futures::stream::{self, BoxStream, SelectAll};
+use futures::{FutureExt, StreamExt};
+use serde_json::Value;
+
+use crate::base::{Error, Kind, Result};
+use crate::cluster::watch::Signal;
+use crate::cluster::{Cluster, Target};
+use crate::model::argo::App;
+use crate::model::diff::{Change, Doubt, Live, app_diff};
+use crate::model::k8s::{AppId, Key, Node, Objects};
+use crate::ops::evidence::destination::{self, Destination};
+use crate::ops::evidence::inspect::{self, At, Inspection};
+use crate::ops::evidence::owners::Owners;
+use crate::ops::evidence::witness::{Audience, Witness};
+use crate::ops::evidence::{ask, made_scan, manifests};
+use crate::ops::query::situation::{self, Situation};
+use crate::ops::session::Session;
+
+/// Git cannot be watched, so it is asked this often: while held, and otherwise.
+const GIT_POLL: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(60)];
+const RETRY: Duration = Duration::from_secs(2);
+
+enum Update {
+    Node(Node, Value),
+    Resources(Vec<(Key, Result<Option<Value>>)>),
+    Made(Objects),
+    /// Start over from fresh reads.
+    Reset,
+    Lost(Error),
+}
+
+/// Tells `report` of every change, until it is dropped. After an error, the last situation is stale.
+pub async fn follow(session: &Session, id: &AppId, report: impl Fn(Result<Situation>)) {
+    // Git may be slow, or a first clone large; the cluster's side is shown meanwhile.
+    if let Ok(mut first) = async { situation::offline(session, &session.cluster.get(&id.into()).await?).await }.await {
+        first.seen.diff.notes.clear();
+        first.seen.diff.doubts.push(Doubt { why: "Git has not answered yet".into(), ..Doubt::default() });
+        report(Ok(first));
+    }
+    keep_up(session, id, true, report).await;
+}
+
+/// The same without ever asking Git, for following many holds at once.
+pub async fn follow_quietly(session: &Session, id: &AppId, report: impl Fn(Result<Situation>)) {
+    keep_up(session, id, false, report).await;
+}
+
+async fn keep_up(session: &Session, id: &AppId, with_git: bool, report: impl Fn(Result<Situation>)) {
+    loop {
+        if let Err(error) = until_reset(session, id, with_git, &report).await {
+            report(Err(error));
+            tokio::time::sleep(RETRY).await;
+        }
+    }
+}
+
+async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &impl Fn(Result<Situation>)) -> Result<()> {
+    let cluster = &session.cluster;
+    let object = cluster.get(&id.into()).await?;
+    let (app, owners) = (App::read(&object)?, Owners::new(cluster));
+    let at = if with_git { At::for_reading(session, &app) } else { At::Offline };
+    let (mut seen, mut lineage, mut witness) = tokio::join!(
+        inspect::of_app(session, app.clone(), at.clone()),
+        owners.lineage(&object),
+        Witness::of(session, &app, Audience::Team)
+    );
+    let mut updates = SelectAll::new();
+    let nodes = lineage
+        .as_ref()
+        .map_or_else(|_| [(id.node(), object.clone().into())].into(), |lineage| lineage.objects.clone());
+    updates.extend(nodes.into_iter().map(|(node, object)| node_updates(cluster, node, &object)));
+    let resources = all_resource_updates(session, &seen).await;
+    updates.push(polls(session, &seen, at == At::Latest, resources.is_some()));
+    updates.extend(resources.into_iter().flatten());
+    if with_git && matches!(app.metadata.hold(), Ok(Some(_))) {
+        updates.push(made_updates(session, &app));
+    }
+    loop {
+        let mut situation = Situation::new(seen.clone(), &lineage);
+        situation.row.vanished = witness.known();
+        report(Ok(situation.clone()));
+        let vanished = witness.look(session, &seen).await;
+        if vanished != situation.row.vanished {
+            situation.row.vanished = vanished;
+            report(Ok(situation));
+        }
+        let mut next = updates.next().await;
+        // A burst of events is drawn once.
+        while let Some(update) = next {
+            match update {
+                Update::Reset => return Ok(()),
+                Update::Lost(error) => return Err(error),
+                Update::Resources(reads) => reads.into_iter().for_each(|(key, read)| seen.live.note(key, read)),
+                Update::Made(made) => seen.live.made = made,
+                Update::Node(node, object) => {
+                    if node == id.node() {
+                        let app = App::read(&object)?;
+                        if needs_fresh_reads(&seen.app, &app) {
+                            return Ok(());
+                        }
+                        seen.app = app;
+                    }
+                    lineage
+                        .iter_mut()
+                        .for_each(|lineage| drop(lineage.objects.insert(node.clone(), object.clone().into())));
+                }
+            }
+            next = updates.next().now_or_never().flatten();
+        }
+        seen.diff = ask::diff(session, &seen.app, &seen.manifests, &seen.live).await;
+    }
+}
+
+/// `None` where the resources cannot be watched.
+async fn all_resource_updates(session: &Session, seen: &Inspection) -> Option<Vec<BoxStream<'static, Update>>> {
+    let (Ok(Destination::Kube(there)), false) = (Destination::of(session, &seen.app).await, seen.live.second_hand)
+    else {
+        return None;
+    };
+    let groups =
+        destination::groups(&there, &app_diff::resources(&seen.app, &seen.manifests.target), &mut Live::default())
+            .await;
+    Some(groups.into_iter().map(|group| resource_updates(&there, group)).collect())
+}
+
+/// Collects the hand edits that `before` does not have, even those that last only a moment, until it is dropped.
+pub async fn new_edits(session: &Session, before: &Inspection, edits: &mut Vec<Change>) {
+    let mut updates = stream::select_all(all_resource_updates(session, before).await.unwrap_or_default());
+    let (mut live, mut witness) = (before.live.clone(), None);
+    loop {
+        if let Some(Update::Resources(reads)) = updates.next().await {
+            reads.into_iter().for_each(|(key, read)| live.note(key, read));
+        } else {
+            tokio::time::sleep(RETRY).await;
+            live = inspect::of_app(session, before.app.clone(), At::Applied).await.live;
+        }
+        let diff = ask::diff(session, &before.app, &before.manifests, &live).await;
+        // The sync's own deletions and replacements look like a person's, but have no author.
+        let is_new = |edit: &&Change| {
+            edit.manager.is_some()
+                && !edit.stranded
+                && !before.diff.hand_edits().chain(edits.iter()).any(|known| known.same_edit(edit))
+        };
+        let new: Vec<Change> = diff.hand_edits().filter(is_new).cloned().collect();
+        if !new.is_empty() {
+            edits.retain(|known| new.iter().all(|edit| (&edit.resource, &edit.path) != (&known.resource, &known.path)));
+            edits.extend(new);
+            if witness.is_none() {
+                witness = Some(Witness::of(session, &before.app, Audience::Team).await);
+            }
+            if let Some(witness) = &mut witness {
+                witness.look(session, &Inspection { live: live.clone(), diff, ..before.clone() }).await;
+            }
+        }
+    }
+}
+
+fn needs_fresh_reads(old: &App, new: &App) -> bool {
+    let basis = |app: &App| {
+        let hold = app.metadata.hold().ok().flatten().map(|hold| (hold.id, hold.pushed));
+        let resources = app_diff::resources(app, &Default::default());
+        (app.revisions(), app.synced_revisions(), app.sources().to_vec(), app.spec.destination.clone(), resources, hold)
+    };
+    basis(old) != basis(new)
+}
+
+/// What no watch reports: a push, and a destination that is reached only through Argo CD.
+fn polls(session: &Session, seen: &Inspection, ask_git: bool, watched: bool) -> BoxStream<'static, Update> {
+    let (session, app, known) = (session.clone(), seen.app.clone(), seen.heads.clone().ok());
+    let every = GIT_POLL[usize::from(matches!(app.metadata.hold(), Ok(None)))];
+    let changed = async move {
+        tokio::time::sleep(if watched { every } else { GIT_POLL[0] / if ask_git { 5 } else { 1 } }).await;
+        while watched && (!ask_git || manifests::heads(&session, &app).await.ok() == known) {
+            tokio::time::sleep(every).await;
+        }
+        Update::Reset
+    };
+    changed.into_stream().boxed()
+}
+
+/// A watch on every kind would cost more than looking now and then.
+fn made_updates(session: &Session, app: &App) -> BoxStream<'static, Update> {
+    let look = async |(session, app, pause): (Session, App, Duration)| {
+        tokio::time::sleep(pause).await;
+        let made = made_scan::under_hold(&session, &app).await.ok()?;
+        Some((Update::Made(made), (session, app, GIT_POLL[0])))
+    };
+    stream::unfold((session.clone(), app.clone(), Duration::ZERO), look).boxed()
+}
+
+fn node_updates(cluster: &Cluster, node: Node, object: &Value) -> BoxStream<'static, Update> {
+    let watch = cluster.watch(&Target::from(&node), object["metadata"]["resourceVersion"].as_str());
+    let updates = stream::unfold((watch, node), async |(mut watch, node)| {
+        let update = loop {
+            match watch.next::<Value>().await {
+                Signal::Put(object) => break Update::Node(node.clone(), object),
+                Signal::Gone(_) => break Update::Reset,
+                Signal::Lost(error) if error.kind != Kind::Forbidden => break Update::Lost(error),
+                Signal::Lost(_) | Signal::Open { .. } | Signal::Expired => {}
+            }
+        };
+        Some((update, (watch, node)))
+    });
+    updates.boxed()
+}
+
+fn resource_updates(cluster: &Cluster, group: destination::Group) -> BoxStream<'static, Update> {
+    let watch = cluster.watch(&group.target, None);
+    let updates = stream::unfold((watch, group, cluster.clone()), async |(mut watch, group, cluster)| {
+        let reads = loop {
+            let key = |object: &Value| group.keys.iter().find(|key| object["metadata"]["name"] == key.name).cloned();
+            match watch.next::<Value>().await {
+                Signal::Put(object) if let Some(key) = key(&object) => break vec![(key, Ok(Some(object)))],
+                Signal::Gone(object) if let Some(key) = key(&object) => break vec![(key, Ok(None))],
+                // Reading again finds a deletion that was missed, or why the resource cannot be seen.
+                Signal::Open { replay: true } | Signal::Lost(_) => {
+                    break destination::read_group(&cluster, &group).await;
+                }
+                _ => {}
+            }
+        };
+        Some((Update::Resources(reads), (watch, group, cluster)))
+    });
+    updates.boxed()
+}

@@ -1,0 +1,6 @@
+//! Loops that keep a view current.
+
+pub mod alert_watch;
+pub mod fleet;
+pub mod follow;
+pub mod siblings;
