@@ -9,7 +9,7 @@ use ratatui::layout::Rect;
 use ratatui::{Terminal, TerminalOptions, Viewport};
 use serde_json::json;
 use synchold::base::{Context, Result};
-use synchold::model::argo::{Resource, Tree};
+use synchold::model::argo::{Resource, SyncState, Tree};
 use synchold::model::diff::{Change, Class, Diff, Origin};
 use synchold::model::k8s::{AppId, Key, health, pick};
 use synchold::model::status::{Detail, Next, Row, Stage};
@@ -28,8 +28,8 @@ fn row(n: usize, now: Timestamp, random: &mut fastrand::Rng) -> Row {
     let (drifts, ails) = (random.u8(..10) == 0, random.u8(..20) == 0);
     Row {
         id: AppId::new("argocd", &format!("team-{}-service-{n}", n % 97)),
-        sync: if drifts { "OutOfSync" } else { "Synced" }.into(),
-        health: if ails { "Degraded" } else { "Healthy" }.into(),
+        sync: if drifts { SyncState::OutOfSync } else { SyncState::Synced },
+        health: if ails { health::State::Degraded } else { health::State::Healthy },
         project: format!("project-{}", n % 97),
         drifting_since: drifts.then_some(now),
         detail: Some(Detail::default()),

@@ -70,11 +70,12 @@ impl Api {
 
     /// The login and the kube context are chosen apart, and may be of different installations.
     pub async fn confirm(&self, app: &App) -> Result<()> {
-        let check = async || match object::uid(&self.json(self.request(Method::GET, app, "", &[])).await?)
-            == app.metadata.uid
-        {
-            true => Ok(()),
-            false => Err(Error::failed(format!("the login is to another Argo CD ({})", self.login.url))),
+        let check = async || {
+            if object::uid(&self.json(self.request(Method::GET, app, "", &[])).await?) == app.metadata.uid {
+                Ok(())
+            } else {
+                Err(Error::failed(format!("the login is to another Argo CD ({})", self.login.url)))
+            }
         };
         // Not found would pass for a resource that is missing.
         self.confirmed.get_or_try_init(check).await.map(drop).map_err(|error| Error { kind: Kind::Failed, ..error })

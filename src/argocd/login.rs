@@ -79,9 +79,11 @@ impl Login {
             .unwrap_or_else(|| json::text(context, "/server").to_owned());
         let server = entry("/servers", "server", &host);
         // The file's token goes only to the server that it was issued by.
-        let stored = entry("/users", "name", json::text(context, "/user"))["auth-token"]
-            .as_str()
-            .filter(|_| context["server"] == host);
+        let stored = if context["server"] == host {
+            entry("/users", "name", json::text(context, "/user"))["auth-token"].as_str()
+        } else {
+            None
+        };
         let token = options.value("--auth-token").or(variable("ARGOCD_AUTH_TOKEN")).or(stored.map(str::to_owned));
         let is_on = |key: &str, flag: &str| server[key] == true || options.is_on(flag);
         let Some(token) =

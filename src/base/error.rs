@@ -13,6 +13,8 @@ pub enum Kind {
     NeedsPolicy,
     /// Argo CD has not answered in time. What was written stays.
     Unanswered,
+    /// A pause is on, and it is not yet known to hold.
+    Uncertain,
     Interrupted,
     NotFound,
     Forbidden,
@@ -33,11 +35,13 @@ pub struct Error {
     pub cause: String,
     pub details: Vec<String>,
     pub hint: Option<String>,
+    /// `git` may have lacked a password, a passphrase or a host key.
+    pub may_need_prompt: bool,
 }
 
 impl Error {
     pub fn new(kind: Kind, cause: impl Into<String>) -> Self {
-        Self { kind, cause: cause.into(), details: Vec::new(), hint: None }
+        Self { kind, cause: cause.into(), details: Vec::new(), hint: None, may_need_prompt: false }
     }
 
     pub fn failed(cause: impl Into<String>) -> Self {
@@ -64,7 +68,7 @@ impl Error {
     }
 
     pub fn exit_code(&self) -> u8 {
-        if matches!(self.kind, Kind::Refused | Kind::NeedsPolicy | Kind::Unanswered) { 1 } else { 2 }
+        if matches!(self.kind, Kind::Refused | Kind::NeedsPolicy | Kind::Unanswered | Kind::Uncertain) { 1 } else { 2 }
     }
 
     /// The cause and its evidence, for places that have one line.

@@ -4,6 +4,8 @@ pub mod duration;
 pub mod error;
 pub mod json;
 pub mod json_patch;
+pub mod lists;
+pub mod memo;
 pub mod path;
 pub mod secrets;
 pub mod tasks;
@@ -12,8 +14,10 @@ pub mod text;
 pub use duration::{ago, brief, stamp, whole_second};
 pub use error::{Context, Error, Kind, Result, chain};
 pub use json::{items, merge};
+pub use lists::{add_once, joined, unique};
+pub use memo::Memo;
 pub use path::{Path, Segment};
-pub use tasks::{blocking, each, new_id};
+pub use tasks::{blocking, each, locked, new_id};
 pub use text::{
     clean, clean_json, count, has_password, hide_passwords, is_sha, is_within, printable, short_revisions, short_sha,
     shorten,

@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::CommandFactory;
 use clap_complete::env::{Bash, EnvCompleter, Fish, Zsh};
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
 
-use super::{Cli, output};
+use super::output;
 use crate::base::{Context, Result, text};
 use crate::cluster::connect::Contexts;
 use crate::model::config::Config;
-use crate::ops::evidence::locate::{self, Selection};
+use crate::ops::evidence::{Selection, locate};
 use crate::ops::session::{Folders, Options, Session};
 
 /// The script sets it when it calls back.
@@ -46,29 +45,29 @@ pub fn run(args: &Args) -> Result<u8> {
 }
 
 /// If the script is the caller, prints the candidates and exits.
-pub fn answer_if_asked() {
-    CompleteEnv::with_factory(|| with_names(Cli::command())).var(VARIABLE).complete();
+pub fn answer_if_asked(whole: fn() -> clap::Command) {
+    CompleteEnv::with_factory(|| with_names(whole(), whole)).var(VARIABLE).complete();
 }
 
-fn with_names(command: clap::Command) -> clap::Command {
-    command.mut_subcommands(with_names).mut_args(|arg| {
+fn with_names(command: clap::Command, whole: fn() -> clap::Command) -> clap::Command {
+    command.mut_subcommands(|below| with_names(below, whole)).mut_args(|arg| {
         let names = match arg.get_id().as_str() {
             "app" | "apps" | "also_change" => applications,
             "context" => contexts,
             _ => return arg,
         };
         arg.add(ArgValueCandidates::new(move || {
-            let names = options_on_the_line().and_then(names).unwrap_or_default();
+            let names = options_on_the_line(whole()).and_then(names).unwrap_or_default();
             names.iter().map(|name| CompletionCandidate::new(text::clean(name).to_string())).collect()
         }))
     })
 }
 
 /// clap_complete shows a completer its own word alone, so the line is parsed again here.
-fn options_on_the_line() -> Option<Options> {
+fn options_on_the_line(command: clap::Command) -> Option<Options> {
     let words = std::env::args_os().skip_while(|word| word != "--").skip(1);
     let words = as_the_shell_would_pass(words.map(|word| word.to_string_lossy().into_owned()));
-    let found = Cli::command().ignore_errors(true).try_get_matches_from(words).ok()?;
+    let found = command.ignore_errors(true).try_get_matches_from(words).ok()?;
     let expand = |file: &PathBuf| match (file.strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => file.clone(),

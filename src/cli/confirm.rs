@@ -46,8 +46,10 @@ pub async fn carry_out_commit(
     shown().for_each(output::tell);
     require(session, write, plan.name_to_type())?;
     plan.consent = committing.also_change.clone();
-    for other in plan.lacks_consent().into_iter().filter(|_| !write.yes) {
-        plan.consent.extend(ask(&format!("This also changes {other}. Type its name to allow that: "))?);
+    if !write.yes {
+        for other in plan.lacks_consent().into_iter() {
+            plan.consent.extend(ask(&format!("This also changes {other}. Type its name to allow that: "))?);
+        }
     }
     let outcome = match run(session, &plan).await {
         Err(error) if error.kind == Kind::Protected && !write.yes && !committing.pr && offers_review(&error)? => {
@@ -56,16 +58,17 @@ pub async fn carry_out_commit(
         }
         outcome => outcome?,
     };
-    match write.output.json() {
-        true => output::json(&json!({"plan": plan, "outcome": outcome})),
-        false => output::lines(outcome.checks.iter().map(Check::line).chain(outcome.results.iter().cloned())),
+    if write.output.json() {
+        output::json(&json!({"plan": plan, "outcome": outcome}))
+    } else {
+        output::lines(outcome.checks.iter().map(Check::line).chain(outcome.results.iter().cloned()))
     }
     Ok(Some(outcome))
 }
 
 /// Takes `--yes`, a typed y, or `name` in a context that asks for one.
 pub fn require(session: &Session, write: &Write, name: &str) -> Result<()> {
-    let (confirmed, hint) = match session.config.rules(&session.cluster.context).type_name {
+    let (confirmed, hint) = match session.config.rules(session.context()).type_name {
         _ if write.yes => return Ok(()),
         true => (
             ask(&format!("Type {name} to go ahead: "))?.as_deref() == Some(name),

@@ -6,18 +6,13 @@ use serde_json::json;
 use super::args::Read;
 use super::output;
 use crate::base::{Error, Result};
-use crate::model::argo::App;
 use crate::model::diff::{Diff, Verdict};
-use crate::ops::evidence::inspect::{self, At};
-use crate::ops::evidence::witness::{self, Audience};
-use crate::ops::evidence::{locate, made_scan};
+use crate::ops::evidence::{At, Audience, inspect, locate, made_scan, witness};
 use crate::ops::session::Session;
 
 pub async fn run(session: &Session, args: Read) -> Result<u8> {
-    let object = locate::app(session, &args.one.app).await?;
-    let app = App::read(&object)?;
-    let seen =
-        made_scan::with(session, &app, inspect::inspect(session, &object, At::for_reading(session, &app))).await?;
+    let app = locate::app(session, &args.one.app).await?;
+    let seen = made_scan::with(session, &app, inspect::inspect(session, &app, At::for_reading(session, &app))).await;
     let (diff, name) = (&seen.diff, seen.app.name());
     if args.output.json() {
         let mut all = json!(diff);
@@ -27,7 +22,7 @@ pub async fn run(session: &Session, args: Read) -> Result<u8> {
         output::lines(lines(diff, session.now()));
         diff.notes.iter().for_each(|note| output::tell(format!("note: {note}")));
     }
-    if matches!(seen.app.metadata.hold(), Ok(Some(_))) {
+    if seen.app.metadata.held().is_some() {
         for edit in witness::vanished(session, &seen, Audience::ThisMachine).await {
             output::tell(format!(
                 "warning: this hand edit is GONE; see `synchold status {name}`: {}",

@@ -73,9 +73,10 @@ pub async fn run(options: Options, args: Args) -> Result<u8> {
         None => Some(play(&Stage::in_sandbox()?, &scenario, &args).await?),
     };
     let Some(score) = score else { return Ok(0) };
-    match args.write.output.json() {
-        true => output::json(&score),
-        false => output::lines(score.lines()),
+    if args.write.output.json() {
+        output::json(&score)
+    } else {
+        output::lines(score.lines())
     }
     let [markdown, _] =
         drill::save(&score, &args.out.map_or_else(|| Folders::of_user().map(|own| own.state.join("drills")), Ok)?)?;
@@ -100,7 +101,7 @@ async fn clean(options: Options, args: &Args) -> Result<()> {
 
 /// Shows the steps and asks. It is `false` for a dry run.
 fn agreed(session: &Session, write: &Write, title: &str, steps: impl IntoIterator<Item = String>) -> Result<bool> {
-    let context = &session.cluster.context;
+    let context = session.context();
     let plan =
         [format!("{title} in context {context}")].into_iter().chain(steps.into_iter().map(|step| format!("  {step}")));
     if write.dry_run {
@@ -128,9 +129,7 @@ async fn on_cluster(session: &Session, repo: &str, scenario: &Scenario, args: &A
     match stage.names.remove(&stage.session).await {
         Ok(()) => note.tear_up(),
         Err(error) if played.is_ok() => {
-            return Err(
-                error.hint(format!("`synchold drill --clean --context {}` tries again", session.cluster.context))
-            );
+            return Err(error.hint(format!("`synchold drill --clean --context {}` tries again", session.context())));
         }
         Err(_) => {}
     }

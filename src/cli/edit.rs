@@ -39,12 +39,12 @@ pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let plan = async |session: &Session| {
         let app = async || locate::app(session, &args.one.app).await;
         if !args.set.is_empty() {
-            return edit::plan_settings(session, &app().await?, &place, &args.set, &request).await;
+            return edit::plan_settings(session, &app().await?.app, &place, &args.set, &request).await;
         }
-        let draft = edit::open(session, &app().await?, &place).await?;
+        let draft = edit::open(session, &app().await?.app, &place).await?;
         let text = editor::edit(&draft.file, &draft.text, draft.line)?;
         edited = (text != draft.text && !draft.secret).then(|| (draft.file.clone(), text.clone()));
-        edit::plan(session, &app().await?, &draft, text, &request).await
+        edit::plan(session, &app().await?.app, &draft, text, &request).await
     };
     let done = confirm::carry_out_commit(session, &args.write, &args.committing, plan).await;
     done.map(|_| 0).map_err(|error| error.details(edited.and_then(|(file, text)| editor::keep(session, &file, &text))))

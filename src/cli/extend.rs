@@ -1,10 +1,10 @@
 //! `synchold extend`
 
 use jiff::SignedDuration;
-use serde_json::Value;
 
 use super::args::{self, Many, Write};
 use crate::base::Result;
+use crate::model::argo::Stored;
 use crate::ops::plan::hold;
 use crate::ops::session::Session;
 
@@ -27,6 +27,6 @@ pub struct Args {
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let plan =
-        async |session: &Session, apps: &[Value]| hold::plan_extension(session, apps, args.length, &args.reason).await;
+        async |session: &Session, apps: &[Stored]| hold::plan_extension(session, apps, args.length, &args.reason).await;
     super::hold::carry_out(session, &args.many.selection(), args.reapply, &args.write, plan).await.map(|_| 0)
 }

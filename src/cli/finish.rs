@@ -43,7 +43,7 @@ impl Capture {
 
 pub async fn capture(session: &Session, args: Capture) -> Result<u8> {
     let plan = async |session: &Session| {
-        capture::plan(session, &locate::app(session, &args.one.app).await?, &args.request()).await
+        capture::plan(session, &locate::app(session, &args.one.app).await?.app, &args.request()).await
     };
     confirm::carry_out_commit(session, &args.write, &args.committing, plan).await.map(|_| 0)
 }

@@ -1,16 +1,15 @@
 //! `synchold hold`
 
 use jiff::SignedDuration;
-use serde_json::Value;
 
 use super::args::{self, Many, Write};
 use super::{confirm, output};
 use crate::base::{Kind, Result};
-use crate::model::argo::Automated;
+use crate::model::argo::{Automated, Stored};
 use crate::model::hold::{OnExpiry, foreign};
 use crate::model::plan::Wanted;
 use crate::ops::apply::Plan;
-use crate::ops::evidence::locate::{self, Selection};
+use crate::ops::evidence::{Selection, locate};
 use crate::ops::plan::{hold, reapply};
 use crate::ops::session::Session;
 
@@ -58,7 +57,7 @@ pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let mut request =
         hold::Request { length, reason, ticket, mode, alone, on_expiry, restore: restore.map(|restore| restore.0) };
     let selection = many.selection();
-    let plan = async |session: &Session, apps: &[Value]| match hold::plan(session, apps, &request).await {
+    let plan = async |session: &Session, apps: &[Stored]| match hold::plan(session, apps, &request).await {
         Err(error) if error.kind == Kind::NeedsPolicy && !write.yes => {
             let question = format!("{}. What should release bring back ({})? ", error.cause, foreign::POLICIES);
             let answer = confirm::ask(&question)?.and_then(|answer| foreign::parse_policy(&answer));
@@ -83,7 +82,7 @@ pub async fn carry_out(
     selection: &Selection,
     reapply: bool,
     write: &Write,
-    plan: impl AsyncFnOnce(&Session, &[Value]) -> Result<Plan>,
+    plan: impl AsyncFnOnce(&Session, &[Stored]) -> Result<Plan>,
 ) -> Result<bool> {
     let whole = async |session: &Session| {
         let apps = locate::apps(session, selection).await?;

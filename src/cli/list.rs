@@ -70,8 +70,8 @@ fn cells(row: &Row, home: &str, now: Timestamp) -> [String; 10] {
     [
         row.id.typed(home),
         row.label(now),
-        frozen(&row.sync),
-        frozen(&row.health),
+        frozen(row.sync.into()),
+        frozen(row.health.into()),
         hold.map(|hold| hold.owner.clone()).unwrap_or_default(),
         hold.map(|hold| duration::brief(hold.left(now))).unwrap_or_default(),
         detail.map_or("", |detail| if row.unreadable.is_some() { "unknown" } else { detail.policy.label() }).into(),
@@ -86,7 +86,7 @@ fn cells(row: &Row, home: &str, now: Timestamp) -> [String; 10] {
 }
 
 pub fn as_json(row: &Row, typed: &str, now: Timestamp) -> Value {
-    let detail = row.detail.as_ref().filter(|_| row.unreadable.is_none());
+    let detail = if row.unreadable.is_none() { row.detail.as_ref() } else { None };
     json!({
         "app": typed, "name": row.id.name, "namespace": row.id.namespace, "project": row.project,
         "cluster": detail.map(|detail| &detail.cluster), "policy": detail.map(|detail| detail.policy),

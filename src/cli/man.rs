@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::CommandFactory;
-
-use super::{Cli, output};
+use super::output;
 use crate::base::{Context, Result};
 
 #[derive(clap::Args)]
@@ -14,8 +12,8 @@ pub struct Args {
     out: Option<PathBuf>,
 }
 
-pub fn run(args: &Args) -> Result<u8> {
-    let command = Cli::command().disable_help_subcommand(true);
+pub fn run(command: clap::Command, args: &Args) -> Result<u8> {
+    let command = command.disable_help_subcommand(true);
     match &args.out {
         Some(folder) => std::fs::create_dir_all(folder)
             .and_then(|()| clap_mangen::generate_to(command, folder))

@@ -24,7 +24,7 @@ pub struct Args {
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let plan = async |session: &Session| {
-        mark::plan(session, &locate::app(session, &args.one.app).await?, args.mark, &args.fields).await
+        mark::plan(session, &locate::app(session, &args.one.app).await?.app, args.mark, &args.fields).await
     };
     confirm::carry_out(session, &args.write, plan).await.map(|_| 0)
 }

@@ -29,7 +29,7 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::base::{Context, Kind, Result};
 use crate::model::status::Entry;
@@ -119,7 +119,7 @@ enum Command {
 pub fn main() -> ExitCode {
     #[expect(deprecated, reason = "kube uses ring too; the other provider needs a C toolchain and doubles the build")]
     rustls::crypto::ring::default_provider().install_default().ok();
-    completions::answer_if_asked();
+    completions::answer_if_asked(Cli::command);
     let cli = Cli::parse();
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
@@ -146,18 +146,16 @@ async fn run(cli: Cli) -> Result<u8> {
         context: cli.context,
         namespace: cli.namespace,
         read_only: cli.read_only,
-        dry_run: false,
         no_warden: cli.no_warden,
         wait: cli.wait,
         is_warden: matches!(cli.command, Some(Command::Warden(_))),
-        only: Vec::new(),
-        private_journal: false,
         prompts,
+        ..Options::default()
     };
     match cli.command {
         Some(Command::Manifests(args)) => manifests::run(&options, &args),
         Some(Command::Completions(args)) => completions::run(&args),
-        Some(Command::Man(args)) => man::run(&args),
+        Some(Command::Man(args)) => man::run(Cli::command(), &args),
         Some(Command::Drill(args)) => drill::run(options, args).await,
         Some(Command::Warden(args)) => warden::run(&Session::open(options).await?, args).await,
         None => crate::tui::run(&Session::open(options).await?, cli.app.as_deref()).await,

@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::base::text;
 use crate::model::status::{Check, passed};
-use crate::ops::progress::Progress;
+use crate::ops::session::Progress;
 
 /// A reader that has gone, such as `head`, is no error.
 pub fn lines(lines: impl IntoIterator<Item = impl AsRef<str>>) {
@@ -42,9 +42,10 @@ pub fn table(rows: &[Vec<String>]) {
 
 /// Gives the exit code.
 pub fn checks(checks: &[Check], as_json: bool) -> u8 {
-    match as_json {
-        true => json(&serde_json::json!({"ok": passed(checks), "checks": checks})),
-        false => lines(checks.iter().map(Check::line)),
+    if as_json {
+        json(&serde_json::json!({"ok": passed(checks), "checks": checks}))
+    } else {
+        lines(checks.iter().map(Check::line))
     }
     u8::from(!passed(checks))
 }

@@ -6,10 +6,11 @@ use serde_json::json;
 use super::args::{self, Output};
 use super::output;
 use crate::base::{Result, duration};
+use crate::model::k8s::AppId;
 use crate::model::status::report;
 use crate::ops::evidence::locate;
 use crate::ops::session::Session;
-use crate::ops::state::journal_store;
+use crate::ops::state::journal_store::{self, Journal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,13 +28,10 @@ pub struct Args {
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let (home, _) = locate::argo_namespace(session, None).await?;
-    let journal_store::Journal { mut entries, gaps } = journal_store::read(session, &home).await;
+    let is_named = |id: &AppId| args.app.as_ref().is_none_or(|app| *app == id.name || *app == id.to_string());
+    let Journal { mut entries, gaps } = journal_store::select(session, &home, is_named, args.ticket.as_deref()).await;
     let now = session.now();
-    entries.retain(|entry| {
-        now.duration_since(entry.at) <= args.since
-            && args.app.as_ref().is_none_or(|app| *app == entry.app.name || *app == entry.app.to_string())
-            && (args.ticket.is_none() || entry.ticket() == args.ticket.as_deref())
-    });
+    entries.retain(|entry| now.duration_since(entry.at) <= args.since);
     gaps.iter().for_each(|gap| output::tell(format!("warning: the report may be incomplete: {gap}")));
     if let (Some(app), true) = (&args.app, entries.is_empty()) {
         locate::app(session, app).await?;
@@ -42,8 +40,7 @@ pub async fn run(session: &Session, args: Args) -> Result<u8> {
         output::json(&json!({"holds": report::episodes(&entries, now), "entries": entries, "gaps": gaps}));
     } else {
         let subject: String = args.app.iter().chain(&args.ticket).map(|part| format!("{part}, ")).collect();
-        let title =
-            format!("Holds: {subject}context {}, the last {}", session.cluster.context, duration::exact(args.since));
+        let title = format!("Holds: {subject}context {}, the last {}", session.context(), duration::exact(args.since));
         output::lines(report::markdown(&title, &entries, &home, now));
     }
     Ok(0)

@@ -6,18 +6,17 @@ use serde_json::json;
 use super::args::Read;
 use super::{list, output};
 use crate::base::{Result, duration, short_revisions};
-use crate::model::argo::{App, operation};
+use crate::model::argo::operation;
 use crate::model::status::{Stage, explain, ledger};
 use crate::ops::evidence::locate;
 use crate::ops::query::situation::{self, Situation};
 use crate::ops::session::Session;
 
 pub async fn run(session: &Session, args: Read) -> Result<u8> {
-    let object = locate::app(session, &args.one.app).await?;
-    let app = &App::read(&object)?;
+    let app = &locate::app(session, &args.one.app).await?;
     let (situation, windows) =
-        tokio::join!(situation::read(session, &object), crate::ops::evidence::windows::windows(session, app));
-    let (situation, now) = (situation?, session.now());
+        tokio::join!(situation::read(session, app), crate::ops::evidence::windows::windows(session, app));
+    let now = session.now();
     let windows = match windows.map(|windows| explain::windows(&windows)) {
         Ok(windows) => windows.map(|windows| [vec![windows.sentence], windows.each].concat()).unwrap_or_default(),
         Err(error) => vec![format!("unknown: {}", error.cause)],
@@ -35,7 +34,7 @@ pub async fn run(session: &Session, args: Read) -> Result<u8> {
         all["command"] = json!(next(&situation).1);
         output::json(&all);
     } else {
-        let facts = facts(&situation, windows, &session.cluster.context, now);
+        let facts = facts(&situation, windows, session.context(), now);
         output::table(&facts.into_iter().map(|(name, fact)| vec![name.to_owned(), fact]).collect::<Vec<_>>());
     }
     Ok(0)
@@ -63,7 +62,7 @@ fn facts(situation: &Situation, windows: Vec<String>, context: &str, now: Timest
         ),
     ));
     if let Some(hold) = &row.hold {
-        facts.push(("Hold", format!("{}: {}", row.control(now).label(), hold.summary(now))));
+        facts.push(("Hold", format!("{}: {}", row.control(now), hold.summary(now))));
         facts.push((
             "Expires",
             format!("{}, held since {}", duration::stamp(hold.expires), duration::stamp(hold.since)),

@@ -31,7 +31,7 @@ pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let request =
         sync::Request { revision: args.revision, prune: args.prune, discard: args.discard, resources: Vec::new() };
     let plan = async |session: &Session| {
-        sync::plan_named(session, &locate::app(session, &args.one.app).await?, &request, &args.resource).await
+        sync::plan(session, &locate::app(session, &args.one.app).await?, &request, &args.resource).await
     };
     confirm::carry_out(session, &args.write, plan).await.map(|_| 0)
 }

@@ -16,6 +16,7 @@ pub struct Args {
 }
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
-    let plan = async |session: &Session| terminate::plan(session, &locate::app(session, &args.one.app).await?);
+    let plan =
+        async |session: &Session| terminate::plan(session.context(), &locate::app(session, &args.one.app).await?.app);
     confirm::carry_out(session, &args.write, plan).await.map(|_| 0)
 }

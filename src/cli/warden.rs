@@ -4,8 +4,7 @@ use std::net::SocketAddr;
 
 use super::output;
 use crate::base::{Context, Result, stamp};
-use crate::model::argo::App;
-use crate::ops::evidence::locate::{self, Selection};
+use crate::ops::evidence::{Selection, locate};
 use crate::ops::session::Session;
 use crate::ops::signals::Signals;
 use crate::ops::state::local_warden::Briefing;
@@ -43,7 +42,7 @@ pub async fn run(session: &Session, args: Args) -> Result<u8> {
         settings.briefed = holds;
     } else if !args.app.is_empty() {
         let found = locate::apps(session, &Selection::named(args.app)).await?;
-        settings.apps = found.iter().map(|app| Ok(App::read(app)?.id())).collect::<Result<_>>()?;
+        settings.apps = found.iter().map(|app| app.id()).collect();
     }
     let held = async {
         if args.detached {

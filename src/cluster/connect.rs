@@ -6,7 +6,7 @@ use std::time::Duration;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
 use super::{Cluster, transport};
-use crate::base::{Context, Error, Result, chain};
+use crate::base::{Context, Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -81,20 +81,7 @@ impl Contexts {
         // Its own retries of 503 go on for minutes. Ours are bounded, and decide again from the new state.
         config.default_retry = false;
         let server = config.cluster_url.to_string();
-        let client = transport::client(config).map_err(|error| login_failed(&name, &error))?;
+        let client = transport::client(config).map_err(|error| transport::login_failed(&name, &error))?;
         Ok(Cluster::new(client, &name, server.trim_end_matches('/'), &login))
     }
-}
-
-/// An exec plugin's failure carries its environment and output, which may hold a token: only its kind is told.
-pub(super) fn login_failed(context: &str, error: &kube::Error) -> Error {
-    let why = match error {
-        kube::Error::Auth(kube::client::AuthError::AuthExecRun { cmd, out }) => {
-            format!("its exec plugin {cmd} failed ({})", out.status)
-        }
-        kube::Error::Auth(kube::client::AuthError::AuthExecParse(_)) => "its exec plugin printed no credential".into(),
-        other => chain(other),
-    };
-    Error::failed(format!("cannot log in to context {context}: {why}"))
-        .hint(format!("see what `kubectl --context {context} get applications -A` says"))
 }

@@ -1,58 +1,22 @@
 //! What the API server says of its kinds: where each is served, and its schema.
 
 use std::path::PathBuf;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::request::{Call, JSON};
+use super::served::{Kinds, Served, api_version};
 use super::{Cluster, Target};
-use crate::base::{Error, Kind, Result, json};
+use crate::base::{Error, Kind, Result, json, locked};
 use crate::model::k8s::{Key, Schema};
 
 const DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
 /// As long as kubectl keeps its own. A kind that is missing, or an object that is, is asked about afresh.
 const KEPT_FOR: Duration = Duration::from_secs(6 * 3600);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Served {
-    pub group: String,
-    pub version: String,
-    pub kind: String,
-    pub plural: String,
-    pub namespaced: bool,
-    /// Objects of it can be made and listed.
-    pub is_stored: bool,
-}
-
-type Listed = Arc<Vec<Served>>;
-/// Whoever comes second waits for the answer that the first gets.
-type Slot<T> = Arc<tokio::sync::Mutex<Option<T>>>;
-
-#[derive(Default)]
-pub(super) struct Kinds {
-    /// By API version, with whether the API server said so just now.
-    served: std::collections::HashMap<String, Slot<(Listed, bool)>>,
-    all: Slot<(Instant, Vec<Served>)>,
-    folder: Option<PathBuf>,
-}
-
-pub fn api_version(group: &str, version: &str) -> String {
-    if group.is_empty() { version.to_owned() } else { format!("{group}/{version}") }
-}
-
-impl Served {
-    pub fn target(&self, namespace: &str) -> Target {
-        Target::new(
-            &api_version(&self.group, &self.version),
-            &self.plural,
-            if self.namespaced { namespace } else { "" },
-        )
-    }
-}
 
 fn is_stored(resource: &Value) -> bool {
     ["create", "list"].iter().all(|verb| json::items(resource, "/verbs").contains(&(*verb).into()))
@@ -60,7 +24,7 @@ fn is_stored(resource: &Value) -> bool {
 
 impl Cluster {
     fn kinds(&self) -> std::sync::MutexGuard<'_, Kinds> {
-        self.shared.kinds.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.shared.kinds)
     }
 
     /// Keeps what it learns of kinds in this folder, for the next command.

@@ -5,11 +5,11 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::request::Call;
+use super::request::{ANSWER_TIMEOUT, Call};
 use super::stream::Item;
 use super::{Cluster, Target};
 use crate::base::{Error, Kind, Result, json};
-use crate::model::argo::Meta;
+use crate::model::argo::{Meta, SyncState};
 use crate::model::status::Row;
 
 const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
@@ -33,9 +33,9 @@ impl Item for TableRow {}
 impl Cluster {
     pub async fn get(&self, target: &Target) -> Result<Value> {
         // A write in progress must not be abandoned for one lost read.
-        let once = || self.call(Call::new("get", target));
+        let (asked, once) = (tokio::time::Instant::now(), || self.call(Call::new("get", target)));
         match once().await {
-            Err(error) if error.kind == Kind::Unavailable && !error.summary().contains("no answer") => {
+            Err(error) if error.kind == Kind::Unavailable && asked.elapsed() < ANSWER_TIMEOUT => {
                 tokio::time::sleep(Duration::from_millis(100)).await;
                 once().await
             }
@@ -76,13 +76,19 @@ impl Cluster {
             let [name, sync, health, project] =
                 [0, 1, 2, 4].map(|at| cells.get(at).and_then(Value::as_str).unwrap_or_default());
             let unknown = || Meta { name: name.into(), namespace: target.namespace.clone(), ..Meta::default() };
-            rows.push(Row::outline(&object.map_or_else(unknown, |object| object.metadata), sync, health, project));
+            rows.push(Row::outline(
+                &object.map_or_else(unknown, |object| object.metadata),
+                SyncState::deserialize(json!(sync)).unwrap_or_default(),
+                health.to_owned().into(),
+                project,
+            ));
         };
         let table = self.stream(Call { accept: TABLE, ..Call::new("list", target) }, each).await?;
-        match [1, 2].map(|at| &table["columnDefinitions"][at]["name"]) == ["Sync Status", "Health Status"] {
-            true => Ok(rows),
-            false => Err(Error::failed("the Application CRD does not have Argo CD's usual printer columns")
-                .hint("apply Argo CD's own CRDs")),
+        if [1, 2].map(|at| &table["columnDefinitions"][at]["name"]) == ["Sync Status", "Health Status"] {
+            Ok(rows)
+        } else {
+            Err(Error::failed("the Application CRD does not have Argo CD's usual printer columns")
+                .hint("apply Argo CD's own CRDs"))
         }
     }
 

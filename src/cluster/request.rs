@@ -8,100 +8,12 @@ use kube::client::Body;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Cluster, connect};
+use super::{Cluster, Target, transport};
 use crate::base::{Context, Error, Kind, Result, chain};
-use crate::model::k8s::{ARGO_GROUP, AppId, Node, NodeKind};
 
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
+pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 const BODY_TIMEOUT: Duration = Duration::from_secs(120);
 pub const JSON: &str = "application/json";
-
-/// A collection, or with a name one object.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Target {
-    /// Such as `apps/v1`.
-    pub api_version: String,
-    pub plural: String,
-    /// Empty for all namespaces, and for kinds that have none.
-    pub namespace: String,
-    pub name: String,
-    pub query: Vec<(&'static str, String)>,
-}
-
-impl Target {
-    pub fn new(api_version: &str, plural: &str, namespace: &str) -> Self {
-        Self { api_version: api_version.into(), plural: plural.into(), namespace: namespace.into(), ..Self::default() }
-    }
-
-    pub fn argo(plural: &str, namespace: &str) -> Self {
-        Self::new(&format!("{ARGO_GROUP}/v1alpha1"), plural, namespace)
-    }
-
-    pub fn apps(namespace: &str) -> Self {
-        Self::argo("applications", namespace)
-    }
-
-    pub fn named(self, name: &str) -> Self {
-        Self { name: name.into(), ..self }
-    }
-
-    pub fn with(mut self, key: &'static str, value: impl Into<String>) -> Self {
-        self.query.push((key, value.into()));
-        self
-    }
-
-    /// From the API server's cache: many times quicker than etcd, and at most a moment behind.
-    pub fn cached(self) -> Self {
-        self.with("resourceVersion", "0")
-    }
-
-    /// The same object as a collection of one, which is how it is watched.
-    pub fn as_collection(&self) -> Self {
-        match self.name.as_str() {
-            "" => self.clone(),
-            name => self.clone().named("").with("fieldSelector", format!("metadata.name={name}")),
-        }
-    }
-
-    pub(super) fn uri(&self) -> String {
-        // Names come from records and manifests; one with a slash must not reach another path.
-        let encode = |part: &str| form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>();
-        let root = if self.api_version.contains('/') { "apis" } else { "api" };
-        let scope = if self.namespace.is_empty() { "" } else { "namespaces" };
-        let parts = [root].into_iter().chain(self.api_version.splitn(2, '/')).chain([
-            scope,
-            &self.namespace,
-            &self.plural,
-            &self.name,
-        ]);
-        let path: String = parts.filter(|part| !part.is_empty()).map(|part| format!("/{}", encode(part))).collect();
-        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
-        if query.is_empty() { path } else { format!("{path}?{query}") }
-    }
-
-    fn place(&self) -> String {
-        match self.namespace.as_str() {
-            "" => "across the cluster".into(),
-            namespace => format!("in namespace {namespace}"),
-        }
-    }
-}
-
-impl From<&Node> for Target {
-    fn from(node: &Node) -> Self {
-        let plural = match node.kind {
-            NodeKind::Application => "applications",
-            NodeKind::ApplicationSet => "applicationsets",
-        };
-        Self::argo(plural, &node.namespace).named(&node.name)
-    }
-}
-
-impl From<&AppId> for Target {
-    fn from(id: &AppId) -> Self {
-        Self::from(&id.node())
-    }
-}
 
 /// A request, by its RBAC verb.
 pub(super) struct Call<'a> {
@@ -163,12 +75,12 @@ impl Cluster {
             Ok(Ok(done)) => Ok(done),
             // A token's renewal fails inside the stack of layers.
             Ok(Err(kube::Error::Service(inner))) if inner.is::<kube::client::AuthError>() => {
-                Err(connect::login_failed(
+                Err(transport::login_failed(
                     &self.context,
                     &inner.downcast().map_or_else(kube::Error::Service, |auth| kube::Error::Auth(*auth)),
                 ))
             }
-            Ok(Err(error @ kube::Error::Auth(_))) => Err(connect::login_failed(&self.context, &error)),
+            Ok(Err(error @ kube::Error::Auth(_))) => Err(transport::login_failed(&self.context, &error)),
             Ok(Err(error)) => Err(self.unreachable(&chain(&error))),
             Err(_) => Err(self.unreachable(&format!("no answer in {} s", limit.as_secs()))),
         }

@@ -109,9 +109,10 @@ impl Cluster {
             batch.into_iter().for_each(&mut each);
         }
         reading.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic())).map_err(|error| {
-            match error.is_data() {
-                true => Error::failed(format!("cannot read the list of {}: {error}", call.target.plural)),
-                false => self.unreachable(&error.to_string()),
+            if error.is_data() {
+                Error::failed(format!("cannot read the list of {}: {error}", call.target.plural))
+            } else {
+                self.unreachable(&error.to_string())
             }
         })
     }

@@ -3,6 +3,8 @@
 //! kube's own speaks HTTP/1 only, so each request that overlaps another costs a TLS handshake: two more round trips.
 //! It also leaves Nagle's algorithm on, and runs an exec plugin three times.
 
+use std::time::Duration;
+
 use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -11,7 +13,7 @@ use kube::client::{Body, ConfigExt};
 use tower::{BoxError, ServiceBuilder};
 use tower_http::decompression::DecompressionLayer;
 
-use std::time::Duration;
+use crate::base::{Error, chain};
 
 /// A connection that has died without a word is noticed within twice this.
 const PING: Duration = Duration::from_secs(10);
@@ -52,4 +54,17 @@ pub fn client(mut config: kube::Config) -> kube::Result<kube::Client> {
         .map_err(BoxError::from)
         .service(http);
     Ok(kube::Client::new(service, config.default_namespace))
+}
+
+/// An exec plugin's failure carries its environment and output, which may hold a token: only its kind is told.
+pub fn login_failed(context: &str, error: &kube::Error) -> Error {
+    let why = match error {
+        kube::Error::Auth(kube::client::AuthError::AuthExecRun { cmd, out }) => {
+            format!("its exec plugin {cmd} failed ({})", out.status)
+        }
+        kube::Error::Auth(kube::client::AuthError::AuthExecParse(_)) => "its exec plugin printed no credential".into(),
+        other => chain(other),
+    };
+    Error::failed(format!("cannot log in to context {context}: {why}"))
+        .hint(format!("see what `kubectl --context {context} get applications -A` says"))
 }

@@ -90,12 +90,12 @@ impl Cluster {
     }
 
     /// The object once `done` holds.
-    pub async fn until(
+    pub async fn until<T: Versioned>(
         &self,
         target: &Target,
-        mut object: Value,
-        mut done: impl FnMut(&Value) -> bool,
-    ) -> Result<Value> {
+        mut object: T,
+        mut done: impl FnMut(&T) -> bool,
+    ) -> Result<T> {
         let mut watch = self.watch(target, Some(object.version()));
         while !done(&object) {
             match watch.next().await {
@@ -106,20 +106,6 @@ impl Cluster {
             }
         }
         Ok(object)
-    }
-
-    /// The same, or the object as it is when `limit` is over.
-    pub async fn wait(
-        &self,
-        target: &Target,
-        object: Value,
-        limit: Duration,
-        done: impl FnMut(&Value) -> bool,
-    ) -> Result<Value> {
-        match timeout(limit, self.until(target, object, done)).await {
-            Ok(ended) => ended,
-            Err(_) => self.get(target).await,
-        }
     }
 }
 

@@ -79,3 +79,11 @@ pub fn guarded_patch(before: &Value, after: &Value) -> Value {
     *json::slot(&mut patch, "/metadata/resourceVersion") = before["metadata"]["resourceVersion"].clone();
     patch
 }
+
+/// An edit that cannot fail, as [`Cluster::update`] takes it.
+pub fn surely(mut edit: impl FnMut(&mut Value)) -> impl FnMut(&mut Value) -> Result<()> {
+    move |object| {
+        edit(object);
+        Ok(())
+    }
+}

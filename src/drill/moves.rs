@@ -7,19 +7,19 @@ use serde_json::Value;
 use super::scenario::{Move, Scenario, State, check_manifests};
 use super::stage::Stage;
 use crate::base::{Error, Result};
-use crate::model::argo::{App, operation};
-use crate::model::k8s::pick;
+use crate::model::argo::{App, Stored, SyncState, operation};
+use crate::model::k8s::{health, pick};
 use crate::model::status::checks;
 use crate::ops::apply::{Plan, executor};
-use crate::ops::evidence::inspect::{self, At};
-use crate::ops::plan::{capture, edit, finish, hold, release, revert, sync};
+use crate::ops::evidence::{At, inspect};
+use crate::ops::plan::{capture, edit, finish, hold, refresh, release, revert, sync};
 
 /// A real cluster has an image to pull.
 const PATIENCE: Duration = Duration::from_secs(180);
 
 impl Stage {
-    pub async fn object(&self) -> Result<Value> {
-        self.session.cluster.get(&(&self.names.id()).into()).await
+    pub async fn app(&self) -> Result<Stored> {
+        self.session.apps.get(&self.names.id()).await
     }
 
     pub async fn play(&self, scenario: &Scenario, step: &Move) -> Result<()> {
@@ -36,20 +36,17 @@ impl Stage {
                 .await
             }
             Move::Patch { resource, field, value } => self.patch(resource.as_deref(), &field, &value).await,
-            Move::Refresh {} => {
-                self.carry_out(crate::ops::plan::auto_sync::plan_refresh(session, &self.object().await?, false).await?)
-                    .await
-            }
+            Move::Refresh {} => self.carry_out(refresh::plan(session, &self.app().await?.app, false).await?).await,
             Move::GitDown {} => self.take_git_down(true),
             Move::GitUp {} => self.take_git_down(false),
             Move::Skip { time } => {
                 self.sandbox.iter().for_each(|sandbox| sandbox.skip(time));
-                self.object().await.map(drop)
+                self.app().await.map(drop)
             }
             Move::Until { state } => self.until(&format!("{state:?}"), |app| is_in(app, state, session.now())).await,
             Move::Verify {} => {
                 let checks =
-                    crate::ops::plan::verify::verify(session, &self.object().await?, false, std::future::pending())
+                    crate::ops::plan::verify::verify(session, &self.app().await?, false, std::future::pending())
                         .await?;
                 checks::passed(&checks)
                     .then_some(())
@@ -64,7 +61,7 @@ impl Stage {
     }
 
     async fn plan(&self, step: Move) -> Result<Plan> {
-        let (session, object) = (&self.session, &self.object().await?);
+        let (session, object) = (&self.session, &self.app().await?);
         let objects = std::slice::from_ref(object);
         match step {
             Move::Hold { length, reason, mode } => {
@@ -73,10 +70,10 @@ impl Stage {
             Move::Extend { length, reason } => hold::plan_extension(session, objects, length, &reason).await,
             Move::Capture {} => capture::plan(session, object, &Default::default()).await,
             Move::Sync { discard } => {
-                sync::plan(session, object, &sync::Request { discard, ..Default::default() }).await
+                sync::plan(session, object, &sync::Request { discard, ..Default::default() }, &[]).await
             }
             Move::Release { discard } => release::plan(session, objects, discard).await,
-            Move::Terminate {} => crate::ops::plan::terminate::plan(session, object),
+            Move::Terminate {} => crate::ops::plan::terminate::plan(session.context(), object),
             Move::Set { resource, field, value } => {
                 let place = edit::Place { resource, ..Default::default() };
                 edit::plan_settings(session, object, &place, &[format!("{field}={value}")], &Default::default()).await
@@ -124,7 +121,7 @@ impl Stage {
 
     async fn patch(&self, resource: Option<&str>, field: &str, value: &str) -> Result<()> {
         let cluster = &self.session.cluster;
-        let live = inspect::inspect(&self.session, &self.object().await?, At::Offline).await?.live.objects;
+        let live = inspect::inspect(&self.session, &self.app().await?.app, At::Offline).await.live.objects;
         let live =
             live.into_iter().map(|(key, object)| (key, crate::model::diff::normalize::declared(&object))).collect();
         let (key, path) = pick::field(&live, resource, field)?;
@@ -141,8 +138,7 @@ impl Stage {
             Duration::from_millis(if self.sandbox.is_some() { 10 } else { 150 }),
         );
         loop {
-            let app =
-                self.session.cluster.find(&(&self.names.id()).into()).await?.as_ref().map(App::read).transpose()?;
+            let app = self.session.apps.find(&self.names.id()).await?.map(|stored| stored.app);
             if app.as_ref().is_some_and(&holds) {
                 return Ok(());
             }
@@ -162,9 +158,9 @@ impl Stage {
 pub fn is_in(app: &App, state: State, now: jiff::Timestamp) -> bool {
     let settled = app.is_synced() && !app.is_busy();
     match state {
-        State::Healthy => settled && app.status.health.status == "Healthy",
-        State::Degraded => settled && app.status.health.status == "Degraded",
-        State::OutOfSync => app.status.sync.status == "OutOfSync",
+        State::Healthy => settled && app.status.health.status == health::State::Healthy,
+        State::Degraded => settled && app.status.health.status == health::State::Degraded,
+        State::OutOfSync => app.status.sync.status == SyncState::OutOfSync,
         State::Reverted => settled && app.last_self_heal().is_some(),
         State::Stuck => operation::running(app).is_some_and(|running| running.contains("waiting for")),
         State::Overdue => app.metadata.hold().is_ok_and(|hold| hold.is_some_and(|hold| hold.is_overdue(now))),

@@ -9,10 +9,9 @@ use super::score::{Facts, Score};
 use super::stage::Stage;
 use crate::base::Result;
 use crate::model::argo::App;
+use crate::model::k8s::health;
 use crate::model::status::{Entry, Event};
-use crate::ops::evidence::inspect::{self, At};
-use crate::ops::evidence::locate::Selection;
-use crate::ops::plan::reapply;
+use crate::ops::evidence::{At, Selection, inspect, lost_edits};
 use crate::ops::query::gate;
 use crate::ops::state::journal_store;
 
@@ -37,10 +36,8 @@ impl<'a> Referee<'a> {
         for step in &scenario.setup {
             stage.play(scenario, step).await.map_err(|error| error.about("the setup failed"))?;
         }
-        let (app, earlier) = (
-            App::read(&stage.object().await?)?,
-            journal_store::read(&stage.session, &stage.names.home).await.entries.len(),
-        );
+        let (app, earlier) =
+            (stage.app().await?, journal_store::read(&stage.session, &stage.names.home).await.entries.len());
         let self_heals =
             BTreeSet::from([app.last_self_heal().and_then(|heal| heal.started_at).unwrap_or(Timestamp::MIN)]);
         let (started, was_well, uids) = (stage.session.now(), is_well(&app), uids(stage).await?);
@@ -64,14 +61,14 @@ impl<'a> Referee<'a> {
 
     /// Takes in what has happened, and plays the moves that it triggers. Says whether it may be solved.
     pub async fn observe(&mut self) -> Result<bool> {
-        let (stage, app) = (self.stage, App::read(&self.stage.object().await?)?);
+        let (stage, app) = (self.stage, self.stage.app().await?.app);
         self.entries = journal_store::read(&stage.session, &stage.names.home)
             .await
             .entries
             .into_iter()
             .skip(self.earlier)
             .collect();
-        if !app.heals_right_after_sync() || !reapply::from_replica_sets(&stage.session, &app).await.is_empty() {
+        if !app.heals_right_after_sync() || !lost_edits::from_replica_sets(&stage.session, &app).await.is_empty() {
             self.self_heals.extend(app.last_self_heal().and_then(|heal| heal.started_at));
         }
         // A fix that did not last mitigated nothing.
@@ -90,7 +87,7 @@ impl<'a> Referee<'a> {
 
     pub async fn score(&self) -> Result<Score> {
         let (stage, session) = (self.stage, &self.stage.session);
-        let seen = inspect::inspect(session, &stage.object().await?, At::Latest).await?;
+        let seen = inspect::inspect(session, &stage.app().await?.app, At::Latest).await;
         let (findings, now) = (
             gate::gate(session, &Selection::named(vec![stage.names.id().to_string()]), None).await?.findings,
             uids(stage).await?,
@@ -122,11 +119,11 @@ impl<'a> Referee<'a> {
 }
 
 fn is_well(app: &App) -> bool {
-    app.status.health.status == "Healthy"
+    app.status.health.status == health::State::Healthy
 }
 
 /// By `Kind/name`.
 async fn uids(stage: &Stage) -> Result<BTreeMap<String, String>> {
-    let live = inspect::inspect(&stage.session, &stage.object().await?, At::Offline).await?.live.objects;
+    let live = inspect::inspect(&stage.session, &stage.app().await?.app, At::Offline).await.live.objects;
     Ok(live.iter().map(|(key, object)| (key.to_string(), crate::model::k8s::object::uid(object).to_owned())).collect())
 }

@@ -7,6 +7,7 @@ use super::scenario::Scenario;
 use crate::base::{Error, brief, count};
 use crate::model::argo::App;
 use crate::model::diff::{Diff, Verdict};
+use crate::model::k8s::State;
 use crate::model::status::{Check, Entry, Event, Outcome, checks, table};
 
 const SLOW_MITIGATION: SignedDuration = SignedDuration::from_mins(5);
@@ -58,7 +59,7 @@ impl Score {
         let health = &app.status.health.status;
         check(
             "healthy",
-            (health != "Healthy").then(|| health.clone()),
+            (*health != State::Healthy).then(|| health.to_string()),
             "Healthy",
             "It is not Healthy. Look at the Pods for the reason, and fix that: a sync only repeats what Git has.",
         );
@@ -111,14 +112,10 @@ impl Score {
                 .events
                 .iter()
                 .filter(|event| events(**event).count() == 0)
-                .map(|event| format!("it was never {}", event.name())),
+                .map(|event| format!("it was never {event}")),
         );
         unmet.extend(
-            expect
-                .no_events
-                .iter()
-                .filter(|event| events(**event).count() > 0)
-                .map(|event| format!("it was {}", event.name())),
+            expect.no_events.iter().filter(|event| events(**event).count() > 0).map(|event| format!("it was {event}")),
         );
         check(
             "the goal",
@@ -129,7 +126,7 @@ impl Score {
 
         let after = |at: Timestamp| at.duration_since(facts.started);
         let (mitigated, committed) = (
-            facts.mitigated.filter(|_| !facts.was_well).map(after),
+            if facts.was_well { None } else { facts.mitigated.map(after) },
             events(Event::Captured).next().map(|entry| after(entry.at)),
         );
         advice.extend((facts.reverts > 0).then(|| {

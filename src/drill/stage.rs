@@ -11,7 +11,7 @@ use super::scenario::{Owner, Scenario};
 use crate::base::{Context, Error, Result, has_password};
 use crate::cluster::{Target, absent_is_none};
 use crate::model::k8s::AppId;
-use crate::ops::apply::FileEdit;
+use crate::model::plan::FileEdit;
 use crate::ops::evidence::locate;
 use crate::ops::session::{Folders, Options, Session};
 

@@ -7,9 +7,8 @@ use git2::build::TreeUpdateBuilder;
 
 use super::Repo;
 use super::repo::{TRANSFER_TIMEOUT, find};
-use super::run::CANNOT;
 use crate::base::{Context, Error, Kind, Result};
-use crate::ops::apply::FileEdit;
+use crate::model::plan::FileEdit;
 
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -24,7 +23,7 @@ impl Repo {
         let sign = if signs == "true" { "--gpg-sign" } else { "--no-gpg-sign" };
         let mut args = vec!["-c", &remote, "commit-tree", sign, "-m", message, &tree];
         args.extend(parent.into_iter().flat_map(|parent| ["-p", parent]));
-        (self.git.run(&self.dir, &args, LOCAL_TIMEOUT, &format!("{CANNOT} make the commit")).await)
+        (self.git.run(&self.dir, &args, LOCAL_TIMEOUT, "git cannot make the commit").await)
             .map_err(|error| error.hint("check user.name, user.email and signing in `git config --global --list`"))
     }
 
@@ -73,7 +72,7 @@ impl Repo {
         let doing = format!("the push to {branch} of {} was rejected or failed", self.url);
         match self.git.run(&self.dir, &args, TRANSFER_TIMEOUT, &doing).await {
             Err(error) if error.details.iter().any(|line| line.contains("[rejected]")) => {
-                Err(Error { kind: Kind::Conflict, ..error })
+                Err(Error { kind: Kind::Conflict, may_need_prompt: false, ..error })
             }
             Err(error) if error.details.iter().any(|line| line.contains("[remote rejected]")) => {
                 // A server that could not lock the ref lost a race; any other refusal is its policy.
@@ -81,7 +80,11 @@ impl Repo {
                     .details
                     .iter()
                     .any(|line| line.contains("cannot lock ref") || line.contains("failed to update ref"));
-                Err(Error { kind: if raced { Kind::Conflict } else { Kind::Protected }, ..error })
+                Err(Error {
+                    kind: if raced { Kind::Conflict } else { Kind::Protected },
+                    may_need_prompt: false,
+                    ..error
+                })
             }
             done => done.map(drop),
         }

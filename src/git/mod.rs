@@ -10,6 +10,6 @@ mod run;
 mod tree;
 
 pub use history::Logged;
-pub use repo::{Head, Repo, digest};
-pub use run::{Git, confine, may_need_prompt};
+pub use repo::{Repo, digest};
+pub use run::{Git, Head, confine};
 pub use tree::{Tree, folder_of, normalize};

@@ -1,15 +1,11 @@
 //! One cached bare clone: asking the server, and bringing commits into it.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use git2::{ObjectType, Oid, Repository};
-use tokio::sync::{Mutex, OnceCell};
 
-use super::run::CANNOT;
-use super::{Git, Tree};
+use super::{Git, Head};
 use crate::base::{Context, Error, Result, is_sha, short_sha};
 
 const ASK_TIMEOUT: Duration = Duration::from_secs(15);
@@ -26,17 +22,6 @@ pub struct Repo {
 
 /// A file of this name in a clone says that it has to be made anew.
 const DAMAGED: &str = "damaged";
-
-/// What a target revision means now.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Head {
-    pub commit: String,
-    /// `None` for a tag or a SHA, which no push can move.
-    pub branch: Option<String>,
-}
-
-/// The answers so far, by URL and revision.
-pub type Heads = Arc<Mutex<HashMap<(String, String), Arc<OnceCell<Result<Option<Head>>>>>>>;
 
 /// Forty hex digits that stand for `text` in a file's name.
 pub fn digest(text: &str) -> String {
@@ -96,8 +81,7 @@ impl Repo {
     /// Asks the server. `None` if no branch or tag has that name, as with a range of versions.
     pub async fn head(&self, revision: &str) -> Result<Option<Head>> {
         let Some(heads) = &self.git.heads else { return self.ask_head(revision).await };
-        let answer = heads.lock().await.entry((self.url.clone(), revision.into())).or_default().clone();
-        answer.get_or_init(|| self.ask_head(revision)).await.clone()
+        heads.get((self.url.clone(), revision.into()), async { Ok(self.ask_head(revision).await) }).await?
     }
 
     async fn ask_head(&self, revision: &str) -> Result<Option<Head>> {
@@ -109,7 +93,7 @@ impl Repo {
         // `git daemon` leaves Nagle's algorithm on, which stalls the extra exchange of version 2 for 40 ms.
         let version = format!("protocol.version={}", if self.url.starts_with("git://") { 0 } else { 2 });
         let args = ["-c", &version, "ls-remote", "--symref", "--", &self.url, name, &peeled];
-        let listed = self.git.run(&self.dir, &args, ASK_TIMEOUT, &format!("{CANNOT} reach {}", self.url)).await?;
+        let listed = self.git.run(&self.dir, &args, ASK_TIMEOUT, &format!("git cannot reach {}", self.url)).await?;
         let values = |full: &str| -> Vec<&str> {
             listed
                 .lines()
@@ -162,7 +146,7 @@ impl Repo {
         let exact = [format!("+{commit}:refs/fetched/{commit}")];
         // Some servers give out only what a ref points at.
         let everything = ["+refs/heads/*:refs/heads/*".to_owned(), "+refs/tags/*:refs/tags/*".to_owned()];
-        let doing = format!("{CANNOT} fetch {} from {}", short_sha(commit), self.url);
+        let doing = format!("git cannot fetch {} from {}", short_sha(commit), self.url);
         let mut outcome = Ok(String::new());
         for specs in [&exact[..], &everything[..]] {
             if !self.has(commit) && !matches!(&outcome, Err(Error { kind: crate::base::error::Kind::Unavailable, .. }))
@@ -181,12 +165,6 @@ impl Repo {
             }
         }
         if self.has(commit) { Ok(()) } else { Err(outcome.err().unwrap_or_else(|| Error::failed(doing))) }
-    }
-
-    pub fn tree(&self, commit: &str) -> Result<Tree> {
-        let repo = self.open()?;
-        let root = find(&repo, commit)?.tree_id();
-        Ok(Tree::new(self.clone(), repo, root))
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::process::Command;
 
-use crate::base::{Error, Kind, Result};
+use crate::base::{Error, Kind, Memo, Result};
 
 /// Set when synchold runs inside a Git hook or alias; they would point `git` at the user's own checkout.
 const CHECKOUT_VARIABLES: [&str; 5] =
@@ -14,13 +15,8 @@ const CHECKOUT_VARIABLES: [&str; 5] =
 /// Time for a person to type a passphrase.
 const PROMPT_TIMEOUT: Duration = Duration::from_secs(300);
 
-/// How the failures start that a password, a passphrase or a host key may have caused.
-pub(super) const CANNOT: &str = "git cannot";
-
-/// Whether `git` may have lacked an answer. Its failure may be only part of the evidence of another.
-pub fn may_need_prompt(error: &Error) -> bool {
-    [&error.cause].into_iter().chain(&error.details).any(|line| line.contains(CANNOT))
-}
+/// By URL and revision.
+type Heads = Memo<(String, String), Result<Option<Head>>>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Git {
@@ -30,7 +26,7 @@ pub struct Git {
     pub prompts: bool,
     pub env: Vec<(String, String)>,
     /// With this, each head is asked for once.
-    pub heads: Option<super::repo::Heads>,
+    pub heads: Option<Arc<Heads>>,
 }
 
 /// Keeps `git`, or a program that runs it, off the user's checkout and off transports that run a command.
@@ -53,7 +49,8 @@ impl Git {
         }
         let limit = if self.prompts && !args.contains(&"ls-remote") { limit.max(PROMPT_TIMEOUT) } else { limit };
         let running = command.envs(self.env.iter().cloned()).stdin(Stdio::null()).kill_on_drop(true).output();
-        let failed = |why: String| Error::new(Kind::Unavailable, doing).details([why]);
+        let failed =
+            |why: String| Error { may_need_prompt: true, ..Error::new(Kind::Unavailable, doing).details([why]) };
         let output = (tokio::time::timeout(limit, running).await)
             .map_err(|_| failed(format!("no answer in {} s", limit.as_secs())))?
             .map_err(|error| failed(format!("cannot run git: {error}")).hint("install git"))?;
@@ -63,6 +60,14 @@ impl Git {
         }
         let said =
             err.lines().chain(out.lines()).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("hint:"));
-        Err(Error::failed(doing).details(said.take(12)))
+        Err(Error { may_need_prompt: true, ..Error::failed(doing).details(said.take(12)) })
     }
+}
+
+/// What a target revision means now.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Head {
+    pub commit: String,
+    /// `None` for a tag or a SHA, which no push can move.
+    pub branch: Option<String>,
 }

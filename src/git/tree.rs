@@ -8,6 +8,7 @@ use git2::build::TreeUpdateBuilder;
 use git2::{FileMode, ObjectType, Oid, Repository, TreeWalkResult};
 
 use super::Repo;
+use super::repo::find;
 use crate::base::{Context, Error, Result, is_within};
 
 pub(super) const SYMLINK: i32 = 0o120_000;
@@ -75,11 +76,6 @@ fn submodule_url(gitmodules: &str, folder: &str, outer: &str) -> Option<String> 
 }
 
 impl Tree {
-    pub(super) fn new(clone: Repo, repo: Repository, root: Oid) -> Self {
-        let (submodules, edits) = Default::default();
-        Self { clone: Rc::new(clone), repo: Rc::new(repo), root: Rc::new(Cell::new(root)), submodules, edits }
-    }
-
     /// An object that is named and cannot be read means a damaged clone, and not a missing file.
     fn intact<T>(&self, read: Result<T, git2::Error>) -> Result<T, git2::Error> {
         read.inspect_err(|error| {
@@ -258,5 +254,14 @@ impl Tree {
     /// The same commit with no edits.
     pub fn pristine(&self) -> Self {
         Self { edits: BTreeMap::new(), ..self.clone() }
+    }
+}
+
+impl Repo {
+    pub fn tree(&self, commit: &str) -> Result<Tree> {
+        let repo = self.open()?;
+        let root = Rc::new(Cell::new(find(&repo, commit)?.tree_id()));
+        let (submodules, edits) = Default::default();
+        Ok(Tree { clone: Rc::new(self.clone()), repo: Rc::new(repo), root, submodules, edits })
     }
 }

@@ -1,9 +1,7 @@
 //! Plain data and decisions. Nothing here does I/O.
 
 pub mod argo;
-pub mod commands;
 pub mod config;
-pub mod describe;
 pub mod diff;
 pub mod hold;
 pub mod k8s;

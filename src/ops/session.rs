@@ -1,24 +1,23 @@
 //! Everything that an operation needs: one kube context, Git, and the Argo CD login if there is one.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use etcetera::BaseStrategy;
-use etcetera::base_strategy::Xdg;
+use etcetera::base_strategy::{BaseStrategy, Xdg};
 use jiff::Timestamp;
-use tokio::sync::Mutex;
 
-use super::evidence::ask::Answered;
-use super::evidence::manifests::Rendered;
-use super::progress::Progress;
+use super::apps::Apps;
 use crate::argocd::{Api, Login};
-use crate::base::{Context, Error, Result};
+use crate::base::{Context, Error, Memo, Result};
 use crate::cluster::Cluster;
 use crate::cluster::connect::Contexts;
 use crate::git::Git;
 use crate::model::config::{Config, read_toml};
+use crate::model::diff::{Answer, Question, Rendering};
 use crate::model::k8s::AppId;
+
+const REMEMBERED: Duration = Duration::from_secs(60);
 
 /// What the command line chose.
 #[derive(Clone, Debug, Default)]
@@ -53,6 +52,8 @@ pub struct Folders {
 
 #[derive(Clone)]
 pub struct Session {
+    pub apps: Apps,
+    /// For all else in the cluster that Argo CD runs in.
     pub cluster: Cluster,
     pub git: Git,
     pub options: Options,
@@ -62,10 +63,12 @@ pub struct Session {
     /// An error here is reported when the API is wanted: nothing depends on it.
     pub argo: Result<Option<Arc<Api>>>,
     listener: Arc<dyn Fn(Progress) + Send + Sync>,
-    pub rendered: Arc<Rendered>,
-    pub answered: Arc<Answered>,
+    /// Each step of a Plan looks at the same commit again.
+    pub rendered: Arc<Memo<String, Rendering>>,
+    /// By the destination's cluster. A question names the state of its object, but a webhook can come and go.
+    pub answered: Arc<Memo<(String, Question), Answer>>,
     /// The destinations' kube contexts, opened once each.
-    pub destinations: Arc<Mutex<HashMap<String, Cluster>>>,
+    pub destinations: Arc<Memo<String, Cluster>>,
 }
 
 impl Folders {
@@ -115,6 +118,7 @@ impl Session {
         config.wait = options.wait.unwrap_or(config.wait);
         let git = Git { cache: folders.cache.join("repos"), prompts: options.prompts, ..Git::default() };
         Self {
+            apps: Apps(cluster.clone()),
             cluster,
             git,
             options,
@@ -123,10 +127,19 @@ impl Session {
             contexts: Arc::default(),
             argo: Ok(None),
             listener: Arc::new(drop),
-            rendered: Arc::default(),
-            answered: Arc::default(),
-            destinations: Arc::default(),
+            rendered: Arc::new(Memo::new(REMEMBERED)),
+            answered: Arc::new(Memo::new(REMEMBERED)),
+            destinations: Arc::new(Memo::new(Duration::MAX)),
         }
+    }
+
+    pub fn context(&self) -> &str {
+        &self.cluster.context
+    }
+
+    /// Who the API server takes us for.
+    pub async fn user(&self) -> &str {
+        self.cluster.user().await
     }
 
     /// The API server's time.
@@ -147,7 +160,7 @@ impl Session {
     /// For one look at many Applications: those on the same branch share the Git server's answer.
     pub fn asking_git_once(&self) -> Self {
         let mut session = self.clone();
-        session.git.heads = Some(Default::default());
+        session.git.heads = Some(Arc::new(Memo::new(Duration::MAX)));
         session
     }
 
@@ -178,9 +191,18 @@ impl Session {
             return Err(Error::refused(format!("context {context} is read-only"))
                 .hint(format!("choose another with --context, or change its setting in {}", file.display())));
         }
-        match self.options.read_only {
-            true => Err(Error::refused("this session is read-only").hint("run it again without --read-only")),
-            false => Ok(()),
+        if self.options.read_only {
+            Err(Error::refused("this session is read-only").hint("run it again without --read-only"))
+        } else {
+            Ok(())
         }
     }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Progress {
+    Step(String),
+    /// What the current step waits for.
+    Waiting(String),
+    Warning(String),
 }

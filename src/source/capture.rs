@@ -1,15 +1,17 @@
 //! From hand edits to file edits that are proved to produce them.
 
+use super::impact;
+use super::locate::search::Search;
+use super::locate::{self, helm_keys, patches};
 use super::proof::{self, Proof};
-use super::proposal::{Files, Proposal};
-use super::render::{Checkout, Tool};
-use super::search::Search;
-use super::{helm, impact, kustomize, plain};
+use super::proposal::Proposal;
+use super::workspace::{Checkout, Tool};
 use crate::base::{Error, Result, text};
 use crate::git::normalize;
 use crate::model::argo::App;
 use crate::model::diff::{Change, compare};
 use crate::model::k8s::Objects;
+use crate::model::plan::Files;
 
 pub struct Request {
     pub edits: Vec<Change>,
@@ -44,11 +46,12 @@ pub fn propose(checkout: &Checkout, request: &Request, others: &[App]) -> Result
         // An earlier edit may have renamed a generated resource.
         let index = index
             .or_else(|| uses(Tool::Kustomize))
-            .or_else(|| uses(Tool::Plain).or(uses(Tool::Helm)).filter(|_| edit.is_made()));
-        match index.filter(|_| !search.has(edit)).map(|index| Ok((index, search.workspace.tool(index)?))).transpose()? {
-            Some((index, Tool::Kustomize)) => kustomize::capture(&mut search, index, edit)?,
-            Some((index, Tool::Helm)) => helm::capture(&mut search, index, edit)?,
-            Some((index, _)) => plain::capture(&mut search, index, edit)?,
+            .or_else(|| if edit.is_made() { uses(Tool::Plain).or(uses(Tool::Helm)) } else { None });
+        match index.map(|index| Ok((index, search.workspace.tool(index)?))).transpose()? {
+            _ if search.has(edit) => {}
+            Some((index, Tool::Kustomize)) => patches::capture(&mut search, index, edit)?,
+            Some((index, Tool::Helm)) => helm_keys::capture(&mut search, index, edit)?,
+            Some((index, _)) => locate::plain::capture(&mut search, index, edit)?,
             None => {}
         }
         if !search.has(edit) {

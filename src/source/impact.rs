@@ -1,11 +1,13 @@
 //! Which other Applications a commit would change.
 
-use super::proposal::stable_changes;
-use super::render::Workspace;
+use super::proof::Proof;
+use super::workspace::Workspace;
 use crate::base::Result;
 use crate::git::Tree;
 use crate::model::argo::App;
-use crate::ops::apply::Affected;
+use crate::model::diff::{Change, compare};
+use crate::model::k8s::Objects;
+use crate::model::plan::Affected;
 
 /// Past this many, an Application that reads an edited file is taken to change.
 const MOST_RENDERED: usize = 12;
@@ -91,4 +93,21 @@ impl Reader<'_> {
         let changes = stable_changes((&self.workspace, &self.workspace.render()?), (&edited, &edited.render()?));
         Ok(changes.iter().map(|change| change.summary()).collect())
     }
+}
+
+/// A workspace and what it renders to.
+type Side<'a> = (&'a Workspace<'a>, &'a Objects);
+
+/// The differences, without those that are random on both sides. A password that becomes random is a change.
+pub fn stable_changes(before: Side, after: Side) -> Vec<Change> {
+    let mut changes = compare::all_renderings(before.1, after.1);
+    let noise = unstable(before, unstable(after, changes.clone()));
+    changes.retain(|change| !noise.contains(change));
+    changes
+}
+
+fn unstable((workspace, rendering): Side, changes: Vec<Change>) -> Vec<Change> {
+    let Some(Ok(again)) = (!changes.is_empty()).then(|| workspace.render()) else { return Vec::new() };
+    let proof = Proof::new(rendering.clone(), Some(&again));
+    changes.into_iter().filter(|change| proof.is_unstable(change)).collect()
 }

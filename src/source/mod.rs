@@ -1,14 +1,17 @@
 //! Rendering an Application's source, and finding the place in it that decides a value.
 
 pub mod capture;
+mod chart;
 mod helm;
 pub mod impact;
 mod kustomize;
+mod locate;
 pub mod origin;
+mod overlay;
 mod plain;
 mod program;
 mod proof;
 pub mod proposal;
-pub mod render;
-mod search;
+mod render;
+pub mod workspace;
 pub mod yaml;

@@ -1,9 +1,9 @@
 //! The file that a person edits to change a resource or a field of this Application alone.
 
-use super::render::{Checkout, Tool, Workspace};
-use super::{helm, impact, kustomize, plain, yaml};
+use super::overlay::Overlay;
+use super::workspace::{Checkout, Tool, Workspace};
+use super::{helm, impact, plain, yaml};
 use crate::base::{Error, Path, Result};
-use crate::git::Tree;
 use crate::model::argo::App;
 use crate::model::k8s::Key;
 
@@ -18,11 +18,6 @@ pub struct Draft {
     pub line: usize,
     /// It declares a Secret, or may feed one, so it must not be put on synchold's own screen.
     pub secret: bool,
-}
-
-pub(super) fn cite(tree: &Tree, file: &str, document: usize, pointer: &str) -> String {
-    let line = tree.pristine().text(file).ok().flatten().and_then(|text| yaml::line_of(&text, document, pointer));
-    line.map_or_else(|| file.to_owned(), |line| format!("{file}:{line}"))
 }
 
 /// `file` is the user's own choice. With no `resource`, the first that the Application has stands in.
@@ -86,7 +81,7 @@ fn place(
             Ok((source, file, 0, String::new()))
         }
         Tool::Kustomize => {
-            let overlay = kustomize::Overlay::open(workspace, index)?;
+            let overlay = Overlay::open(workspace, index)?;
             Ok(overlay
                 .manifests_for(workspace, key)?
                 .into_iter()

@@ -1,9 +1,8 @@
-//! A folder of plain YAML and JSON manifests: reading it, and writing hand edits into it.
+//! A folder of plain YAML and JSON manifests.
 
 use serde_json::Value;
 
-use super::render::{Workspace, key_in};
-use super::search::Search;
+use super::workspace::{Workspace, cite, key_in};
 use super::yaml;
 use crate::base::{Error, Result, json};
 use crate::git::{Tree, normalize};
@@ -72,7 +71,7 @@ pub fn locate(workspace: &Workspace, index: usize, key: &Key) -> Result<Found> {
 impl Found {
     /// `file:line`, of the field or of the nearest thing around it that is written.
     pub fn cite(&self, tree: &Tree, edit: &Change) -> String {
-        super::origin::cite(tree, &self.file, self.document, &(self.pointer.clone() + &edit.path.pointer(&self.object)))
+        cite(tree, &self.file, self.document, &(self.pointer.clone() + &edit.path.pointer(&self.object)))
     }
 
     /// Writes an edit into this manifest.
@@ -94,19 +93,6 @@ impl Found {
             }
         })
     }
-}
-
-pub fn capture(search: &mut Search, index: usize, edit: &Change) -> Result<()> {
-    if edit.is_made() {
-        let folder = normalize("", &search.workspace.app.sources()[index].path)?;
-        return search
-            .attempt(edit, "nowhere yet", |workspace| add_file(workspace, index, &folder, edit).map(drop))
-            .map(drop);
-    }
-    let found = locate(&search.workspace, index, &edit.resource)?;
-    let from = found.cite(search.workspace.tree(index)?, edit);
-    search.attempt(edit, &from, |workspace| found.write(workspace, index, edit))?;
-    Ok(())
 }
 
 /// Writes an object that a person made into a file of its own, and gives that file's name.

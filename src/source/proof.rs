@@ -4,9 +4,8 @@ use serde_json::Value;
 
 use crate::base::Path;
 use crate::model::argo::App;
-use crate::model::diff::{Change, Class, compare, normalize};
-use crate::model::k8s::{Key, Objects, object};
-use crate::model::plan::preview;
+use crate::model::diff::{Change, Class, compare, sync_effect};
+use crate::model::k8s::{Key, Objects, object, same_quantity};
 
 /// Parts of the names of labels and annotations that a chart works out from other values.
 const DERIVED: [&str; 5] = ["checksum", "hash", "sha", "digest", "version"];
@@ -42,7 +41,7 @@ impl Proof {
         let is_deployed = |(key, path): &&(Key, Path)| {
             let change = Change { path: path.clone(), ..Change::whole(key, Class::GitAhead, true, true) };
             self.before.get(key).is_some_and(|manifest| object::hook(manifest).is_none())
-                && preview::respected(app, &self.before, &change) != Some(true)
+                && sync_effect::respected(app, &self.before, &change) != Some(true)
         };
         let told = |(key, path): &(Key, Path)| {
             format!("The sync ALSO CHANGES {key} {}: the source renders it anew for every commit.", path.short())
@@ -77,7 +76,7 @@ impl Proof {
                 // It may be spelt otherwise there.
                 Some(object) if !edit.path.is_whole() => {
                     let rendered = after.get(&edit.resource).and_then(|rendered| edit.path.read(rendered));
-                    Change { live: rendered.filter(|_| edit.live.is_some()), ..edit.clone() }.apply_to(object);
+                    Change { live: edit.live.as_ref().and(rendered), ..edit.clone() }.apply_to(object);
                 }
                 _ if edit.is_made() => {
                     wanted.extend(after.get(&edit.resource).map(|made| (edit.resource.clone(), made.clone())))
@@ -132,11 +131,7 @@ fn is_in(edit: &Change, rendering: &Objects) -> bool {
             // A template may leave the quotes off a quantity.
             let is_respelt = |change: &Change| {
                 change.path.keys().any(|key| key == "resources")
-                    && change
-                        .git
-                        .as_ref()
-                        .zip(change.live.as_ref())
-                        .is_some_and(|(a, b)| normalize::same_quantity(a, b))
+                    && change.git.as_ref().zip(change.live.as_ref()).is_some_and(|(a, b)| same_quantity(a, b))
             };
             compare::renderings(object, &edited).iter().all(is_respelt)
         }

@@ -3,19 +3,16 @@
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use super::impact::Readers;
+use super::impact::{Readers, stable_changes};
 use super::plain;
 use super::proof::Proof;
-use super::render::{Checkout, Tool, Workspace};
+use super::workspace::{Checkout, Tool, Workspace};
 use crate::base::{Error, Result};
 use crate::git::Tree;
 use crate::model::argo::App;
-use crate::model::diff::{Change, HIDDEN, compare};
+use crate::model::diff::HIDDEN;
 use crate::model::k8s::{Key, Objects};
-use crate::ops::apply::{Affected, FileEdit};
-
-/// Paths, each with its new content unless it is deleted.
-pub type Files = Vec<(String, Option<String>)>;
+use crate::model::plan::{Affected, FileEdit, Files};
 
 /// A resource that the commit changes or adds.
 pub struct Rendered {
@@ -84,12 +81,7 @@ impl Proposal {
 }
 
 /// For files that a person edited, or a revert did: what they render to is shown, and not proved.
-pub fn of_files(
-    checkout: &Checkout,
-    source: usize,
-    files: &[(String, Option<String>)],
-    others: &[App],
-) -> Result<Proposal> {
+pub fn of_files(checkout: &Checkout, source: usize, files: &Files, others: &[App]) -> Result<Proposal> {
     let mut workspace = checkout.open()?;
     let (readers, pristine, before) = (Readers::of(&workspace, others), workspace.clone(), workspace.render());
     for (path, content) in files {
@@ -122,23 +114,6 @@ pub fn of_files(
         .then(|| workspace.at_another_commit().render());
     let warnings = Proof::new(after.clone(), again.and_then(Result::ok).as_ref()).warnings(workspace.app);
     Ok(Proposal { notes, warnings, prunes, ..Proposal::of(&workspace, &readers, &secret)?.rendering(&before, &after) })
-}
-
-/// A workspace and what it renders to.
-type Side<'a> = (&'a Workspace<'a>, &'a Objects);
-
-/// The differences, without those that are random on both sides. A password that becomes random is a change.
-pub(super) fn stable_changes(before: Side, after: Side) -> Vec<Change> {
-    let mut changes = compare::all_renderings(before.1, after.1);
-    let noise = unstable(before, unstable(after, changes.clone()));
-    changes.retain(|change| !noise.contains(change));
-    changes
-}
-
-fn unstable((workspace, rendering): Side, changes: Vec<Change>) -> Vec<Change> {
-    let Some(Ok(again)) = (!changes.is_empty()).then(|| workspace.render()) else { return Vec::new() };
-    let proof = Proof::new(rendering.clone(), Some(&again));
-    changes.into_iter().filter(|change| proof.is_unstable(change)).collect()
 }
 
 /// The Secrets that a file declares, whether or not this Application renders it.

@@ -73,7 +73,7 @@ impl Ranking {
             Order::Set => row.set.as_deref(),
             _ => None,
         };
-        let expires = row.hold.as_ref().filter(|_| self.order == Order::Expiry).map(|hold| hold.expires);
+        let expires = if self.order == Order::Expiry { row.hold.as_ref().map(|hold| hold.expires) } else { None };
         let (lacks, trouble) =
             (group.is_none() && expires.is_none(), (self.order != Order::Name).then(|| row.rank(now)));
         Some(Rank { score: Reverse(score), lacks, group: group.map(Box::from), expires, trouble })

@@ -18,6 +18,12 @@ pub struct TextBox {
     many_lines: bool,
 }
 
+impl Default for TextBox {
+    fn default() -> Self {
+        Self::line("")
+    }
+}
+
 impl TextBox {
     pub fn line(text: &str) -> Self {
         let mut area = TextArea::from([clean(text)]);

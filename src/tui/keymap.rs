@@ -32,7 +32,7 @@ struct Binding {
     action: Action,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Keymap(Vec<Binding>);
 
 #[derive(Debug, PartialEq)]

@@ -11,7 +11,7 @@ use crate::model::diff::Diff;
 use crate::model::k8s::AppId;
 use crate::model::status::{Next, Row};
 use crate::ops::apply::{Outcome, Plan};
-use crate::ops::progress::Progress;
+use crate::ops::session::Progress;
 
 pub enum Message {
     Input(crossterm::event::Event),
@@ -124,3 +124,6 @@ impl From<Work> for Vec<Effect> {
         vec![Effect::Work(Box::new(work))]
     }
 }
+
+/// Takes the answers that come before the last.
+pub type Report<'a> = &'a (dyn Fn(Result<Answer>) + Sync);

@@ -74,7 +74,7 @@ async fn start(session: &Session, app: Option<&str>, companion: Option<Companion
 }
 
 async fn enter(session: &Session, app: Option<&str>, companion: Option<&Companion>) -> Result<(State, Runner)> {
-    let mut state = State::new(settings::of_user(session)?, &session.cluster.context, session.now());
+    let mut state = State::new(settings::of_user(session)?, session.context(), session.now());
     (state.config, state.contexts) = (session.config.clone(), session.context_names());
     state.read_only = session.may_write().is_err();
     state.pane = companion.map(Companion::pane).transpose()?;

@@ -46,7 +46,7 @@ impl Review {
                 self.plan.by_pull_request();
             }
         }
-        if let (Some(commit), Some(message)) = (self.plan.commit_mut(), message) {
+        if let (Some(commit), Some(message)) = (self.plan.commits_mut().next(), message) {
             commit.message = message;
         }
         self.typed.clear();

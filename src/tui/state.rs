@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crossterm::event::KeyEvent;
 use jiff::Timestamp;
 
-use super::action::{Action, Mode, Scope};
+use super::action::{ACTIONS, About, Action, Mode, Scope};
 use super::companion::Pane;
 use super::fleet::Fleet;
 use super::form::{Form, TextBox};
@@ -21,10 +21,12 @@ use super::theme::Theme;
 use crate::base::{Error, Result, count};
 use crate::model::config::Config;
 use crate::model::k8s::AppId;
+use crate::model::plan::FileEdit;
 use crate::model::status::Row;
-use crate::ops::apply::{FileEdit, Outcome, Plan, Step};
-use crate::ops::progress::Progress;
+use crate::ops::apply::{Outcome, Plan, Step};
+use crate::ops::session::Progress;
 
+#[derive(Default)]
 pub struct State {
     pub keymap: Keymap,
     pub theme: Theme,
@@ -81,8 +83,9 @@ pub struct Selected {
     pub scroll: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum View {
+    #[default]
     List,
     /// The list, while the filter is being typed.
     Find,
@@ -144,39 +147,7 @@ pub struct Extent {
 
 impl State {
     pub fn new((keymap, theme): (Keymap, Theme), context: &str, now: Timestamp) -> Self {
-        Self {
-            keymap,
-            theme,
-            config: Arc::default(),
-            context: context.into(),
-            user: None,
-            read_only: false,
-            contexts: Vec::new(),
-            pane: None,
-            marked: BTreeSet::new(),
-            pending: Vec::new(),
-            trail: Vec::new(),
-            subjects: Vec::new(),
-            question: None,
-            opened: now,
-            stale: None,
-            edits: Vec::new(),
-            now,
-            lost: None,
-            fleet: Fleet::default(),
-            filter: TextBox::line(""),
-            selected: None,
-            view: View::List,
-            dialog: None,
-            scroll: 0,
-            form: None,
-            draft: None,
-            notice: None,
-            asked: 0,
-            rung: BTreeSet::new(),
-            extent: Extent::default(),
-            changed: true,
-        }
+        Self { keymap, theme, context: context.into(), opened: now, now, changed: true, ..Self::default() }
     }
 
     pub fn open(&mut self, dialog: Dialog) {
@@ -214,6 +185,10 @@ impl State {
             Action::Context => self.contexts.len() > 1,
             _ => !(self.read_only && action.about().scope == Scope::Write),
         }
+    }
+
+    pub fn offered(&self) -> Vec<&'static About> {
+        ACTIONS.iter().filter(|about| self.offers(about.action)).collect()
     }
 
     pub fn names(&self, apps: &[AppId]) -> String {

@@ -22,10 +22,11 @@ static TAKEN: AtomicBool = AtomicBool::new(false);
 pub struct Screen(ManuallyDrop<Terminal<CrosstermBackend<BufWriter<Stdout>>>>);
 
 pub fn require() -> Result<()> {
-    match io::stdin().is_terminal() && stdout().is_terminal() {
-        true => Ok(()),
-        false => Err(Error::failed("the TUI needs a terminal")
-            .hint("in a script or a pipe, use a command such as `synchold list`; `synchold --help` has them all")),
+    if io::stdin().is_terminal() && stdout().is_terminal() {
+        Ok(())
+    } else {
+        Err(Error::failed("the TUI needs a terminal")
+            .hint("in a script or a pipe, use a command such as `synchold list`; `synchold --help` has them all"))
     }
 }
 

@@ -3,13 +3,11 @@
 use std::time::Duration;
 
 use crate::base::Result;
-use crate::model::argo::App;
 use crate::model::hold::{Guards, Hold, Waiting};
 use crate::model::k8s::AppId;
 use crate::model::status::{Entry, Event, ledger};
 use crate::ops::apply::executor;
-use crate::ops::evidence::inspect::{self, At};
-use crate::ops::evidence::witness::{self, Audience};
+use crate::ops::evidence::{At, Audience, inspect, witness};
 use crate::ops::plan::hold;
 use crate::ops::session::Session;
 use crate::ops::state::journal_store::{self, Noted};
@@ -31,7 +29,7 @@ pub async fn look_into(session: &Session, home: &str, id: &AppId, gone: Hold, ma
     tokio::time::sleep(AFTER).await;
     let mut found = Aftermath::default();
     for owner in &gone.owners {
-        let guards = Guards::of(&session.cluster.find(&owner.into()).await?.unwrap_or_default());
+        let guards = Guards::of(&session.apps.find_object(owner.clone()).await?.unwrap_or_default());
         found.guards_left |= guards.is_ok_and(|guards| guards.is_some_and(|guards| guards.entry(&gone.id).is_some()));
     }
     let entries = journal_store::read(session, home).await.entries;
@@ -40,17 +38,16 @@ pub async fn look_into(session: &Session, home: &str, id: &AppId, gone: Hold, ma
         found.released = Some(gone.id);
         return Ok(found);
     }
-    let Some(object) = session.cluster.find(&id.into()).await? else { return Ok(found) };
-    let app = App::read(&object)?;
+    let Some(app) = session.apps.find(id).await? else { return Ok(found) };
     if app.metadata.hold()?.is_some() {
         return Ok(found);
     }
     // What the hold was waiting for has come, and was stale.
     if may_write && found.guards_left && gone.waiting == Some(Waiting::Start) && app.metadata.uid == gone.uid {
-        found.done = executor::apply(session, &hold::plan_again(session, &object, gone).await?).await?.noted;
+        found.done = executor::apply(session, &hold::plan_again(session, &app, gone).await?).await?.noted;
         return Ok(found);
     }
-    let (name, seen) = (app.name(), inspect::of_app(session, app, At::Offline).await);
+    let (name, seen) = (app.name(), inspect::of_app(session, app.app, At::Offline).await);
     let vanished = witness::vanished(session, &seen, Audience::Team).await;
     let lost = vanished.iter().map(|edit| format!("lost: {}", edit.change().summary()));
     let edits: Vec<String> =

@@ -172,11 +172,11 @@ impl Chores {
 }
 
 async fn carry_out(session: &Session, id: &AppId, chore: Chore) -> Result<Outcome> {
-    let object = session.cluster.get(&id.into()).await?;
+    let app = session.apps.get(id).await?;
     let plan = match chore {
-        Chore::TurnAway => terminate::plan_turning_away(session, &object)?,
-        Chore::Settle => hold::plan_settling(session, &[object]).await?,
-        Chore::Expire => release::plan_expiry(session, object).await?,
+        Chore::TurnAway => terminate::plan_turning_away(session.context(), &app),
+        Chore::Settle => hold::plan_settling(session, &[app]).await?,
+        Chore::Expire => release::plan_expiry(session, &app).await?,
     };
     executor::apply(session, &plan).await
 }
@@ -192,7 +192,7 @@ async fn sweep(session: &Session, settings: &Settings, deleted: &BTreeSet<String
     let outcome = if due.is_empty() {
         Outcome::default()
     } else {
-        executor::apply(session, &orphans::plan(session, &due)).await?
+        executor::apply(session, &release::plan_sweep(session.context(), &due)).await?
     };
     let next = left.iter().map(|orphan| orphan.entry.expires).filter(|at| *at > session.now()).min();
     Ok(Swept { left: left.len(), next, outcome })

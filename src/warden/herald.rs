@@ -5,9 +5,10 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use super::desktop;
 use super::memory::{Memory, Shelf};
+use super::settings::Log;
 use super::webhook::{Courier, Delivery};
-use super::{Log, desktop};
 use crate::base::Kind;
 use crate::model::k8s::AppId;
 use crate::model::status::{Entry, Event};

@@ -12,7 +12,7 @@ use crate::model::k8s::AppId;
 use crate::model::status::Entry;
 use crate::ops::session::{Session, read_optional};
 use crate::ops::state::store;
-use crate::ops::state::warden_state::{self, Recollection};
+use crate::ops::watch::warden_state::{self, Recollection};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

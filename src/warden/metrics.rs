@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
-use std::time::Duration;
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use super::Log;
+use super::settings::Log;
 use crate::base::{Context, Result};
 use crate::model::k8s::AppId;
 use crate::model::status::{Entry, Row};
@@ -60,7 +58,7 @@ pub fn page(
         family(
             "alert",
             "1 for each alert that stands.",
-            alerts.iter().map(|(alert, _)| (labels(&alert.app, &[("kind", &alert.event.name())]), 1)),
+            alerts.iter().map(|(alert, _)| (labels(&alert.app, &[("kind", &alert.event.to_string())]), 1)),
         ),
     ]
     .concat()
@@ -72,18 +70,7 @@ pub async fn serve(address: SocketAddr, page: watch::Receiver<String>, log: Log<
     let listener = TcpListener::bind(address).await.context(&doing)?;
     log(&format!("metrics on http://{}/metrics", listener.local_addr().context(&doing)?));
     let mut server = JoinSet::new();
-    server.spawn(async move {
-        loop {
-            let Ok((mut client, _)) = listener.accept().await else { continue };
-            let body = page.borrow().clone();
-            tokio::spawn(tokio::time::timeout(Duration::from_secs(5), async move {
-                let mut request = [0; 8192];
-                let head = format!("HTTP/1.1 200 OK\r\nContent-Type: text/plain; version=0.0.4\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
-                if client.read(&mut request).await.is_ok_and(|read| read > 0) {
-                    client.write_all((head + &body).as_bytes()).await.ok();
-                }
-            }));
-        }
-    });
+    let answer = axum::Router::new().fallback(async move || page.borrow().clone());
+    server.spawn(async { drop(axum::serve(listener, answer).await) });
     Ok(server)
 }

@@ -8,19 +8,19 @@ pub mod manifests;
 mod memory;
 mod metrics;
 mod rounds;
+mod settings;
 mod webhook;
 
-use std::any::Any;
-use std::net::SocketAddr;
+pub use settings::Settings;
+
 use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
 use self::rounds::{Standing, Warden};
+use self::settings::Log;
 use crate::base::{Kind, Result};
-use crate::model::hold::Hold;
-use crate::model::k8s::AppId;
 use crate::ops::evidence::locate;
 use crate::ops::session::Session;
 use crate::ops::state::lease::{self, Holder};
@@ -34,20 +34,6 @@ const LEAD: Duration = Duration::from_secs(lease::SECONDS as u64 - 4);
 const LAST_DELIVERIES: [Duration; 2] = [Duration::from_secs(10), Duration::from_secs(600)];
 /// A `hold` that is over by then has had the machine to itself.
 const HEAD_START: Duration = Duration::from_secs(2);
-
-#[derive(Clone, Debug, Default)]
-pub struct Settings {
-    pub once: bool,
-    pub notify_only: bool,
-    /// Keep time for these alone, with no Lease, and end with their holds.
-    pub apps: Vec<AppId>,
-    /// Argo CD's own namespace, and the holds, as the `hold` that started this warden planned them.
-    pub home: Option<String>,
-    pub briefed: Vec<(AppId, Hold)>,
-    pub metrics: Option<SocketAddr>,
-}
-
-pub type Log<'a> = &'a (dyn Fn(&str) + Sync);
 
 /// `held` ends when the `hold` that started this warden has.
 pub async fn run(
@@ -141,11 +127,6 @@ async fn local_turn(
         sleep(Duration::from_millis(100)).await;
     }
     Ok(Some(lock))
-}
-
-fn panic_message(panic: &(dyn Any + Send)) -> String {
-    let text = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
-    text.unwrap_or("a panic").into()
 }
 
 async fn campaign(session: &Session, home: &str, me: &Holder, log: Log<'_>) -> Result<()> {

@@ -1,5 +1,6 @@
 //! What the leading warden does, round after round: follow the rows, start the chores, and raise what is due.
 
+use std::any::Any;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
@@ -13,7 +14,8 @@ use super::aftermath::{self, Aftermath};
 use super::chores::{Chores, Swept};
 use super::herald::Herald;
 use super::memory::Shelf;
-use super::{Log, Settings, metrics};
+use super::settings::Log;
+use super::{Settings, metrics};
 use crate::base::Result;
 use crate::model::hold::Hold;
 use crate::model::k8s::AppId;
@@ -21,8 +23,8 @@ use crate::model::status::{CutOff, Entry, Event, Row, alert};
 use crate::ops::apply::Outcome;
 use crate::ops::session::Session;
 use crate::ops::state::journal_store;
-use crate::ops::state::warden_state::Recollection;
 use crate::ops::watch::alert_watch;
+use crate::ops::watch::warden_state::Recollection;
 
 /// How long an alert waits for the evidence or the release that would change what it says.
 const GRACE: Duration = Duration::from_millis(1500);
@@ -119,7 +121,7 @@ impl<'a> Warden<'a> {
     /// A local warden's ends with its holds. The fleet's never does. A panic is told to a person, and ends neither.
     pub async fn watch(&mut self) {
         while let Err(panic) = AssertUnwindSafe(self.keep_watch()).catch_unwind().await {
-            self.herald.confess("The warden has crashed, and is starting over", super::panic_message(&*panic));
+            self.herald.confess("The warden has crashed, and is starting over", panic_message(&*panic));
             (self.jobs, self.chores) = (JoinSet::new(), Chores::new(self.session, self.settings));
             tokio::join!(self.herald.flush(RESTART), tokio::time::sleep(RESTART));
         }
@@ -331,6 +333,11 @@ impl<'a> Warden<'a> {
 /// A job's panic becomes the warden's own, which is told.
 fn unless_panicked<T>(ended: Result<T, tokio::task::JoinError>) -> T {
     ended.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
+}
+
+fn panic_message(panic: &(dyn Any + Send)) -> String {
+    let text = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
+    text.unwrap_or("a panic").into()
 }
 
 #[cfg(test)]

@@ -47,7 +47,7 @@ impl Courier {
             Some(Route { hook, url: url.clone()?, busy: false, backoff: Duration::ZERO, not_before: Instant::now() })
         };
         let routes = [route(Hook::Json, &session.config.webhook), route(Hook::Slack, &session.config.slack_webhook)];
-        Self { context: session.cluster.context.to_string(), routes: routes.into_iter().flatten().collect() }
+        Self { context: session.context().to_string(), routes: routes.into_iter().flatten().collect() }
     }
 
     pub fn hooks(&self) -> impl Iterator<Item = Hook> {

@@ -2,16 +2,15 @@
 
 use synchold::base::Result;
 use synchold::model::k8s::Setting;
-use synchold::ops::apply::Plan;
-use synchold::ops::commands;
+use synchold::ops::apply::{Plan, executor};
 use synchold::ops::plan::{finish, fix, hold, release};
 
 use crate::support::{App, Run, Snapshot, World, block_on};
 
 #[track_caller]
 fn paste(world: &World, plan: Result<Plan>) {
-    let commands = block_on(commands::of(&world.session(), &plan.unwrap())).unwrap();
-    assert_eq!(commands.caveats.len(), 1, "{commands:?}");
+    let commands = block_on(executor::commands(&world.session(), &plan.unwrap())).unwrap();
+    assert_eq!(commands.stop, None, "{commands:?}");
     Run::of(world.home.command("sh").env("TMPDIR", world.home.path("")).args(["-c", &commands.script()])).ok();
 }
 
@@ -20,7 +19,7 @@ const REASON: &str = "it's \"down\": $(touch made) `id` \\ 100%!";
 fn paste_hold(world: &World, app: &App) {
     let request =
         hold::Request { length: jiff::SignedDuration::from_mins(30), reason: REASON.into(), ..Default::default() };
-    paste(world, block_on(hold::plan(&world.session(), &[app.object.get()], &request)));
+    paste(world, block_on(hold::plan(&world.session(), &[app.read()], &request)));
 }
 
 #[test]
@@ -33,7 +32,7 @@ fn the_commands_of_a_hold_and_a_release_work_under_owners() {
     app.sync_owners();
     app.assert_held_with_fix();
     world.on(&app, "status").ok().says(REASON).never_says("Broken");
-    paste(&world, block_on(release::plan(&world.session(), &[app.object.get()], true)));
+    paste(&world, block_on(release::plan(&world.session(), &[app.read()], true)));
     assert_eq!(app.memory(), "256Mi");
     before.assert_restored();
     app.assert_self_heals();
@@ -47,7 +46,7 @@ fn the_commands_of_a_fix_and_a_finish_get_it_into_git() {
     let memory = Setting::Quantity { container: "web".into(), name: "limits.memory".into(), value: "512Mi".into() };
     paste(&world, block_on(fix::plan_settings(&session, &app.read(), &app.web_key(), &[memory])).map(|fix| fix.plan));
     app.assert_held_with_fix();
-    paste(&world, block_on(finish::plan(&session, &app.object.get(), &Default::default())));
+    paste(&world, block_on(finish::plan(&session, &app.read(), &Default::default())));
     assert!(world.repo.read(&app.file("web.yaml")).contains("512Mi") && !app.has_hold());
     assert_eq!(app.object.at("/status/operationState/syncResult/revision"), world.repo.head());
     assert_eq!(app.memory(), "512Mi");

@@ -58,7 +58,7 @@ fn a_fix_says_whether_self_heal_reverts_it_and_can_be_committed_instead() {
     apply(&session, &fix).unwrap();
     until_eq("the limit after self-heal", || app.memory(), "256Mi");
     app.object.wait_settled();
-    let plan = block_on(edit::plan_for(&session, &app.object.get(), fix.edits, &Default::default())).unwrap();
+    let plan = block_on(edit::plan_for(&session, &app.read(), fix.edits, &Default::default())).unwrap();
     block_on(executor::apply(&session, &plan)).unwrap();
     assert!(app.memory() == "512Mi" && world.repo.read(&app.file("web.yaml")).contains("512Mi"));
 }

@@ -251,7 +251,7 @@ fn a_hold_whose_guard_does_not_read_back_fails_and_is_taken_back() {
     let (before, session) = (Snapshot::of(&[&child]), world.session());
     let request =
         hold::Request { length: jiff::SignedDuration::from_mins(30), reason: "OOMKilled".into(), ..Default::default() };
-    let mut plan = block_on(hold::plan(&session, &[child.object.get()], &request)).unwrap();
+    let mut plan = block_on(hold::plan(&session, &[child.read()], &request)).unwrap();
     plan.steps.retain(|step| !matches!(step, Step::Guard { .. }));
     let error = block_on(executor::apply(&session, &plan)).unwrap_err().to_string();
     assert!(error.contains(&format!("{} is missing", parent.name())) && !error.contains("is held"), "{error}");

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use synchold::ops::apply::executor;
-use synchold::ops::plan::auto_sync;
+use synchold::ops::plan::refresh;
 
 use crate::support::{App, Run, WEB, World, block_on, until};
 
@@ -144,7 +144,7 @@ fn a_refresh_is_refused_where_auto_sync_would_overwrite_a_hand_edit() {
     let world = World::new();
     let app = world.app("solo", &[("web.yaml", WEB)], |spec| spec["syncPolicy"]["automated"] = json!({}));
     let session = world.session();
-    let plan = |hard| block_on(auto_sync::plan_refresh(&session, &app.object.get(), hard));
+    let plan = |hard| block_on(refresh::plan(&session, &app.read(), hard));
     app.set_memory("512Mi");
     assert!(plan(true).unwrap().warnings[0].contains("512Mi"));
     block_on(executor::apply(&session, &plan(false).unwrap())).unwrap();

@@ -4,23 +4,22 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use serde_json::json;
-use synchold::model::argo::Tree;
+use synchold::model::argo::{SyncState, Tree};
 use synchold::model::diff::yaml_diff;
 use synchold::model::k8s::{Key, State};
 use synchold::model::status::explain;
-use synchold::ops::evidence::inspect::{self, At, Inspection};
-use synchold::ops::evidence::{history, resources};
+use synchold::ops::evidence::{At, Inspection, history, inspect, resources};
 use synchold::ops::query::{logs, timeline};
 use synchold::source::yaml;
 
 use crate::support::{App, Object, WEB, World, block_on, until, until_eq};
 
 fn inspect(world: &World, app: &App) -> Inspection {
-    block_on(inspect::inspect(&world.session(), &app.object.get(), At::Latest)).unwrap()
+    block_on(inspect::inspect(&world.session(), &app.read(), At::Latest))
 }
 
 fn outline(tree: &Tree) -> Vec<String> {
-    tree.resources.iter().map(|one| format!("{} {} {}", one.depth, one.key.kind, one.health.state.label())).collect()
+    tree.resources.iter().map(|one| format!("{} {} {}", one.depth, one.key.kind, one.health.state)).collect()
 }
 
 #[test]
@@ -35,7 +34,7 @@ fn resources_go_down_to_pods_with_events_through_either_api() {
         let (read, wanted) = (app.read(), ["0 Deployment Healthy", "1 ReplicaSet Healthy", "2 Pod Healthy"]);
         until_eq("the tree", || outline(&block_on(resources::read(&session, &read))), wanted);
         let tree = block_on(resources::read(&session, &read));
-        assert_eq!((tree.resources[0].sync.as_str(), &tree.gaps[..]), ("Synced", &[][..]));
+        assert_eq!((tree.resources[0].sync, &tree.gaps[..]), (SyncState::Synced, &[][..]));
         let events = || block_on(resources::events(&session, &read, &tree.resources[0])).unwrap();
         until("the Deployment controller has sent its Event", || events().len() > 1);
         let events = events();
@@ -95,7 +94,7 @@ fn a_waiting_sync_says_its_wave_and_what_it_waits_for() {
     let app = world.app("solo", &[("web.yaml", WEB)], |spec| spec["syncPolicy"]["automated"] = json!({}));
     world.start_waiting_sync(&app);
     let progress = || explain::operation(&app.read(), &Default::default()).unwrap();
-    let tasks = || -> Vec<_> { progress().tasks.iter().map(|t| format!("{} {}", t.key, t.stage.label())).collect() };
+    let tasks = || -> Vec<_> { progress().tasks.iter().map(|t| format!("{} {}", t.key, t.stage)).collect() };
     until_eq("the tasks", tasks, ["Service/gate running", "Deployment/web pending"]);
     let waiting = progress().waiting.unwrap();
     assert!(waiting.starts_with("Sync, wave -1: waiting for healthy state of /Service/gate"), "{waiting}");

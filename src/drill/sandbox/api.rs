@@ -10,8 +10,8 @@ use http_body::Frame;
 use http_body_util::StreamBody;
 use serde_json::{Value, json};
 
-use super::store::{Place, Store, place_of};
-use super::{Shared, workloads};
+use super::store::{Place, Shared, Store, place_of};
+use super::workloads;
 use crate::base::json;
 
 type Lines = BoxStream<'static, String>;

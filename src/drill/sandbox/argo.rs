@@ -5,13 +5,12 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::store::{Store, place_of};
+use super::store::{HOME, Store, place_of};
 use super::{apply, workloads};
 use crate::base::{json, stamp};
-use crate::model::argo::{Policy, operation};
+use crate::model::argo::{Policy, operation, sync_order};
 use crate::model::hold::{RESPECT_IGNORES, pause};
 use crate::model::k8s::{Key, REFRESH, object};
-use crate::model::plan::preview;
 use crate::source::yaml;
 
 const MANAGER: &str = "argocd-controller";
@@ -64,7 +63,9 @@ fn extraneous(store: &Store, app: &Value, manifests: &[Value]) -> Vec<Value> {
 impl Controller {
     pub fn reconcile(&mut self, store: &mut Store) {
         for place in store.all("applications").iter().map(place_of) {
-            let Some(mut app) = store.get(&place).cloned().filter(|app| !pause::skips_reconcile(app)) else { continue };
+            let Some(mut app) = store.get(&place).cloned().filter(|app| !object::skips_reconcile(app)) else {
+                continue;
+            };
             if operation::is_busy(&app) {
                 self.operate(store, &mut app);
                 // It may manage itself.
@@ -94,7 +95,7 @@ impl Controller {
             object::unannotate(app, REFRESH);
             json::merge(
                 app,
-                &json!({"status": {"sync": {"revision": head(app)}, "reconciledAt": stamp(store.now()), "controllerNamespace": super::HOME}}),
+                &json!({"status": {"sync": {"revision": head(app)}, "reconciledAt": stamp(store.now()), "controllerNamespace": HOME}}),
             );
         }
         let Some(manifests) = self.manifests(app, json::text(app, "/status/sync/revision")) else {
@@ -165,9 +166,9 @@ fn run_waves(store: &mut Store, app: &mut Value, manifests: &[Value]) -> Option<
     };
     let prunes = if sync["prune"] == true { extraneous(store, app, manifests) } else { Vec::new() };
     let waves: std::collections::BTreeSet<i64> =
-        manifests.iter().chain(&prunes).filter(chosen).map(preview::wave).collect();
+        manifests.iter().chain(&prunes).filter(chosen).map(sync_order::wave).collect();
     for &wave in &waves {
-        let in_wave = |object: &&Value| preview::wave(object) == wave;
+        let in_wave = |object: &&Value| sync_order::wave(object) == wave;
         for manifest in manifests.iter().filter(chosen).filter(in_wave) {
             let result = entry(manifest, "Synced");
             if !json::items(app, "/status/operationState/syncResult/resources").contains(&result) {
@@ -183,7 +184,7 @@ fn run_waves(store: &mut Store, app: &mut Value, manifests: &[Value]) -> Option<
             .filter(in_wave)
             .filter(|manifest| store.get(&place_of(manifest)).map(workloads::health) != Some("Healthy"));
         if let Some(Key { group, kind, name, .. }) =
-            unhealthy.next().filter(|_| waves.last() != Some(&wave)).map(Key::of)
+            if waves.last() == Some(&wave) { None } else { unhealthy.next().map(Key::of) }
         {
             return Some(format!("waiting for healthy state of {group}/{kind}/{name}"));
         }

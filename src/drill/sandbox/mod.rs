@@ -8,30 +8,21 @@ mod sets;
 mod store;
 mod workloads;
 
+pub use store::HOME;
+
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use jiff::SignedDuration;
 use serde_json::json;
 use tokio::task::JoinSet;
 
-use self::store::Store;
+use self::store::Shared;
 use crate::base::{Context, Result};
 use crate::cluster::Cluster;
 
-pub const HOME: &str = "argocd";
 /// Controllers act on every change, and this often on the passing of time.
 const TICK: Duration = Duration::from_millis(200);
-
-#[derive(Clone, Default)]
-struct Shared(Arc<Mutex<Store>>);
-
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, Store> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
 
 /// It stops when it is dropped.
 pub struct Sandbox {

@@ -1,12 +1,13 @@
 //! The sandbox's objects, with versions, a log for watches, and who wrote which field.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use crate::base::{json, stamp};
+use crate::base::{json, locked, stamp};
 
 /// Plural, namespace and name.
 pub type Place = (String, String, String);
@@ -134,4 +135,15 @@ fn managed_fields(old: &Value, new: &Value, manager: &str, now: &str) -> Value {
         *json::slot(entry, &format!("/fieldsV1{at}")) = json!({});
     }
     entries.into_values().collect()
+}
+
+pub const HOME: &str = "argocd";
+
+#[derive(Clone, Default)]
+pub struct Shared(Arc<Mutex<Store>>);
+
+impl Shared {
+    pub fn lock(&self) -> MutexGuard<'_, Store> {
+        locked(&self.0)
+    }
 }

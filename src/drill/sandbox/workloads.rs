@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::store::{Store, is_owned_by, owned_by, place_of};
 use crate::base::json;
-use crate::model::diff::{RETURNED_TO, REVISION, quantity};
+use crate::model::diff::{RETURNED_TO, REVISION};
 use crate::model::k8s::object;
+use crate::model::k8s::quantity::quantity;
 
 const MANAGER: &str = "kube-controller-manager";
 const START_MILLISECONDS: i64 = 1500;

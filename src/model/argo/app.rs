@@ -2,16 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::operation::{Initiator, Operation, OperationState};
+use super::operation_state::{Initiator, Operation, OperationState, one_or_many};
 use super::spec::{Policy, Source, Spec};
+use super::states::SyncState;
 use crate::base::{Context, Result, secrets};
-use crate::model::hold::Hold;
-use crate::model::k8s::{AppId, Key, object};
-use crate::model::status::FIGHT;
+use crate::model::k8s::{AppId, Key, State, object};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
@@ -63,7 +62,7 @@ pub struct Status {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct SyncStatus {
-    pub status: String,
+    pub status: SyncState,
     pub revision: String,
     pub revisions: Vec<String>,
 }
@@ -71,7 +70,7 @@ pub struct SyncStatus {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Health {
-    pub status: String,
+    pub status: State,
     pub message: String,
 }
 
@@ -91,7 +90,7 @@ pub struct ResourceStatus {
     pub kind: String,
     pub namespace: String,
     pub name: String,
-    pub status: String,
+    pub status: SyncState,
     pub hook: bool,
     pub requires_pruning: bool,
     pub sync_wave: i64,
@@ -123,11 +122,6 @@ impl Deployed {
     }
 }
 
-/// Argo CD keeps one source's revision and several sources' revisions in different fields.
-pub fn one_or_many(one: &str, many: &[String]) -> Vec<String> {
-    if many.is_empty() && !one.is_empty() { vec![one.to_owned()] } else { many.to_vec() }
-}
-
 impl Meta {
     pub fn id(&self) -> AppId {
         AppId::new(&self.namespace, &self.name)
@@ -139,10 +133,6 @@ impl Meta {
 
     pub fn skips_reconcile(&self) -> bool {
         self.annotation(object::SKIP_RECONCILE).is_some_and(object::is_true)
-    }
-
-    pub fn hold(&self) -> Result<Option<Hold>> {
-        Hold::read(self.annotation(object::HOLD), &self.uid)
     }
 
     pub fn set(&self) -> Option<&str> {
@@ -243,7 +233,7 @@ impl App {
 
     /// The sources of the last sync, if the Application's own options have changed since.
     pub fn earlier_sources(&self) -> Option<&[Source]> {
-        let last = self.status.history.last().filter(|_| self.spec.source_hydrator.is_none())?;
+        let (Some(last), None) = (self.status.history.last(), &self.spec.source_hydrator) else { return None };
         let then = if last.sources.is_empty() { last.source.as_slice() } else { &last.sources };
         let options = |source: &'_ Source| Source { target_revision: String::new(), ..source.clone() };
         (!then.is_empty() && !then.iter().map(options).eq(self.sources().iter().map(options))).then_some(then)
@@ -272,7 +262,7 @@ impl App {
     }
 
     pub fn is_synced(&self) -> bool {
-        self.status.sync.status == "Synced"
+        self.status.sync.status == SyncState::Synced
     }
 
     /// Why Argo CD's verdict cannot be used.
@@ -283,12 +273,36 @@ impl App {
         let failed =
             |c: &&Condition| matches!(c.kind.as_str(), "ComparisonError" | "InvalidSpecError" | "UnknownError");
         let named = self.status.conditions.iter().find(failed).map(|c| format!("{}: {}", c.kind, c.message));
-        let compared = matches!(self.status.sync.status.as_str(), "Synced" | "OutOfSync");
+        let compared = matches!(self.status.sync.status, SyncState::Synced | SyncState::OutOfSync);
         named.or_else(|| (!compared).then(|| "Argo CD has not compared it with Git".into()))
     }
 
     /// An operation is requested or under way.
     pub fn is_busy(&self) -> bool {
         self.operation.is_some()
+    }
+}
+
+/// How long a revert stays news.
+pub const FIGHT: SignedDuration = SignedDuration::from_hours(1);
+
+/// An Application as the API server has it: typed for deciding, and whole for patching.
+#[derive(Clone)]
+pub struct Stored {
+    pub app: App,
+    pub object: Value,
+}
+
+impl Stored {
+    pub fn read(object: Value) -> Result<Self> {
+        Ok(Self { app: App::read(&object)?, object })
+    }
+}
+
+impl std::ops::Deref for Stored {
+    type Target = App;
+
+    fn deref(&self) -> &App {
+        &self.app
     }
 }

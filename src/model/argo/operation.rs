@@ -1,13 +1,14 @@
-//! Argo CD's sync operations: reading them, asking for one, and stopping one.
+//! Argo CD's sync operations, on the whole object: asking for one, and stopping one.
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::app::{App, one_or_many};
-use crate::base::{json, short_revisions};
-use crate::model::hold::{Hold, pause};
-use crate::model::k8s::Key;
+use super::app::App;
+use super::operation_state::{OperationState, signature};
+use super::states::Phase;
+use crate::base::json;
+use crate::model::k8s::{Key, object};
 
 /// In whose name a set with RollingSync syncs its children.
 pub const ROLLOUT: &str = "applicationset-controller";
@@ -17,145 +18,11 @@ pub const MESSAGE: &str = "/status/operationState/message";
 /// that was under way when it was written.
 pub const PASS_MARK: &str = "synchold is waiting for the current step of this sync to end";
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Operation {
-    pub initiated_by: Initiator,
-    pub sync: SyncRequest,
-    pub info: Vec<Value>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct Initiator {
-    pub automated: bool,
-    pub username: String,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct SyncRequest {
-    pub revision: String,
-    pub revisions: Vec<String>,
-    pub resources: Vec<Key>,
-    pub prune: bool,
-    #[serde(rename = "dryRun")]
-    pub dry_run: bool,
-    #[serde(rename = "autoHealAttemptsCount")]
-    pub heals: u32,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct OperationState {
-    pub phase: String,
-    pub message: String,
-    pub operation: Operation,
-    pub started_at: Option<Timestamp>,
-    pub finished_at: Option<Timestamp>,
-    pub retry_count: u64,
-    pub sync_result: SyncResult,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct SyncResult {
-    revision: String,
-    revisions: Vec<String>,
-    pub resources: Vec<ResourceResult>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct ResourceResult {
-    group: String,
-    kind: String,
-    namespace: String,
-    name: String,
-    pub status: String,
-    pub message: String,
-    pub hook_type: String,
-    pub hook_phase: String,
-    pub sync_phase: String,
-}
-
-impl Initiator {
-    /// A promoter and a rollout also call their syncs automated, but give a name.
-    pub fn is_auto_sync(&self) -> bool {
-        self.automated && self.username.is_empty()
-    }
-}
-
-impl SyncResult {
-    pub fn revisions(&self) -> Vec<String> {
-        one_or_many(&self.revision, &self.revisions)
-    }
-}
-
-impl ResourceResult {
-    pub fn key(&self) -> Key {
-        Key::new(&self.group, &self.kind, &self.namespace, &self.name)
-    }
-}
-
-impl Operation {
-    pub fn revisions(&self) -> Vec<String> {
-        one_or_many(&self.sync.revision, &self.sync.revisions)
-    }
-
-    pub fn is_self_heal(&self) -> bool {
-        self.initiated_by.automated && !self.sync.resources.is_empty()
-    }
-
-    /// The lock lets these through.
-    pub fn is_ours(&self) -> bool {
-        self.info.contains(&signature())
-    }
-
-    pub fn trigger(&self) -> String {
-        match (self.is_self_heal(), self.initiated_by.automated, self.initiated_by.username.as_str()) {
-            (true, ..) => "self-heal".into(),
-            (_, true, "") => "auto-sync".into(),
-            (.., "") => "sync".into(),
-            (.., user) => format!("sync by {user}"),
-        }
-    }
-}
-
-impl OperationState {
-    pub fn succeeded(&self) -> bool {
-        self.phase == "Succeeded"
-    }
-
-    /// When the next self-heal may start, by Argo CD's defaults: 5 s in 2.12, and since then 2, 6, 18... up to 300 s.
-    pub fn back_off_ends(&self) -> Option<Timestamp> {
-        let seconds =
-            self.operation.sync.heals.checked_sub(1).map_or(5, |earlier| (2 * 3_i64.pow(earlier.min(5))).min(300));
-        self.finished_at?.checked_add(SignedDuration::from_secs(seconds)).ok()
-    }
-
-    pub fn summary(&self) -> String {
-        let to = short_revisions(&self.operation.revisions());
-        format!("{} to {to}: {}, {}", self.operation.trigger(), self.phase, self.message)
-    }
-}
-
 /// What the Application's operation is doing, if it has one.
 pub fn running(app: &App) -> Option<String> {
     let operation = app.operation.as_ref()?;
-    let state = app.status.operation_state.as_ref().filter(|state| is_under_way(&state.phase));
+    let state = app.status.operation_state.as_ref().filter(|state| state.phase.is_under_way());
     Some(state.map_or_else(|| format!("{}: not started yet", operation.trigger()), OperationState::summary))
-}
-
-fn signature() -> Value {
-    json!({"name": "via", "value": "synchold"})
-}
-
-/// A sync during the hold that was not synchold's. It checked for no fix, and even one that failed may have applied.
-pub fn intrusion(app: &App, hold: &Hold) -> Option<String> {
-    let last = app.status.operation_state.as_ref().filter(|last| last.started_at > hold.last_operation)?;
-    (hold.waiting.is_none() && !last.operation.is_ours() && !last.operation.sync.dry_run)
-        .then(|| format!("{} outside synchold may have overwritten the fix", last.operation.trigger()))
 }
 
 pub fn is_busy(object: &Value) -> bool {
@@ -167,16 +34,16 @@ pub fn is_automated(object: &Value) -> bool {
     object["operation"]["initiatedBy"]["automated"] == true
 }
 
-pub fn is_under_way(phase: &str) -> bool {
-    matches!(phase, "Running" | "Terminating")
+pub fn phase(object: &Value) -> Phase {
+    object.pointer(PHASE).and_then(|phase| Phase::deserialize(phase).ok()).unwrap_or_default()
 }
 
 pub fn is_running(object: &Value) -> bool {
-    is_busy(object) && json::text(object, PHASE) == "Running"
+    is_busy(object) && phase(object) == Phase::Running
 }
 
 pub fn is_terminating(object: &Value) -> bool {
-    is_busy(object) && json::text(object, PHASE) == "Terminating"
+    is_busy(object) && phase(object) == Phase::Terminating
 }
 
 /// Whether the controller's last word was that a sync window keeps it from applying anything.
@@ -224,10 +91,10 @@ pub fn request(object: &mut Value, app: &App, user: &str, revisions: &[String], 
 
 /// Stops the operation as far as one write can. One that has not started yet has to start first.
 pub fn terminate(object: &mut Value) {
-    if pause::skips_reconcile(object) {
+    if object::skips_reconcile(object) {
         drop_parked(object);
     } else if is_running(object) {
-        *json::slot(object, PHASE) = "Terminating".into();
+        *json::slot(object, PHASE) = json!(Phase::Terminating);
     }
 }
 
@@ -237,20 +104,20 @@ pub fn drop_blocked(object: &mut Value) {
     if is_blocked(object) {
         drop_parked(object);
     } else if is_terminating(object) {
-        *json::slot(object, PHASE) = "Running".into();
+        *json::slot(object, PHASE) = json!(Phase::Running);
     }
 }
 
 /// Under skip-reconcile an operation waits, and would fire the moment that it lifts.
 pub fn drop_parked(object: &mut Value) {
-    if json::remove(object, "/operation").is_some() && is_under_way(json::text(object, PHASE)) {
+    if json::remove(object, "/operation").is_some() && phase(object).is_under_way() {
         json::remove(object, "/status/operationState");
     }
 }
 
 /// Under skip-reconcile, an operation that has not started.
 pub fn is_parked(app: &App) -> bool {
-    let started = app.status.operation_state.as_ref().is_some_and(|state| is_under_way(&state.phase));
+    let started = app.status.operation_state.as_ref().is_some_and(|state| state.phase.is_under_way());
     app.metadata.skips_reconcile() && app.is_busy() && !started
 }
 
@@ -259,20 +126,20 @@ pub fn is_parked(app: &App) -> bool {
 pub fn turn_away(object: &mut Value, why: &str) {
     let (asked, at) = (json::remove(object, "/operation"), object["status"]["reconciledAt"].clone());
     *json::slot(object, "/status/operationState") =
-        json!({"operation": asked, "phase": "Failed", "message": why, "startedAt": at, "finishedAt": at});
+        json!({"operation": asked, "phase": Phase::Failed, "message": why, "startedAt": at, "finishedAt": at});
 }
 
 /// Up to Argo CD 3.4.3, a guarded parent's sync applies its children's status as it was when that sync began. A child
 /// whose own sync ended meanwhile then says Running for ever, and no longer heals itself.
 pub fn clear_phantom(object: &mut Value) {
-    if !is_busy(object) && is_under_way(json::text(object, PHASE)) {
+    if !is_busy(object) && phase(object).is_under_way() {
         json::remove(object, "/status/operationState");
     }
 }
 
 /// After a failed or terminated operation Argo CD never syncs that revision again by itself.
 pub fn wake(object: &mut Value) {
-    if !is_busy(object) && matches!(json::text(object, PHASE), "Failed" | "Error") {
+    if !is_busy(object) && phase(object).has_failed() {
         json::remove(object, "/status/operationState");
     }
 }

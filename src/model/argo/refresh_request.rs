@@ -5,23 +5,22 @@
 use serde_json::Value;
 
 use crate::base::json;
-use crate::model::k8s::{REFRESH, SET_REFRESH, object};
+use crate::model::k8s::{Node, NodeKind, REFRESH, SET_REFRESH, object};
 
 /// The set controller takes any value. These two tell synchold's request from a webhook's.
 const OWN: [&str; 2] = ["synchold", "synchold-again"];
 
-fn skips_reconcile(object: &Value) -> bool {
-    object::annotation(object, object::SKIP_RECONCILE).is_some_and(object::is_true)
-}
-
 pub fn is_pending(app: &Value) -> bool {
-    object::annotation(app, REFRESH).is_some() && !skips_reconcile(app)
+    object::annotation(app, REFRESH).is_some() && !object::skips_reconcile(app)
 }
 
-/// Under skip-reconcile a request would never be answered.
-pub fn request(app: &mut Value, hard: bool) {
-    if !skips_reconcile(app) && (hard || !is_pending(app)) {
-        object::annotate(app, REFRESH, if hard { "hard" } else { "normal" });
+/// Under skip-reconcile a request would never be answered. Only a change of its annotation wakes a set's controller.
+pub fn request(object: &mut Value) {
+    if Node::of(object).kind == NodeKind::ApplicationSet {
+        let asked_before = object::annotation(object, SET_REFRESH) == Some(OWN[0]);
+        object::annotate(object, SET_REFRESH, OWN[usize::from(asked_before)]);
+    } else if !object::skips_reconcile(object) && !is_pending(object) {
+        object::annotate(object, REFRESH, "normal");
     }
 }
 
@@ -40,12 +39,6 @@ pub fn reword(app: &mut Value) {
 /// precondition. A record written meanwhile would go too.
 pub fn would_erase_annotations(app: &Value) -> bool {
     is_pending(app) && app["metadata"]["annotations"].as_object().is_some_and(|all| all.len() == 1)
-}
-
-/// Each call changes the annotation, since only a change wakes the controller.
-pub fn request_of_set(set: &mut Value) {
-    let asked_before = object::annotation(set, SET_REFRESH) == Some(OWN[0]);
-    object::annotate(set, SET_REFRESH, OWN[usize::from(asked_before)]);
 }
 
 pub fn withdraw_from_set(set: &mut Value) {

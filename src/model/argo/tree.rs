@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::app::ResourceStatus;
+use super::states::SyncState;
 use crate::base::items;
 use crate::base::json::text;
 use crate::model::k8s::{Health, Key, State, health, object};
@@ -18,7 +19,7 @@ pub struct Resource {
     /// 0 for what the Application itself declares.
     pub depth: usize,
     /// Argo CD's verdict. Empty for hooks, and below the top.
-    pub sync: String,
+    pub sync: SyncState,
     pub health: Health,
     pub hook: bool,
     /// It is no longer in Git.
@@ -68,7 +69,7 @@ impl Resource {
             restarts: info("Restart Count").parse().unwrap_or(0),
             created: text(node, "/createdAt").parse().ok(),
             owners: uids(items(node, "/parentRefs")),
-            ..Self::unread(key, State::named(text(node, "/health/status")).because(reasons.join(": ")))
+            ..Self::unread(key, State::from(text(node, "/health/status").to_owned()).because(reasons.join(": ")))
         }
     }
 
@@ -92,7 +93,7 @@ pub fn arrange(tracked: &[ResourceStatus], found: &[Resource], absent: impl Fn(&
     for status in tracked {
         let key = status.key();
         let top = by_key.get(&key).map_or_else(|| Resource::unread(key.clone(), absent(&key)), |&top| top.clone());
-        let top = Resource { sync: status.status.clone(), hook: status.hook, prune: status.requires_pruning, ..top };
+        let top = Resource { sync: status.status, hook: status.hook, prune: status.requires_pruning, ..top };
         descend(top, &mut owned, &mut list);
     }
     list
@@ -111,7 +112,9 @@ fn descend(resource: Resource, owned: &mut HashMap<&str, Vec<&Resource>>, list: 
     children.into_iter().for_each(|child| descend(Resource { depth, ..child.clone() }, owned, list));
     // A workload only says that it is not ready. Its Pod says why.
     let cause = list[at + 1..].iter().find(|below| below.is_pod() && below.health.state == State::Degraded);
-    if let Some(cause) = cause.filter(|_| list[at].health.state >= State::Progressing) {
+    if list[at].health.state >= State::Progressing
+        && let Some(cause) = cause
+    {
         list[at].health.reason = format!("{}; {}", cause.health.reason, list[at].health.reason);
     }
 }

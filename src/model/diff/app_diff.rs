@@ -9,12 +9,11 @@ use serde_json::Value;
 use super::answers::Answers;
 use super::change::{Change, Class, Diff, Doubt, Origin};
 use super::resource_diff::{self, Context, Sides};
-use super::{attribution, compare, made, normalize};
+use super::{attribution, compare, made, normalize, sync_effect};
 use crate::base::{Path, Result, Segment, json, secrets};
-use crate::model::argo::{App, ResourceStatus};
+use crate::model::argo::{App, ResourceStatus, SyncState};
 use crate::model::hold::{Baseline, Fact, Mark, decision};
 use crate::model::k8s::{Actor, Key, Objects, managed_fields, object};
-use crate::model::plan::preview;
 
 /// What Git declares. Hooks are among the objects.
 #[derive(Clone)]
@@ -43,10 +42,13 @@ impl Live {
         self.objects.remove(&key);
         self.unreadable.remove(&key);
         match read {
-            Ok(object) => {
-                object.iter().filter(|_| key.is_secret()).for_each(secrets::learn);
-                self.objects.extend(object.map(|object| (key, Arc::new(object))));
+            Ok(Some(object)) => {
+                if key.is_secret() {
+                    secrets::learn(&object);
+                }
+                self.objects.insert(key, Arc::new(object));
             }
+            Ok(None) => {}
             Err(error) => drop(self.unreadable.insert(key, error.cause)),
         }
     }
@@ -54,7 +56,7 @@ impl Live {
 
 /// Last-applied, unless a person's `kubectl apply` has replaced it.
 pub fn applied_by_argo(live: &Value) -> Option<Value> {
-    object::last_applied(live).filter(|_| !resource_diff::is_applied_by_hand(live))
+    if !resource_diff::is_applied_by_hand(live) { object::last_applied(live) } else { None }
 }
 
 /// The resources to compare, each with its API version.
@@ -64,7 +66,7 @@ pub fn resources(app: &App, target: &Objects) -> BTreeMap<Key, String> {
         .status
         .resources
         .iter()
-        .filter(|resource| !resource.hook && (!resource.status.is_empty() || resource.requires_pruning));
+        .filter(|resource| !resource.hook && (resource.status != SyncState::None || resource.requires_pruning));
     let declared =
         target.iter().filter(|(_, manifest)| object::hook(manifest).is_none() && !object::is_skipped(manifest));
     let declared = declared.map(|(key, manifest)| (key.clone(), object::api_version(manifest).1.to_owned()));
@@ -75,7 +77,7 @@ pub fn resources(app: &App, target: &Objects) -> BTreeMap<Key, String> {
 pub fn baseline(app: &App, live: &Live, at: Timestamp) -> Baseline {
     let (mut baseline, mut undeclared) = (Baseline::new(at), Vec::new());
     for resource in app.status.resources.iter().filter(|resource| !resource.hook) {
-        let (key, differs) = (&resource.key(), resource.status == "OutOfSync");
+        let (key, differs) = (&resource.key(), resource.status == SyncState::OutOfSync);
         let object = live.objects.get(key);
         let applied = object.and_then(|object| applied_by_argo(object));
         if differs {
@@ -120,8 +122,8 @@ struct Survey<'a> {
 
 /// It is final once it leaves no question open in `answers`.
 pub fn diff(app: &App, manifests: &Manifests, live: &Live, answers: &mut Answers) -> Diff {
-    let (frozen, hold) = (app.metadata.skips_reconcile(), app.metadata.hold().ok().flatten());
-    let error = app.comparison_error().filter(|_| !frozen);
+    let (frozen, hold) = (app.metadata.skips_reconcile(), app.metadata.held());
+    let error = if !frozen { app.comparison_error() } else { None };
     let mut survey = Survey {
         context: Context { app, hold: hold.as_ref(), target: &manifests.target },
         manifests,
@@ -151,7 +153,7 @@ pub fn diff(app: &App, manifests: &Manifests, live: &Live, answers: &mut Answers
     survey.changes.extend(made);
     survey.apply_decisions();
     let Survey { changes, doubts, restless, .. } = survey;
-    let unrehearsed = answers.unrehearsed.take().filter(|_| !changes.is_empty());
+    let unrehearsed = if changes.is_empty() { None } else { answers.unrehearsed.take() };
     let unrehearsed = unrehearsed.map(|why| format!("A default may show as a change, as no dry run was made: {why}"));
     let told = restless.iter().map(|key| format!("Argo CD reports {key} OutOfSync, but no field of it differs"));
     let notes = manifests.notes.iter().cloned().chain(unrehearsed).chain(told).collect();
@@ -200,7 +202,7 @@ impl Survey<'_> {
                 (Some(_), Class::Unsure | Class::Controller) => change.class = Class::HandEdit,
                 (None, Class::Unsure) if !change.is_made() => {
                     change.hidden =
-                        !preview::overwrites(app, target, &Change { class: Class::HandEdit, ..change.clone() });
+                        !sync_effect::overwrites(app, target, &Change { class: Class::HandEdit, ..change.clone() });
                 }
                 _ => {}
             }
@@ -208,14 +210,15 @@ impl Survey<'_> {
     }
 
     fn resource(&mut self, key: &Key, verdict: Option<&ResourceStatus>, live: &Live) {
-        let says = |status: &str| self.current && verdict.is_some_and(|verdict| verdict.status == status);
+        let says = |status| self.current && verdict.is_some_and(|verdict| verdict.status == status);
         // Just after a sync to an older commit, Argo CD's verdict is still that on the newer one.
         let status = &self.context.app.status;
         let is_outdated =
             self.git_moved && status.history.last().is_some_and(|last| last.deployed_at >= status.reconciled_at);
-        let (synced, out_of_sync) = (says("Synced") && !is_outdated, says("OutOfSync"));
+        let (synced, out_of_sync) = (says(SyncState::Synced) && !is_outdated, says(SyncState::OutOfSync));
         if let Some(why) = live.unreadable.get(key) {
-            let argo = verdict.filter(|_| synced || out_of_sync).map_or("nothing current", |verdict| &verdict.status);
+            let argo =
+                verdict.filter(|_| synced || out_of_sync).map_or("nothing current", |verdict| verdict.status.into());
             let why = format!("{key} cannot be read ({why}); Argo CD says {argo}");
             return self.doubts.push(Doubt { why, safe_to_sync: synced, secret: key.is_secret(), written: None });
         }
@@ -240,8 +243,9 @@ impl Survey<'_> {
         };
         // An HPA's replicas that Argo CD ignores cannot be why it says OutOfSync.
         let Context { app, hold, target } = self.context;
-        let is_ignored =
-            |change: &Change| change.class == Class::Controller && preview::ignored(app, target, change) != Some(false);
+        let is_ignored = |change: &Change| {
+            change.class == Class::Controller && sync_effect::ignored(app, target, change) != Some(false)
+        };
         if !out_of_sync || !self.changes[found..].iter().all(|change| change.hidden || is_ignored(change)) {
             return;
         }
@@ -269,7 +273,9 @@ impl Survey<'_> {
         let base = applied_by_argo(live)
             .or(rendered.filter(|_| !key.is_secret() || self.manifests.origin != Origin::Api).cloned());
         // Once a sync has left it behind, what was done to it no longer matters.
-        if let Some(base) = base.filter(|_| self.was_in_git(key) || self.git_moved && self.manifests.base.is_none()) {
+        if (self.was_in_git(key) || self.git_moved && self.manifests.base.is_none())
+            && let Some(base) = base
+        {
             let sides = Sides { key, base: Some(&base), git: &base, live, synced: false };
             let edits =
                 resource_diff::changes(&sides, &self.context, self.answers).into_iter().filter(Change::is_hand_edit);
@@ -315,12 +321,15 @@ impl Survey<'_> {
             (true, None) if !masked => rendered_base.or(self.manifests.base.is_none().then_some(git)),
             _ => Some(git),
         };
-        let editor =
-            self.editor(&managed_fields::at(live, &["data"])).filter(|_| masked && applied.is_none() && !synced);
+        let editor = if masked && applied.is_none() && !synced {
+            self.editor(&managed_fields::at(live, &["data"]))
+        } else {
+            None
+        };
         if let Some(editor) = editor {
             self.doubt(format!("{key} was edited by {editor}, and Argo CD's API hides its values in Git"), false);
         }
-        let unmasked = masked.then(|| unmask(git, applied.as_ref().filter(|_| !synced), live));
+        let unmasked = masked.then(|| unmask(git, if synced { None } else { applied.as_ref() }, live));
         let (base, git) = unmasked.as_ref().map_or((base, git), |git| (Some(applied.as_ref().unwrap_or(git)), git));
         let mut changes = resource_diff::changes(&Sides { key, base, git, live, synced }, &self.context, self.answers);
         if synced {
@@ -369,4 +378,12 @@ fn unmask(git: &Value, applied: Option<&Value>, live: &Value) -> Value {
         *json::member(json::member(&mut git, "data"), name) = value;
     }
     git
+}
+
+#[derive(Clone)]
+pub struct Rendering {
+    pub origin: Origin,
+    pub objects: Arc<Objects>,
+    /// Why the API was not used, if there is a login.
+    pub note: Option<String>,
 }

@@ -4,9 +4,8 @@ use serde_json::Value;
 
 use super::change::Class;
 use super::compare::{self, Difference};
-use super::normalize;
 use crate::model::hold::{Fact, Hold};
-use crate::model::k8s::{Actor, Key, Writer, managed_fields};
+use crate::model::k8s::{Actor, Key, Writer, managed_fields, same_quantity};
 
 pub struct Evidence<'a> {
     pub key: &'a Key,
@@ -40,7 +39,7 @@ pub fn class(found: &Difference, evidence: &Evidence) -> Class {
 
 fn is_live(found: &Difference, declared: Option<&Value>, exact: bool) -> bool {
     let may_be_quantity = found.schema.is_none_or(|schema| schema.is_quantity);
-    let is_respelt = || declared.zip(found.live.as_ref()).is_some_and(|(a, b)| normalize::same_quantity(a, b));
+    let is_respelt = || declared.zip(found.live.as_ref()).is_some_and(|(a, b)| same_quantity(a, b));
     compare::matches(declared, found.live.as_ref(), exact) || may_be_quantity && is_respelt()
 }
 

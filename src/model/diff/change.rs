@@ -6,16 +6,17 @@ use serde_json::{Value, json};
 
 use super::normalize;
 use crate::base::{Path, Segment, duration, json, secrets, shorten, text};
-use crate::model::argo::App;
+use crate::model::argo::{App, SyncState};
 use crate::model::hold::{Decision, Mark};
 use crate::model::k8s::Key;
 
 /// Stands in for every value of a Secret.
 pub const HIDDEN: &str = "(hidden)";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Class {
+    #[default]
     HandEdit,
     GitAhead,
     /// Changed both by hand and in Git.
@@ -46,7 +47,7 @@ impl Class {
 }
 
 /// One differing field, or with an empty path a whole resource. It never holds a Secret's value.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Change {
     pub resource: Key,
     #[serde(serialize_with = "as_text")]
@@ -76,19 +77,7 @@ impl Change {
     /// A resource that only one side has, or that differs in a way that cannot be seen.
     pub fn whole(key: &Key, class: Class, in_git: bool, live: bool) -> Self {
         let (git, live) = (in_git.then(|| json!({})), live.then(|| json!({})));
-        Self {
-            resource: key.clone(),
-            path: Path::default(),
-            class,
-            git,
-            live,
-            manager: None,
-            at: None,
-            hidden: false,
-            position: None,
-            mark: None,
-            stranded: false,
-        }
+        Self { resource: key.clone(), class, git, live, ..Self::default() }
     }
 
     pub fn is_hand_edit(&self) -> bool {
@@ -113,6 +102,11 @@ impl Change {
     /// What only the cluster has may be all that there is of it, so it is never deleted.
     pub fn can_be_undone(&self) -> bool {
         !(self.is_made() || self.resource.is_secret() && self.git.is_none() && self.path.keys().next() == Some("data"))
+    }
+
+    /// To be undone: only Argo CD can bring back a deleted resource, or a value that is hidden from us.
+    pub fn needs_sync(&self) -> bool {
+        self.path.is_whole() || self.git.as_ref().is_some_and(|git| git.to_string().contains(HIDDEN))
     }
 
     /// Its live value has a secret that Git's lacks, so it may be named but not committed.
@@ -150,8 +144,8 @@ impl Change {
     /// Gives a manifest the live value, and drops the maps and lists that a removal leaves empty.
     pub fn apply_to(&self, manifest: &mut Value) {
         self.path.set(manifest, self.live.as_ref(), self.position);
-        let emptied = std::iter::successors(self.path.parent(), Path::parent).filter(|_| self.live.is_none());
-        for parent in emptied {
+        let emptied = if self.live.is_none() { self.path.parent() } else { None };
+        for parent in std::iter::successors(emptied, Path::parent) {
             // Other empty maps mean something, such as `emptyDir: {}` or a selector of everything.
             if parent
                 .get(manifest)
@@ -229,12 +223,12 @@ impl Change {
     }
 
     pub fn marked(&self) -> String {
-        format!("{}: {}", self.mark.map_or("undecided", Mark::name), self.summary())
+        format!("{}: {}", self.mark.map_or("undecided".into(), |mark| mark.to_string()), self.summary())
     }
 
     pub fn remarks(&self) -> impl Iterator<Item = String> {
         let stranded = self.stranded.then(|| "Git no longer has its place".into());
-        self.mark.map(|mark| format!("marked {}", mark.name())).into_iter().chain(stranded)
+        self.mark.map(|mark| format!("marked {mark}")).into_iter().chain(stranded)
     }
 }
 
@@ -360,6 +354,11 @@ impl Diff {
         self.changes.iter().filter(|change| change.is_at_stake())
     }
 
+    /// The same, without those that the user has marked to be dropped.
+    pub fn undropped(&self) -> impl Iterator<Item = &Change> {
+        self.hand_edits().filter(|edit| edit.mark != Some(Mark::Drop))
+    }
+
     /// Those that nobody has to decide on, since no sync touches them.
     pub fn unsure(&self) -> impl Iterator<Item = &Change> {
         self.changes.iter().filter(|change| change.class == Class::Unsure && change.hidden)
@@ -374,11 +373,16 @@ impl Diff {
         self.doubts.iter().filter(|doubt| !doubt.safe_to_sync).map(|doubt| doubt.why.as_str())
     }
 
+    pub fn has_nothing_to_lose(&self) -> bool {
+        self.hand_edits().next().is_none() && self.risks().next().is_none()
+    }
+
     /// Whether all that Argo CD reports OutOfSync is software's doing, or is so whatever a sync does.
     pub fn is_as_synced_as_it_gets(&self, app: &App) -> bool {
         let is_softwares =
             |key: &Key| self.changes.iter().any(|change| change.resource == *key && change.class == Class::Controller);
-        let mut differing = app.status.resources.iter().filter(|resource| resource.status == "OutOfSync").peekable();
+        let mut differing =
+            app.status.resources.iter().filter(|resource| resource.status == SyncState::OutOfSync).peekable();
         self.hand_edits().chain(self.git_ahead()).next().is_none()
             && differing.peek().is_some()
             && differing.map(|resource| resource.key()).all(|key| self.restless.contains(&key) || is_softwares(&key))

@@ -36,7 +36,7 @@ pub fn references<'a>(value: &'a Value, kind: &str) -> Vec<&'a str> {
                     let key = key.to_lowercase();
                     let points = key == "name" && (under.contains(word) || value["kind"] == kind)
                         || key.strip_suffix("name").is_some_and(|of| of.ends_with(word));
-                    found.extend(member.as_str().filter(|_| points));
+                    found.extend(if points { member.as_str() } else { None });
                     walk(member, &key, kind, word, found);
                 }
             }

@@ -4,9 +4,8 @@ use serde_json::Value;
 
 use super::answers::{Answers, Rehearsed};
 use super::compare::{self, Difference};
-use super::normalize;
 use crate::base::{Path, Segment};
-use crate::model::k8s::Key;
+use crate::model::k8s::{Key, same_quantity};
 
 /// Of one kind, for one resource. Past that a field is taken to be real, which at worst commits a default.
 const MOST_PROBES: usize = 48;
@@ -108,7 +107,7 @@ fn leaves(path: &Path, value: &Value, found: &mut Vec<Path>) {
 /// The best that can be said with no dry run.
 pub fn looks_the_same(found: &Difference, by_hand: bool) -> bool {
     let is_respelt =
-        |(git, live)| found.schema.map_or(!by_hand, |schema| schema.is_quantity) && normalize::same_quantity(git, live);
+        |(git, live)| found.schema.map_or(!by_hand, |schema| schema.is_quantity) && same_quantity(git, live);
     match (&found.git, &found.live) {
         (None, live) => found.schema.is_some_and(|schema| schema.default == *live),
         (git, live) => {

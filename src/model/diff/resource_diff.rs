@@ -7,12 +7,11 @@ use super::attribution::{self, Evidence};
 use super::change::{Change, Class};
 use super::compare::{self, Difference};
 use super::rehearsal::{self, Probe, Stage};
-use super::{made, normalize};
+use super::{made, normalize, sync_effect};
 use crate::base::Path;
 use crate::model::argo::App;
 use crate::model::hold::Hold;
 use crate::model::k8s::{Actor, Key, Objects, managed_fields, object};
-use crate::model::plan::preview;
 
 pub struct Sides<'a> {
     pub key: &'a Key,
@@ -58,7 +57,7 @@ fn attributed<'a>(
     answers: &mut Answers,
 ) -> Vec<Found<'a>> {
     let Sides { key, live, synced, .. } = *sides;
-    let applied_by_hand = object::last_applied(live).filter(|_| is_applied_by_hand(live));
+    let applied_by_hand = if is_applied_by_hand(live) { object::last_applied(live) } else { None };
     let one = |found: Difference<'a>| {
         let author = managed_fields::author(&found.writers);
         let by_hand = author.is_some_and(|author| author.actor == Actor::Person);
@@ -74,7 +73,8 @@ fn attributed<'a>(
             hidden: found.is_undeclared() && !is_taken_away && !found.stranded,
             position: found.position,
             stranded: found.stranded,
-            ..Change::whole(key, Class::HandEdit, false, false)
+            resource: key.clone(),
+            ..Change::default()
         };
         if synced && !by_hand && rehearsal::looks_the_same(&found, false) {
             return None;
@@ -82,7 +82,7 @@ fn attributed<'a>(
         // Argo CD has rules of its own, which show only in its verdict.
         let is_overlooked =
             synced && !change.hidden && change.at.is_some() && change.at < context.app.status.reconciled_at;
-        let ignored = is_overlooked || preview::ignored(context.app, context.target, &change) == Some(true);
+        let ignored = is_overlooked || sync_effect::ignored(context.app, context.target, &change) == Some(true);
         let is_scaled = found.path.is_replicas() && author.is_none_or(|author| author.actor == Actor::Other);
         let autoscaled = if is_scaled { answers.is_autoscaled(key, live) } else { None };
         change.class = attribution::class(&found, &Evidence { key, live, hold: context.hold, ignored, autoscaled });

@@ -57,7 +57,7 @@ pub fn sides(key: &Key, manifests: &Manifests, live: &Live, diff: &Diff) -> Side
     let changes: Vec<&Change> = diff.changes.iter().filter(|change| change.resource == *key).collect();
     let pruned = changes.iter().any(|change| change.is_prune());
     let blind = manifests.origin == Origin::LastApplied && !pruned;
-    let applied = object.filter(|_| blind).and_then(app_diff::applied_by_argo);
+    let applied = if blind { object.and_then(app_diff::applied_by_argo) } else { None };
     let git = manifests.target.get(key).or(applied.as_ref()).map(|declared| manifest(key, declared));
     let unknown = match live.unreadable.get(key) {
         Some(why) => Some(format!("the live {key} cannot be read: {why}")),

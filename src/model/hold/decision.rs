@@ -8,8 +8,9 @@ use crate::model::k8s::Key;
 /// The record has to fit an annotation.
 pub const MOST_DECISIONS: usize = 200;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Mark {
     /// Commit it
     Keep,
@@ -20,12 +21,6 @@ pub enum Mark {
     /// It is software's, or not for Git: never commit or undo it, and let it block nothing
     #[value(alias = "software")]
     Ignore,
-}
-
-impl Mark {
-    pub fn name(self) -> &'static str {
-        ["keep", "temporary", "drop", "ignore"][self as usize]
-    }
 }
 
 /// It is about a field, whatever value that has later.

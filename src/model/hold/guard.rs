@@ -187,9 +187,10 @@ impl Guards {
     }
 
     fn write(&self, owner: &mut Value) {
-        match self.holds.is_empty() {
-            true => object::unannotate(owner, GUARDS),
-            false => object::annotate(owner, GUARDS, &json!(Self { version: VERSION, ..self.clone() }).to_string()),
+        if self.holds.is_empty() {
+            object::unannotate(owner, GUARDS)
+        } else {
+            object::annotate(owner, GUARDS, &json!(Self { version: VERSION, ..self.clone() }).to_string())
         }
     }
 
@@ -321,9 +322,16 @@ fn unprotect_operation(parent: &mut Value) {
 pub fn children_with_copied_status(before: &Value, after: &Value) -> Vec<Node> {
     let last_sync = json::items(before, "/status/operationState/operation/sync/syncOptions");
     let goes = Guard::RespectIgnores.is_on(before) && !Guard::RespectIgnores.is_on(after);
-    let children = json::items(before, "/status/resources").iter().filter(|child| child["group"] == ARGO_GROUP);
-    let at_risk = children.filter(|_| goes && last_sync.contains(&RESPECT_IGNORES.into()));
-    at_risk.filter_map(|child| Node::deserialize(child).ok()).collect()
+    let at_risk = if goes && last_sync.contains(&RESPECT_IGNORES.into()) {
+        json::items(before, "/status/resources")
+    } else {
+        &[]
+    };
+    at_risk
+        .iter()
+        .filter(|child| child["group"] == ARGO_GROUP)
+        .filter_map(|child| Node::deserialize(child).ok())
+        .collect()
 }
 
 pub fn forget_copied_status(child: &mut Value) -> Result<()> {

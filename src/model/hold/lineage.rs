@@ -5,16 +5,15 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::foreign::{self, Foreign};
 use super::guard::{self, Guard, Guards, RESPECT_IGNORES, Role, STEPS};
-use super::pause::{self, Switch};
+use super::pause::{self, Breach, Switch};
 use super::record::{Hold, Mode};
-use crate::base::{Error, Result, json};
-use crate::model::argo::{operation, refresh_request};
+use crate::base::{Error, Result, json, unique};
+use crate::model::argo::{App, operation, refresh_request};
 use crate::model::k8s::{AppId, Key, Node, NodeKind, managed_fields, object};
 
 pub const DEEPEST: usize = 16;
-/// How the description of a missing guard starts.
-pub const GUARD_BREACH: &str = "the guard on";
 const LONGEST_LABEL: usize = 63;
 
 /// An Application and everything above it.
@@ -41,14 +40,12 @@ pub fn claimed_parents(object: &Value, home: &str) -> Vec<AppId> {
     // The label's key is configurable, but nearly always ends so.
     let labels = object["metadata"]["labels"].as_object().into_iter().flatten();
     let labelled = labels.filter(|(key, _)| key.ends_with("instance")).filter_map(|(_, value)| value.as_str());
-    let mut parents = Vec::new();
-    for instance in tracked.into_iter().chain(labelled).filter(|instance| !instance.is_empty()) {
-        let (namespace, name) = instance.split_once('_').unwrap_or((home, instance));
-        if !parents.contains(&AppId::new(namespace, name)) {
-            parents.push(AppId::new(namespace, name));
-        }
-    }
-    parents
+    let instances = tracked.into_iter().chain(labelled).filter(|instance| !instance.is_empty());
+    unique(
+        instances
+            .map(|instance| instance.split_once('_').unwrap_or((home, instance)))
+            .map(|(place, name)| AppId::new(place, name)),
+    )
 }
 
 pub fn is_synced_by_argo(object: &Value) -> bool {
@@ -76,15 +73,14 @@ impl Lineage {
         self.links.first().is_some_and(|(owner, _)| rolls_out(&self.objects[owner]))
     }
 
+    /// A rollout's own turning off of auto-sync is nobody's pause.
+    pub fn foreign_pause(&self, app: &App) -> Option<Foreign> {
+        if self.is_rolled_out() { None } else { foreign::detect(app) }
+    }
+
     /// Top first.
     pub fn owners(&self) -> Vec<Node> {
-        let mut owners: Vec<Node> = Vec::new();
-        for (owner, _) in self.links.iter().rev() {
-            if !owners.contains(owner) {
-                owners.push(owner.clone());
-            }
-        }
-        owners
+        unique(self.links.iter().rev().map(|(owner, _)| owner.clone()))
     }
 
     /// The guards that `owner` needs so that it leaves alone everything that the hold edits.
@@ -117,9 +113,7 @@ impl Lineage {
                 needs.extend([Guard::LabelChildren, Guard::LeaveOutOfRollout { name: child.name.clone() }]);
             }
         }
-        let mut unique = Vec::new();
-        needs.into_iter().for_each(|need| unique.extend((!unique.contains(&need)).then_some(need)));
-        Ok(unique)
+        Ok(unique(needs))
     }
 
     fn roles(&self, child: &Node, switch: Switch) -> Vec<Role> {
@@ -172,8 +166,7 @@ impl Lineage {
 
     /// The work under way that could still undo a hold that has just been written, top first.
     pub fn unanswered(&self) -> Vec<String> {
-        let mut nodes = self.owners();
-        nodes.extend((!nodes.contains(&self.app)).then(|| self.app.clone()));
+        let nodes = unique(self.owners().into_iter().chain([self.app.clone()]));
         let awaited = |node: Node| match &self.objects[&node] {
             object if operation::is_busy(object) => Some(format!("the sync of {node} has not ended")),
             object if refresh_request::is_pending(object) || refresh_request::set_owes_answer(object) => {
@@ -190,19 +183,19 @@ impl Lineage {
     }
 
     /// What has undone the pause or a guard.
-    pub fn breaches(&self, hold: &Hold) -> Vec<String> {
+    pub fn breaches(&self, hold: &Hold) -> Vec<Breach> {
         let object = self.object();
         let policy = pause::policy(object);
-        let own = pause::breach(policy, pause::skips_reconcile(object), hold).map(str::to_owned);
+        let own = pause::breach(policy, object::skips_reconcile(object), hold);
         let guards = self.owners().into_iter().filter_map(|owner| {
             let above = &self.objects[&owner];
             let guards = match Guards::of(above) {
                 Ok(guards) => guards,
-                Err(error) => return Some(format!("{GUARD_BREACH} {owner} is unusable: {}", error.cause)),
+                Err(error) => return Some(Breach::Guard(owner, format!("unusable: {}", error.cause))),
             };
             let entry = guards.as_ref().and_then(|guards| guards.entry(&hold.id));
             let intact = entry.is_some_and(|entry| entry.needs.iter().all(|need| need.is_on(above)));
-            (!intact).then(|| format!("{GUARD_BREACH} {owner} is missing"))
+            (!intact).then(|| Breach::Guard(owner, "missing".into()))
         });
         own.into_iter().chain(guards).collect()
     }

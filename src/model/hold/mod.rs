@@ -11,10 +11,11 @@ pub mod record;
 
 pub use baseline::{Baseline, Fact};
 pub use decision::{Decision, MOST_DECISIONS, Mark};
-pub use foreign::{Adoption, Foreign};
+pub use foreign::Foreign;
 pub use guard::{Entry, Guards, RESPECT_IGNORES};
 pub use lineage::{DEEPEST, Lineage};
-pub use pause::{Pause, Switch};
+pub use pause::{Adoption, Breach, Switch};
 pub use record::{
-    Extension, Hold, LONGEST_REASON, LONGEST_TICKET, Mode, OnExpiry, Pushed, Waiting, checked_text, read_record,
+    Extension, Hold, LONGEST_REASON, LONGEST_TICKET, Mode, OnExpiry, Pause, Pushed, Waiting, already_held,
+    checked_text, exposure, not_held, read_record,
 };

@@ -4,26 +4,15 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::foreign::Adoption;
 use super::notice;
-use super::record::{Hold, Mode, Waiting};
+use super::record::{Hold, Mode, Pause, Waiting};
 use crate::base::json;
-use crate::model::argo::{Automated, Policy, operation};
-use crate::model::k8s::{SKIP_RECONCILE, object};
+use crate::model::argo::{App, Automated, Policy, operation};
+use crate::model::k8s::{Node, SKIP_RECONCILE, object};
 
 pub const AUTOMATED: &str = "/spec/syncPolicy/automated";
 pub const ENABLED: &str = "/spec/syncPolicy/automated/enabled";
 pub const SYNC_POLICY: &str = "/spec/syncPolicy";
-
-/// A kind of edit, never a free patch: the record that lists these is untrusted.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "edit", rename_all = "camelCase")]
-pub enum Pause {
-    DisableAutoSync { was: Option<bool> },
-    RemoveAutoSync { was: Automated },
-    SkipReconcile { was: Option<String> },
-    Notice { was: notice::Own },
-}
 
 /// How this cluster's CRD lets auto-sync be turned off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -41,10 +30,6 @@ pub fn automated(object: &Value) -> Option<Automated> {
 
 pub fn policy(object: &Value) -> Policy {
     Policy::of(automated(object))
-}
-
-pub fn skips_reconcile(object: &Value) -> bool {
-    object::annotation(object, SKIP_RECONCILE).is_some_and(object::is_true)
 }
 
 /// Turns auto-sync off if it is on, and notes how in `hold`.
@@ -70,14 +55,15 @@ pub fn put_on(object: &mut Value, mut hold: Hold, switch: Switch, adoption: Opti
         adoption.iter().for_each(|adoption| adoption.unpause(object));
         hold.start_at(now);
     }
-    let changes = is_new || policy(object).auto_sync || hold.mode == Mode::Reconcile && !skips_reconcile(object);
+    let changes =
+        is_new || policy(object).auto_sync || hold.mode == Mode::Reconcile && !object::skips_reconcile(object);
     suspend(object, &mut hold, switch);
     if adoption.is_some_and(|adoption| adoption.skip) {
         // Lifting it even for a moment would let a parked operation fire.
         skip(object, &mut hold);
     }
     if changes {
-        hold.edits.retain(|edit| !matches!(edit, Pause::SkipReconcile { .. }) || skips_reconcile(object));
+        hold.edits.retain(|edit| !matches!(edit, Pause::SkipReconcile { .. }) || object::skips_reconcile(object));
         hold.waiting.get_or_insert(Waiting::Repair);
     }
     hold.write(object);
@@ -85,7 +71,7 @@ pub fn put_on(object: &mut Value, mut hold: Hold, switch: Switch, adoption: Opti
 }
 
 pub fn skip(object: &mut Value, hold: &mut Hold) {
-    if !skips_reconcile(object) {
+    if !object::skips_reconcile(object) {
         let was = object::annotation(object, SKIP_RECONCILE).map(str::to_owned);
         hold.edits.retain(|edit| !matches!(edit, Pause::SkipReconcile { .. }));
         hold.edits.push(Pause::SkipReconcile { was });
@@ -110,7 +96,7 @@ pub fn seal(object: &mut Value, hold: &mut Hold, now: Timestamp) {
 
 /// Lifts the hold's skip-reconcile, and drops the operation that it had parked.
 pub fn unskip(object: &mut Value, hold: &mut Hold) {
-    if skips_reconcile(object) {
+    if object::skips_reconcile(object) {
         operation::drop_parked(object);
     }
     let (skips, rest) = hold.edits.drain(..).partition(|edit| matches!(edit, Pause::SkipReconcile { .. }));
@@ -147,7 +133,7 @@ impl Pause {
                 None => drop(json::remove(object, ENABLED)),
             },
             Self::RemoveAutoSync { was } if automated(object).is_none() => *json::slot(object, AUTOMATED) = json!(was),
-            Self::SkipReconcile { was } if skips_reconcile(object) => match was {
+            Self::SkipReconcile { was } if object::skips_reconcile(object) => match was {
                 Some(was) => object::annotate(object, SKIP_RECONCILE, was),
                 None => object::unannotate(object, SKIP_RECONCILE),
             },
@@ -157,18 +143,74 @@ impl Pause {
     }
 }
 
-/// The policy that a release would bring back.
-pub fn restored_policy(now: Option<Automated>, hold: &Hold) -> Policy {
-    let mut object = json!({"spec": {"syncPolicy": {"automated": now}}});
-    hold.edits.iter().for_each(|edit| edit.undo(&mut object));
-    policy(&object)
+impl App {
+    /// The policy that it has once any hold is released.
+    pub fn restored_policy(&self) -> Policy {
+        let mut object = json!({"spec": {"syncPolicy": {"automated": self.spec.sync_policy.automated}}});
+        self.metadata.held().iter().flat_map(|hold| &hold.edits).for_each(|edit| edit.undo(&mut object));
+        policy(&object)
+    }
 }
 
-/// What has undone the pause itself, if anything has.
-pub fn breach(policy: Policy, skipping: bool, hold: &Hold) -> Option<&'static str> {
-    match (policy.auto_sync, hold.sets_skip() && !skipping) {
-        (true, _) => Some("auto-sync was turned back on"),
-        (_, true) => Some("skip-reconcile was removed"),
-        _ => None,
+/// What has undone a hold.
+#[derive(Clone, Debug, PartialEq, strum::Display)]
+pub enum Breach {
+    #[strum(to_string = "auto-sync was turned back on")]
+    AutoSync,
+    #[strum(to_string = "skip-reconcile was removed")]
+    Skip,
+    #[strum(to_string = "{0} outside synchold may have overwritten the fix")]
+    Sync(String),
+    #[strum(to_string = "the guard on {0} is {1}")]
+    Guard(Node, String),
+}
+
+impl Serialize for Breach {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// Of the pause itself.
+pub fn breach(policy: Policy, skipping: bool, hold: &Hold) -> Option<Breach> {
+    if policy.auto_sync { Some(Breach::AutoSync) } else { (hold.sets_skip() && !skipping).then_some(Breach::Skip) }
+}
+
+/// A sync during the hold that was not synchold's. It checked for no fix, and even one that failed may have applied.
+pub fn intrusion(app: &App, hold: &Hold) -> Option<Breach> {
+    let last = app.status.operation_state.as_ref().filter(|last| last.started_at > hold.last_operation)?;
+    (hold.waiting.is_none() && !last.operation.is_ours() && !last.operation.sync.dry_run)
+        .then(|| Breach::Sync(last.operation.trigger()))
+}
+
+/// A hold's taking over of a foreign pause: release restores `restore`, while a failed hold puts `found` back.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Adoption {
+    pub found: Option<Automated>,
+    pub restore: Option<Automated>,
+    pub skip: bool,
+}
+
+impl Adoption {
+    /// Makes the object as it would be had nobody paused it, so that the hold's own edits are the whole undo log.
+    pub fn unpause(&self, object: &mut Value) {
+        set_automated(object, self.restore);
+        if self.skip {
+            object::unannotate(object, SKIP_RECONCILE);
+        }
+    }
+
+    pub fn give_back(&self, object: &mut Value) {
+        set_automated(object, self.found);
+        if self.skip {
+            object::annotate(object, SKIP_RECONCILE, "true");
+        }
+    }
+}
+
+fn set_automated(object: &mut Value, automated: Option<Automated>) {
+    match automated {
+        Some(automated) => *json::slot(object, AUTOMATED) = json!(automated),
+        None => drop(json::remove(object, AUTOMATED)),
     }
 }

@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::baseline::{Baseline, Fact};
 use super::decision::Decision;
 use super::notice;
-use super::pause::Pause;
 use crate::base::{Error, Result, duration, json, text};
+use crate::model::argo::{Automated, Meta};
 use crate::model::k8s::{Node, object};
 
 /// The format of hold and guard records. Version 2 only adds fields and kinds of edit, so version 1 reads as it is.
@@ -20,20 +20,13 @@ pub const LONGEST_TICKET: usize = 200;
 const KEPT_EXTENSIONS: usize = 10;
 const KEPT_EXPOSURES: usize = 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Mode {
+    #[default]
     Sync,
     Reconcile,
-}
-
-impl Mode {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Sync => "sync",
-            Self::Reconcile => "reconcile",
-        }
-    }
 }
 
 /// Why a pause is on, and is not yet known to hold.
@@ -55,7 +48,7 @@ pub enum OnExpiry {
     Remind,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Hold {
     pub version: u64,
@@ -200,6 +193,17 @@ impl Hold {
     }
 }
 
+impl Meta {
+    pub fn hold(&self) -> Result<Option<Hold>> {
+        Hold::read(self.annotation(object::HOLD), &self.uid)
+    }
+
+    /// A record that cannot be read counts as none.
+    pub fn held(&self) -> Option<Hold> {
+        self.hold().ok().flatten()
+    }
+}
+
 /// Reads a versioned record that is bound to its object.
 pub fn read_record<T: DeserializeOwned>(record: Option<&str>, uid: &str, name: &str) -> Result<Option<T>> {
     let Some(text) = record else { return Ok(None) };
@@ -230,4 +234,28 @@ pub fn checked_text(what: &str, text: &str, limit: usize) -> Result<String> {
         }
         text => Ok(text::clean(text)),
     }
+}
+
+/// A kind of edit, never a free patch: the record that lists these is untrusted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "edit", rename_all = "camelCase")]
+pub enum Pause {
+    DisableAutoSync { was: Option<bool> },
+    RemoveAutoSync { was: Automated },
+    SkipReconcile { was: Option<String> },
+    Notice { was: notice::Own },
+}
+
+pub fn already_held(name: &str, held: &Hold, now: Timestamp) -> Error {
+    Error::refused(format!("{name} is already {}", held.summary(now)))
+        .hint(format!("work under that hold, or add time with `synchold extend {name} --for 30m --reason TEXT`"))
+}
+
+pub fn exposure(why: &str) -> String {
+    format!("The hold does not cover this: {why}.")
+}
+
+pub fn not_held(name: &str) -> Error {
+    Error::refused(format!("{name} is not held"))
+        .hint(format!("hold it with `synchold hold {name} --for 30m --reason TEXT`"))
 }

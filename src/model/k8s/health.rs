@@ -6,10 +6,26 @@ use super::object::Key;
 use crate::base::items;
 use crate::base::json::text;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    strum::IntoStaticStr,
+    strum::Display,
+    strum::EnumString,
+    serde::Deserialize,
+)]
+#[serde(from = "String")]
 pub enum State {
     /// The kind has no health, as a ConfigMap has none.
     #[default]
+    #[strum(serialize = "")]
     None,
     Healthy,
     Suspended,
@@ -25,25 +41,13 @@ pub struct Health {
     pub reason: String,
 }
 
+impl From<String> for State {
+    fn from(name: String) -> Self {
+        name.parse().unwrap_or(Self::Unknown)
+    }
+}
+
 impl State {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::None => "",
-            Self::Healthy => "Healthy",
-            Self::Suspended => "Suspended",
-            Self::Unknown => "Unknown",
-            Self::Progressing => "Progressing",
-            Self::Missing => "Missing",
-            Self::Degraded => "Degraded",
-        }
-    }
-
-    /// From Argo CD's word for it.
-    pub fn named(name: &str) -> Self {
-        let known = [Self::None, Self::Healthy, Self::Suspended, Self::Progressing, Self::Missing, Self::Degraded];
-        known.into_iter().find(|state| state.label() == name).unwrap_or(Self::Unknown)
-    }
-
     pub fn because(self, reason: impl Into<String>) -> Health {
         Health { state: self, reason: reason.into() }
     }
@@ -70,9 +74,10 @@ pub fn check(key: &Key) -> Option<Check> {
 }
 
 pub fn of(key: &Key, object: &Value) -> Health {
-    match object["metadata"]["deletionTimestamp"].is_string() {
-        true => State::Progressing.because("Terminating"),
-        false => check(key).map(|check| check(object)).unwrap_or_default(),
+    if object["metadata"]["deletionTimestamp"].is_string() {
+        State::Progressing.because("Terminating")
+    } else {
+        check(key).map(|check| check(object)).unwrap_or_default()
     }
 }
 
@@ -147,9 +152,10 @@ fn replicated(object: &Value) -> Health {
     let wanted = object["spec"]["replicas"].as_i64().unwrap_or(1);
     let strategy = &object["spec"]["updateStrategy"];
     // A ReplicaSet updates nothing, and a StatefulSet only what its strategy lets it.
-    let updated = match object["spec"]["strategy"].is_null() && strategy["type"] != "RollingUpdate" {
-        true => wanted,
-        false => number(object, "/status/updatedReplicas") + number(strategy, "/rollingUpdate/partition"),
+    let updated = if object["spec"]["strategy"].is_null() && strategy["type"] != "RollingUpdate" {
+        wanted
+    } else {
+        number(object, "/status/updatedReplicas") + number(strategy, "/rollingUpdate/partition")
     };
     let old = number(object, "/status/replicas") - updated;
     match (failure, rollout(object, wanted, updated, number(object, "/status/readyReplicas"))) {
@@ -218,12 +224,12 @@ fn autoscaler(object: &Value) -> Health {
 }
 
 fn application(object: &Value) -> Health {
-    State::named(text(object, "/status/health/status")).because(text(object, "/status/health/message"))
+    State::from(text(object, "/status/health/status").to_owned()).because(text(object, "/status/health/message"))
 }
 
 /// Only the convention of a Ready condition, or a phase in Argo CD's words, is taken as evidence.
 fn custom(object: &Value) -> Health {
-    match (State::named(text(object, "/status/phase")), condition(object, "Ready", "False")) {
+    match (State::from(text(object, "/status/phase").to_owned()), condition(object, "Ready", "False")) {
         (State::None | State::Unknown, Some(why)) => State::Progressing.because(format!("not ready: {why}")),
         (State::None | State::Unknown, None) if condition(object, "Ready", "True").is_some() => {
             State::Healthy.because("")

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::base::json;
+use crate::base::{count, json};
 
 pub const HOLD: &str = "synchold.dev/hold";
 pub const GUARDS: &str = "synchold.dev/guards";
@@ -52,19 +52,12 @@ impl fmt::Display for AppId {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
 pub enum NodeKind {
     Application,
     ApplicationSet,
-}
-
-impl NodeKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Application => "Application",
-            Self::ApplicationSet => "ApplicationSet",
-        }
-    }
 }
 
 /// An Application or ApplicationSet: the only things that a hold edits.
@@ -75,9 +68,26 @@ pub struct Node {
     pub name: String,
 }
 
+impl From<&AppId> for Node {
+    fn from(id: &AppId) -> Self {
+        id.node()
+    }
+}
+
+impl From<&Self> for Node {
+    fn from(node: &Self) -> Self {
+        node.clone()
+    }
+}
+
 impl Node {
+    pub fn of(object: &Value) -> Self {
+        let Key { kind, namespace, name, .. } = Key::of(object);
+        Self { kind: kind.parse().unwrap_or(NodeKind::Application), namespace, name }
+    }
+
     pub fn key(&self) -> Key {
-        Key::new(ARGO_GROUP, self.kind.name(), &self.namespace, &self.name)
+        Key::new(ARGO_GROUP, &self.kind.to_string(), &self.namespace, &self.name)
     }
 
     pub fn id(&self) -> AppId {
@@ -87,7 +97,7 @@ impl Node {
 
 impl fmt::Display for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.kind.name(), self.name)
+        write!(f, "{} {}", self.kind, self.name)
     }
 }
 
@@ -213,4 +223,13 @@ pub fn tidy_last_applied(object: &mut Value) {
 /// Go's `ParseBool`, which is how Argo CD reads skip-reconcile.
 pub fn is_true(text: &str) -> bool {
     matches!(text, "1" | "t" | "T" | "true" | "TRUE" | "True")
+}
+
+pub fn skips_reconcile(object: &Value) -> bool {
+    annotation(object, SKIP_RECONCILE).is_some_and(is_true)
+}
+
+/// Applications by name, or by their number if they are many.
+pub fn subject(names: &[String]) -> String {
+    if names.len() <= 3 { names.join(", ") } else { count(names.len(), "Application") }
 }

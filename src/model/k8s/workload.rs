@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::object::Key;
+use super::quantity::quantity;
 use crate::base::{Error, Result, json};
-use crate::model::diff::normalize;
 
 /// Where a Pod's spec is: in a workload, a CronJob, or a Pod itself.
 const POD_SPECS: [&str; 3] = ["/spec/template/spec", "/spec/jobTemplate/spec/template/spec", "/spec"];
@@ -106,7 +106,7 @@ impl Setting {
             Self::Quantity { container, name, value } => {
                 let (bag, resource) = name.split_once('.').ok_or_else(|| bad(name, "a resource", "limits.memory"))?;
                 let pointer = format!("{}/resources/{bag}/{}", place(container)?, json::escape(resource));
-                match (value.trim(), normalize::quantity(&value.trim().into())) {
+                match (value.trim(), quantity(&value.trim().into())) {
                     ("", _) => drop(json::remove(object, &pointer)),
                     // To Kubernetes, 512m of memory is half a byte.
                     (value, Some(_)) if resource == "memory" && value.ends_with('m') => {

@@ -4,16 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::base::is_within;
-use crate::model::argo::App;
-use crate::model::diff::{Change, Class, Diff, Live};
+use crate::model::argo::{App, OUT_OF_SYNC_ONLY, PHASES, phases, wave};
+use crate::model::diff::{Change, Class, Diff, Live, ignored, replaces, respected};
 use crate::model::hold::RESPECT_IGNORES;
 use crate::model::k8s::{Key, Objects, object};
 
-/// The phases of a sync that succeeds. Hooks for deletion, failure and tests do not run in one.
-pub const PHASES: [&str; 3] = ["PreSync", "Sync", "PostSync"];
 const SYNC: usize = 1;
-pub const OUT_OF_SYNC_ONLY: &str = "ApplyOutOfSyncOnly=true";
 
 /// Within a wave, what others depend on goes first. Any other kind comes after these.
 const KINDS: &str = "Namespace NetworkPolicy ResourceQuota LimitRange PodDisruptionBudget ServiceAccount Secret \
@@ -26,21 +22,7 @@ pub struct Preview {
     pub lines: Vec<String>,
     /// Prunes and replacements.
     pub warnings: Vec<String>,
-}
-
-pub fn wave(object: &Value) -> i64 {
-    let number = |name| object::annotation(object, name)?.parse().ok();
-    number("argocd.argoproj.io/sync-wave").or_else(|| number("helm.sh/hook-weight")).unwrap_or(0)
-}
-
-/// The places in [`PHASES`] at which a hook runs.
-pub fn phases(hooks: &str) -> BTreeSet<usize> {
-    let rank = |hook: &str| match hook.trim() {
-        "pre-install" | "pre-upgrade" => Some(0),
-        "post-install" | "post-upgrade" => Some(2),
-        hook => PHASES.iter().position(|phase| *phase == hook),
-    };
-    hooks.split(',').filter_map(rank).collect()
+    pub prunes: bool,
 }
 
 /// A sync option's value: the resource's own, else the Application's.
@@ -48,30 +30,6 @@ fn option<'a>(app: &'a App, object: &'a Value, name: &str) -> Option<&'a str> {
     let own = object::annotation(object, object::SYNC_OPTIONS).unwrap_or_default().split(',');
     let mut all = own.chain(app.spec.sync_policy.sync_options.iter().map(String::as_str));
     all.find_map(|option| option.trim().strip_prefix(name)?.strip_prefix('='))
-}
-
-fn replaces(app: &App, object: &Value) -> bool {
-    app.has_sync_option("Replace=true") || object::has_sync_option(object, "Replace=true")
-}
-
-/// Whether `ignoreDifferences` hides the field. `None` if only a jq expression could tell.
-pub fn ignored(app: &App, target: &Objects, change: &Change) -> Option<bool> {
-    let pointer = change.path.pointer(target.get(&change.resource).unwrap_or(&Value::Null));
-    let under = |rule: &String| is_within(&pointer, rule);
-    let mut rules = app.spec.ignore_differences.iter().filter(|rule| rule.covers(&change.resource));
-    let hidden = rules.clone().any(|rule| {
-        rule.json_pointers.iter().any(under)
-            || change.manager.iter().any(|by| rule.managed_fields_managers.contains(by))
-    });
-    (hidden || rules.all(|rule| rule.jq_path_expressions.is_empty())).then_some(hidden)
-}
-
-/// Whether a sync keeps the live value, as it does of an ignored field under RespectIgnoreDifferences.
-pub fn respected(app: &App, target: &Objects, change: &Change) -> Option<bool> {
-    match app.has_sync_option(RESPECT_IGNORES) && !change.path.is_whole() {
-        true => ignored(app, target, change),
-        false => Some(false),
-    }
 }
 
 /// `only` names the resources of a partial sync, which runs no hooks.
@@ -118,20 +76,22 @@ pub fn of(app: &App, diff: &Diff, target: &Objects, live: &Live, prune: bool, on
             }
             None if applied(key) && live.objects.contains_key(key) => {
                 let either = |test: &dyn Fn(&Value) -> bool| test(manifest) || test(running(key));
-                let how = match either(&|object| object::has_sync_option(object, "Force=true")) {
-                    true => "by deleting it and making it anew",
-                    false => "dropping every field that Git does not have",
+                let how = if either(&|object| object::has_sync_option(object, "Force=true")) {
+                    "by deleting it and making it anew"
+                } else {
+                    "dropping every field that Git does not have"
                 };
                 warnings.extend(either(&|object| replaces(app, object)).then(|| format!("REPLACES {key}, {how}")));
             }
             _ => {}
         }
     }
-    let mut preview = Preview { lines: steps.into_values().flatten().collect(), warnings: Vec::new() };
+    let mut preview = Preview { lines: steps.into_values().flatten().collect(), ..Preview::default() };
     if !only.is_empty() && target.values().any(|manifest| object::hook(manifest).is_some()) {
         preview.lines.push("No hook runs in a sync of chosen resources.".into());
     }
     preview.add_prunes(app, prunes, prune);
+    preview.prunes = !preview.warnings.is_empty();
     preview.warnings.extend(warnings);
     preview
 }
@@ -143,7 +103,7 @@ impl Preview {
         let when = |live: &Value| {
             let last = app.has_sync_option("PruneLast=true") || object::has_sync_option(live, "PruneLast=true");
             let mirrored = waves.iter().zip(waves.iter().rev()).find(|(own, _)| **own == wave(live));
-            mirrored.map(|(_, swapped)| *swapped).filter(|_| !last)
+            if !last { mirrored.map(|(_, swapped)| *swapped) } else { None }
         };
         prunes.sort_by_key(|(_, live)| when(live).unwrap_or(i64::MAX));
         for (key, live) in prunes {
@@ -159,12 +119,4 @@ impl Preview {
             }
         }
     }
-}
-
-/// Whether a sync would lose this hand edit.
-pub fn overwrites(app: &App, target: &Objects, edit: &Change) -> bool {
-    let replaced = replaces(app, target.get(&edit.resource).unwrap_or(&Value::Null));
-    // An item that was added to a list that is patched whole goes, whatever is ignored.
-    let listed = edit.git.is_none() && !edit.hidden;
-    (edit.lost_on_sync() || edit.is_hand_edit() && replaced) && (listed || respected(app, target, edit) != Some(true))
 }

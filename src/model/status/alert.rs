@@ -5,14 +5,13 @@ use jiff::{SignedDuration, Timestamp};
 use super::journal::{Entry, Event, Kept};
 use super::ledger;
 use super::row::{Reverts, Row};
-use super::runbook::WOULD_DEPLOY;
-use crate::base::{brief, count, stamp};
+use super::runbook::Unsettled;
+use crate::base::{brief, count, joined, stamp};
+use crate::model::argo::FIGHT;
 use crate::model::config::Config;
 use crate::model::diff::Change;
 use crate::model::hold::Hold;
 
-/// How long a revert stays news.
-pub const FIGHT: SignedDuration = SignedDuration::from_hours(1);
 /// Overdue reminders come ever further apart, up to this many times the first gap, and ever more sharply worded.
 const WIDEST_GAP: i64 = 16;
 
@@ -20,7 +19,7 @@ const WIDEST_GAP: i64 = 16;
 pub fn standing(row: &Row, name: &str, now: Timestamp, config: &Config) -> Vec<Entry> {
     let hold = row.hold.as_deref();
     let alert = |event: Event, id: String, summary: String, command: String| Entry {
-        id: format!("{}-{id}", event.name()),
+        id: format!("{event}-{id}"),
         command: Some(command),
         ..Entry::new(event, &row.id, now, summary, hold)
     };
@@ -35,7 +34,7 @@ pub fn standing(row: &Row, name: &str, now: Timestamp, config: &Config) -> Vec<E
                 .chain(hold.ticket.iter().map(|ticket| format!("ticket {ticket}")));
         let term = format!("{}-{}", hold.id, hold.expires.as_second());
         if !row.breaches.is_empty() {
-            let summary = format!("The hold on {name} is BROKEN: {}", row.breaches.join(", "));
+            let summary = format!("The hold on {name} is BROKEN: {}", joined(&row.breaches, ", "));
             let command = format!("synchold extend {name} --for 30m --reason TEXT{again}");
             alerts.push(alert(Event::Broken, term.clone(), summary, command).details(facts.clone()));
         }
@@ -47,7 +46,7 @@ pub fn standing(row: &Row, name: &str, now: Timestamp, config: &Config) -> Vec<E
             let ends =
                 if row.uncommitted.as_ref().is_some_and(|found| found.is_empty()) { "release" } else { "finish" };
             let reminder = alert(event, format!("{term}-{round}"), summary, format!("synchold {ends} {name}"));
-            let ahead = row.unsettled.iter().filter(|why| why.starts_with(WOULD_DEPLOY));
+            let ahead = row.unsettled.iter().filter(|why| matches!(why, Unsettled::WouldDeploy(_)));
             let offer = ahead.map(|_| format!("if Git has a bad commit, first run `synchold revert {name}`"));
             alerts.push(reminder.details(facts.chain(uncommitted(row)).chain(offer)));
         }
@@ -111,7 +110,7 @@ impl CutOff {
         now: Timestamp,
     ) -> Option<(Entry, &'a Row)> {
         let held: Vec<(&Row, &Hold)> = rows.filter_map(|row| Some((row, row.hold.as_deref()?))).collect();
-        let (row, hold) = *held.first().filter(|_| now.duration_since(self.since) >= Self::TOLERATED)?;
+        let (row, hold) = if now.duration_since(self.since) >= Self::TOLERATED { *held.first()? } else { return None };
         let summary =
             format!("The warden is CUT OFF, and cannot watch or release {}: {}", count(held.len(), "hold"), self.why);
         let each = held.iter().map(|(row, hold)| format!("{}: {}", row.id.typed(home), hold.summary(now)));
@@ -132,14 +131,14 @@ pub fn drifted_for(row: &Row, now: Timestamp, config: &Config) -> Option<SignedD
 pub fn is_awaited(row: &Row, id: &str, now: Timestamp) -> bool {
     let healed = row.detail.as_ref().and_then(|detail| detail.healed).is_some_and(|at| now.duration_since(at) < FIGHT);
     row.hold.as_ref().is_some_and(|hold| id.contains(&hold.id) && row.uncommitted.is_none())
-        || healed && id.starts_with(&format!("{}-{}.{}-", Event::Reverted.name(), row.id.namespace, row.id.name))
+        || healed && id.starts_with(&format!("{}-{}.{}-", Event::Reverted, row.id.namespace, row.id.name))
 }
 
 fn uncommitted(row: &Row) -> Vec<String> {
     let Some(edits) = &row.uncommitted else { return vec!["it is not known what is uncommitted".into()] };
     let lines = edits.iter().map(|edit: &Change| format!("uncommitted: {}", edit.summary()));
     lines
-        .chain(row.unsettled.clone())
+        .chain(row.unsettled.as_ref().map(Unsettled::to_string))
         .chain((edits.is_empty() && row.unsettled.is_none()).then(|| "nothing is uncommitted".into()))
         .collect()
 }

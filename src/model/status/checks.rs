@@ -5,9 +5,9 @@ use serde::Serialize;
 
 use super::journal::{Fate, Kept};
 use crate::base::{count, duration, short_revisions, short_sha};
-use crate::model::argo::{App, Rollout, operation};
+use crate::model::argo::{App, Rollout, SyncState, operation};
 use crate::model::diff::{Diff, Verdict};
-use crate::model::k8s::GUARDS;
+use crate::model::k8s::{GUARDS, State};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -110,7 +110,7 @@ impl Evidence<'_> {
                 (Outcome::Fail, format!("{} at {at}", app.status.sync.status))
             }
             None | Some((_, Some(true))) if !app.is_synced() => {
-                let differing = app.status.resources.iter().filter(|resource| resource.status == "OutOfSync");
+                let differing = app.status.resources.iter().filter(|resource| resource.status == SyncState::OutOfSync);
                 let names: Vec<String> = differing.map(|resource| resource.key().to_string()).collect();
                 (Outcome::Warn, format!("{at} is deployed, but Argo CD keeps reporting {} OutOfSync", names.join(", ")))
             }
@@ -174,12 +174,12 @@ impl Evidence<'_> {
         if let Rollout::UnderWay(why) | Rollout::Failing { why, .. } = &self.rollout {
             return (if self.allow_unhealthy { Outcome::Warn } else { Outcome::Fail }, why.clone());
         }
-        match self.app.status.health.status.as_str() {
+        match self.app.status.health.status {
             _ if self.app.metadata.skips_reconcile() => (Outcome::Unknown, FROZEN.into()),
             _ if !self.is_fresh() => (Outcome::Unknown, "Argo CD has not looked at it lately".into()),
-            "Healthy" => (Outcome::Pass, "Healthy".into()),
-            "" => (Outcome::Unknown, "Argo CD has not assessed it".into()),
-            other => (Outcome::Warn, other.into()),
+            State::Healthy => (Outcome::Pass, "Healthy".into()),
+            State::None => (Outcome::Unknown, "Argo CD has not assessed it".into()),
+            other => (Outcome::Warn, other.to_string()),
         }
     }
 

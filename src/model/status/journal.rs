@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::base::{Path, text};
-use crate::model::diff::{Change, Class, HIDDEN};
+use crate::model::diff::{Change, HIDDEN};
 use crate::model::hold::Hold;
 use crate::model::k8s::{AppId, Key};
 
@@ -15,8 +15,9 @@ const LONGEST_DETAIL: usize = 1200;
 const MOST_EDITS: usize = 200;
 const LARGEST_EDITS: usize = 64 << 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Event {
     /// A step is about to write. It is shown only if its run never said how that ended.
     Began,
@@ -51,9 +52,9 @@ pub enum Event {
 }
 
 impl Event {
-    /// As it is stored.
-    pub fn name(self) -> String {
-        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+    /// Whether it says what a Plan has achieved.
+    pub fn is_result(self) -> bool {
+        !self.is_alert() && self != Self::Verified
     }
 
     pub fn is_alert(self) -> bool {
@@ -215,13 +216,17 @@ impl Kept {
         Self { git: hide(self.git), live: hide(self.live), withheld: true, ..self }
     }
 
+    pub fn is_overwritten(&self) -> bool {
+        self.fate == Some(Fate::Overwritten)
+    }
+
     pub fn can_be_reapplied(&self) -> bool {
         !self.withheld && !self.resource.is_secret() && !self.path.is_whole()
     }
 
     pub fn change(&self) -> Change {
         let Self { resource, path, git, live, position, .. } = self.clone();
-        Change { path, git, live, position, ..Change::whole(&resource, Class::HandEdit, false, false) }
+        Change { path, git, live, position, resource, ..Change::default() }
     }
 }
 

@@ -29,7 +29,7 @@ impl Ledger {
             match entry.event {
                 Event::Seen => ledger.take(&entry.edits),
                 Event::Discarded => ledger = Self { edits: Vec::new(), discarded: Some(entry.at) },
-                Event::Released => ledger.edits.retain(|edit| edit.fate == Some(Fate::Overwritten)),
+                Event::Released => ledger.edits.retain(Kept::is_overwritten),
                 _ => {}
             }
         }
@@ -56,7 +56,7 @@ impl Ledger {
 
     /// What this reading shows that the ledger does not have yet.
     pub fn news(&self, app: &App, diff: &Diff, live: &Live, now: Timestamp) -> Vec<Kept> {
-        let hold = app.metadata.hold().ok().flatten();
+        let hold = app.metadata.held();
         let discarded = self.discarded.max(hold.as_ref().and_then(|hold| hold.discarded));
         let compared = app_diff::resources(app, &Default::default());
         let readable =
@@ -108,7 +108,7 @@ fn fate(edit: &Kept, app: &App, diff: &Diff, live: &Live, discarded: Option<Time
         && !diff.changes.iter().any(|change| change.resource == edit.resource)
         && live.objects.iter().any(has_it);
     let writers = object.map(|object| managed_fields::along(object, &edit.path.0)).unwrap_or_default();
-    let author = managed_fields::author(&writers).filter(|_| !edit.path.is_whole());
+    let author = if !edit.path.is_whole() { managed_fields::author(&writers) } else { None };
     if committed
         || has_moved
         || edit.at <= discarded
@@ -135,4 +135,13 @@ pub fn way_back(lost: &[Kept], name: &str, held: bool) -> String {
     } else {
         format!("make the edit again, or give it up with synchold release {name} --discard")
     }
+}
+
+/// Those that can be made again and are not live, each with the value that it is to replace.
+pub fn to_reapply(lost: &[Kept], live: &Live) -> Vec<Change> {
+    let again = |edit: &Kept| {
+        let now = edit.path.read(live.objects.get(&edit.resource)?);
+        (edit.can_be_reapplied() && now != edit.live).then(|| Change { git: now, ..edit.change() })
+    };
+    lost.iter().filter_map(again).collect()
 }

@@ -9,11 +9,11 @@ pub mod report;
 pub mod row;
 pub mod runbook;
 
-pub use alert::{CutOff, FIGHT};
+pub use alert::CutOff;
 pub use checks::{Check, Evidence, Outcome, passed};
 pub use explain::Windows;
 pub use journal::{Entry, Event, Fate, Kept, told};
 pub use ledger::{Ledger, REMEMBERED};
 pub use report::table;
 pub use row::{Control, Detail, Reverts, Row};
-pub use runbook::{Next, Stage};
+pub use runbook::{Next, Stage, Unsettled};

@@ -5,59 +5,49 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::alert::FIGHT;
-use super::journal::{Fate, Kept};
-use crate::base::Result;
-use crate::model::argo::{App, Meta, Policy, operation};
+use super::journal::Kept;
+use super::runbook::Unsettled;
+use crate::base::{Result, add_once};
+use crate::model::argo::{App, FIGHT, Meta, Policy, SyncState, operation};
 use crate::model::diff::Change;
-use crate::model::hold::{Foreign, Hold, Lineage, Waiting, foreign, lineage, pause};
-use crate::model::k8s::AppId;
+use crate::model::hold::{Breach, Foreign, Hold, Lineage, Waiting, foreign, pause};
+use crate::model::k8s::{AppId, State};
 
 const NOT_SKIPPED: &str = "skip-reconcile is not set, so another sync is not parked";
 
 /// Who is in charge of an Application, worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum Control {
     /// The record is there, but something has undone the pause or a guard.
     Broken,
     /// A sync has overwritten a hand edit that was made under a hold.
+    #[strum(to_string = "FIX LOST")]
     Lost,
     Overdue,
     /// A record that is forged, garbled or too new.
+    #[strum(to_string = "BAD RECORD")]
     BadRecord,
     /// The pause is on, and something that Argo CD began earlier could still undo it or a fix.
     Uncertain,
     Held,
     /// Paused without synchold.
+    #[strum(to_string = "FOREIGN PAUSE")]
     Foreign,
     /// Self-heal has lately reverted a hand edit.
+    #[strum(to_string = "REVERTED")]
     Fighting,
+    #[strum(to_string = "")]
     Argo,
-}
-
-impl Control {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Broken => "BROKEN",
-            Self::Overdue => "OVERDUE",
-            Self::BadRecord => "BAD RECORD",
-            Self::Lost => "FIX LOST",
-            Self::Uncertain => "UNCERTAIN",
-            Self::Held => "HELD",
-            Self::Foreign => "FOREIGN PAUSE",
-            Self::Fighting => "REVERTED",
-            Self::Argo => "",
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row {
     pub id: AppId,
     pub uid: String,
-    pub sync: String,
-    pub health: String,
+    pub sync: SyncState,
+    pub health: State,
     pub project: String,
     pub labels: BTreeMap<String, String>,
     pub set: Option<String>,
@@ -66,7 +56,7 @@ pub struct Row {
     /// Under skip-reconcile, sync and health are frozen.
     pub stale: bool,
     /// What has undone the hold. A guard's breach is known only once the owners have been read.
-    pub breaches: Vec<String>,
+    pub breaches: Vec<Breach>,
     /// The owners could not be read, so a guard may be missing.
     pub unchecked: bool,
     /// The API server's table comes first and quickly; this part needs the whole object.
@@ -77,7 +67,7 @@ pub struct Row {
     /// A hold's hand edits, once they have been read.
     pub uncommitted: Option<Vec<Change>>,
     /// What else keeps the hold from being clean.
-    pub unsettled: Option<String>,
+    pub unsettled: Option<Unsettled>,
     /// Someone's sync waits behind the hold's skip-reconcile.
     pub parked: bool,
     /// Why the hold is not certain yet.
@@ -121,14 +111,13 @@ pub struct Detail {
 }
 
 impl Row {
-    pub fn outline(meta: &Meta, sync: &str, health: &str, project: &str) -> Self {
+    pub fn outline(meta: &Meta, sync: SyncState, health: State, project: &str) -> Self {
         let record = meta.hold();
         let waits = record.as_ref().is_ok_and(|hold| hold.as_ref().is_some_and(|hold| hold.waiting.is_some()));
-        let known = |status: &str| if status.is_empty() { "Unknown".into() } else { status.to_owned() };
         Self {
             id: meta.id(),
-            sync: known(sync),
-            health: known(health),
+            sync: if sync == SyncState::None { SyncState::Unknown } else { sync },
+            health: if health == State::None { State::Unknown } else { health },
             project: project.into(),
             labels: meta.labels.clone(),
             set: meta.set().map(str::to_owned),
@@ -142,18 +131,17 @@ impl Row {
     }
 
     pub fn of(app: &App) -> Self {
-        let mut row =
-            Self::outline(&app.metadata, &app.status.sync.status, &app.status.health.status, &app.spec.project);
+        let mut row = Self::outline(&app.metadata, app.status.sync.status, app.status.health.status, &app.spec.project);
         if app.unreadable.is_some() {
             return Self { unreadable: app.unreadable.clone(), detail: Some(Detail::default()), ..row };
         }
         let mut policy = app.policy();
         if let Some(hold) = &row.hold {
-            row.breaches.extend(pause::breach(policy, row.stale, hold).map(str::to_owned));
+            row.breaches.extend(pause::breach(policy, row.stale, hold));
             row.parked = hold.sets_skip() && operation::is_parked(app);
-            row.breaches.extend(operation::intrusion(app, hold));
+            row.breaches.extend(pause::intrusion(app, hold));
             row.awaited.extend(pause::is_lifted(hold, row.stale).then(|| NOT_SKIPPED.into()));
-            policy = pause::restored_policy(app.spec.sync_policy.automated, hold);
+            policy = app.restored_policy();
         }
         let healed = app.last_self_heal().and_then(|heal| heal.started_at);
         row.detail = Some(Detail {
@@ -162,7 +150,7 @@ impl Row {
             foreign: foreign::detect(app),
             healed,
         });
-        row.drifting_since = app.status.reconciled_at.filter(|_| row.sync == "OutOfSync");
+        row.drifting_since = if row.sync == SyncState::OutOfSync { app.status.reconciled_at } else { None };
         row
     }
 
@@ -175,13 +163,13 @@ impl Row {
             self.awaited.extend(pause::is_lifted(hold, self.stale).then(|| NOT_SKIPPED.into()));
         }
         for breach in self.hold.iter().flat_map(|hold| lineage.breaches(hold)) {
-            self.breaches.extend((!self.breaches.contains(&breach)).then_some(breach));
+            add_once(&mut self.breaches, breach);
         }
     }
 
     /// Takes over what the same hold's earlier row knew beyond the object.
     pub fn inherit(&mut self, earlier: &Self) {
-        let guards = earlier.breaches.iter().filter(|breach| breach.starts_with(lineage::GUARD_BREACH));
+        let guards = earlier.breaches.iter().filter(|breach| matches!(breach, Breach::Guard(..)));
         self.breaches.extend(guards.cloned());
         self.unchecked = earlier.unchecked;
         self.uncommitted.clone_from(&earlier.uncommitted);
@@ -211,7 +199,7 @@ impl Row {
     }
 
     pub fn is_overwritten(&self) -> bool {
-        self.vanished.iter().any(|edit| edit.fate == Some(Fate::Overwritten))
+        self.vanished.iter().any(Kept::is_overwritten)
     }
 
     pub fn can_alert(&self) -> bool {
@@ -227,9 +215,9 @@ impl Row {
     /// The word for the list.
     pub fn label(&self, now: Timestamp) -> String {
         match (self.control(now), &self.reverts) {
-            (Control::Fighting, Some(reverts)) => format!("{} x{}", Control::Fighting.label(), reverts.times),
+            (Control::Fighting, Some(reverts)) => format!("{} x{}", Control::Fighting, reverts.times),
             (Control::Held, _) if self.unchecked => "HELD, UNCHECKED".into(),
-            (control, _) => control.label().into(),
+            (control, _) => control.to_string(),
         }
     }
 
@@ -249,16 +237,16 @@ impl Row {
     }
 
     pub fn is_drifted(&self) -> bool {
-        self.sync != "Synced"
+        self.sync != SyncState::Synced
     }
 
     /// Sorts trouble first.
     pub fn rank(&self, now: Timestamp) -> (Control, u8) {
-        let trouble = match (self.health.as_str(), self.sync.as_str()) {
-            ("Degraded" | "Missing", _) => 0,
-            (_, "OutOfSync") => 1,
-            (_, "Unknown") | ("Unknown", _) => 2,
-            ("Progressing", _) => 3,
+        let trouble = match (self.health, self.sync) {
+            (State::Degraded | State::Missing, _) => 0,
+            (_, SyncState::OutOfSync) => 1,
+            (_, SyncState::Unknown) | (State::Unknown, _) => 2,
+            (State::Progressing, _) => 3,
             _ => 4,
         };
         (self.control(now), trouble)

@@ -3,15 +3,13 @@
 use serde::Serialize;
 
 use crate::base::count;
-use crate::model::argo::{App, Policy};
+use crate::model::argo::App;
 use crate::model::diff::{Diff, Verdict};
 use crate::model::hold::{Hold, Mark, Pushed};
 
-/// How [`unsettled`] starts when Git is ahead, as it is after a rollback.
-pub const WOULD_DEPLOY: &str = "restoring auto-sync would change";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Stage {
     Hold,
     Fix,
@@ -24,17 +22,13 @@ pub enum Stage {
 impl Stage {
     pub const ALL: [Self; 6] = [Self::Hold, Self::Fix, Self::Capture, Self::Sync, Self::Verify, Self::Release];
 
-    pub fn label(self) -> &'static str {
-        ["hold", "fix", "capture", "sync", "verify", "release"][self as usize]
-    }
-
     /// The command line for this stage.
     pub fn command(self, app: &str) -> String {
         match self {
             Self::Hold => format!("synchold hold {app} --for 30m --reason TEXT"),
             Self::Fix => format!("kubectl, then synchold finish {app}"),
             Self::Capture => format!("synchold finish {app}"),
-            stage => format!("synchold {} {app}", stage.label()),
+            stage => format!("synchold {} {app}", stage),
         }
     }
 }
@@ -88,20 +82,32 @@ pub fn next(app: &App, hold: Option<&Hold>, diff: &Diff) -> Next {
     Next { stage, why }
 }
 
-/// Why, hand edits aside, a hold may not end by itself: restoring `policy` would change something, or that is not known.
-pub fn unsettled(app: &App, policy: Policy, diff: &Diff) -> Option<String> {
+/// Why, hand edits aside, a hold may not end by itself.
+#[derive(Clone, Debug, PartialEq, strum::Display)]
+pub enum Unsettled {
+    #[strum(to_string = "it is not known whether it is clean: {0}")]
+    Unknown(String),
+    #[strum(to_string = "a sync is running")]
+    Syncing,
+    #[strum(to_string = "restoring auto-sync would change {0}")]
+    WouldDeploy(String),
+    #[strum(to_string = "a sync has overwritten a hand edit")]
+    Overwritten,
+}
+
+pub fn unsettled(app: &App, diff: &Diff) -> Option<Unsettled> {
     let doubt = diff.doubts.iter().find(|doubt| !(doubt.secret && doubt.safe_to_sync));
     if let Some(doubt) = doubt {
-        Some(format!("it is not known whether it is clean: {}", doubt.why))
+        Some(Unsettled::Unknown(doubt.why.clone()))
     } else if app.is_busy() {
-        Some("a sync is running".into())
-    } else if !policy.auto_sync
+        Some(Unsettled::Syncing)
+    } else if !app.restored_policy().auto_sync
         || diff.verdict() == Verdict::Dirty
         || app.is_synced() && diff.git_ahead().next().is_none()
         || diff.is_as_synced_as_it_gets(app) && diff.changes.is_empty()
     {
         None
     } else {
-        Some(format!("{WOULD_DEPLOY} {}", diff.changes.first().map_or("it".into(), |change| change.summary())))
+        Some(Unsettled::WouldDeploy(diff.changes.first().map_or("it".into(), |change| change.summary())))
     }
 }

@@ -28,7 +28,7 @@ fn a_pod_says_why_it_is_not_healthy() {
         (json!({}), "Unknown "),
     ] {
         let health = health::of(&Key::new("", "Pod", "", ""), &json!({"status": status}));
-        assert_eq!(format!("{} {}", health.state.label(), health.reason), expected);
+        assert_eq!(format!("{} {}", health.state, health.reason), expected);
     }
 }
 

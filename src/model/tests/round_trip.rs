@@ -98,7 +98,7 @@ proptest! {
         }
         for name in if a_first { ["a", "b"] } else { ["b", "a"] } {
             let hold = Hold::of(&objects[&app(name)]).unwrap().unwrap();
-            prop_assert_eq!(lineage(name, &objects).breaches(&hold), Vec::<String>::new());
+            prop_assert_eq!(lineage(name, &objects).breaches(&hold), []);
             pause::restore(objects.get_mut(&app(name)).unwrap(), &hold);
             for owner in [set_node.clone(), app("root")] {
                 guard::remove(objects.get_mut(&owner).unwrap(), |entry| entry.id == name).unwrap();

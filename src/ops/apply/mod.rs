@@ -1,9 +1,19 @@
 //! Plans, their steps, and the executor that carries them out.
 
+pub mod acknowledged;
+pub mod action;
+pub mod barrier;
 pub mod executor;
+pub mod outcome;
 pub mod plan;
+pub mod run;
 pub mod running;
+pub mod shell_script;
+pub mod step;
 pub mod steps;
 
-pub use executor::{Outcome, Run};
-pub use plan::{Affected, Commit, Condition, FileEdit, Plan, Step, Sync, Verb};
+pub use action::Tone;
+pub use outcome::Outcome;
+pub use plan::{Plan, Verb};
+pub use shell_script::Commands;
+pub use step::Step;

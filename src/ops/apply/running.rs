@@ -6,40 +6,35 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::base::{Result, json};
-use crate::cluster::Target;
+use crate::cluster::surely;
 use crate::model::argo::{App, MESSAGE, PASS_MARK, operation, window};
 use crate::model::hold::guard;
-use crate::model::k8s::{AppId, Node};
+use crate::model::k8s::{Node, NodeKind};
 use crate::ops::evidence::windows;
 use crate::ops::session::Session;
 
+/// How long the clearing up after a failure waits for a parent's sync.
+pub const BRIEFLY: Duration = Duration::from_secs(10);
 /// How soon an operation that does not end is looked at afresh.
 const AGAIN: Duration = Duration::from_secs(2);
 
 /// Terminates the Application's operation, and waits until it is gone: a Terminating one may still be applying.
-pub async fn stop(session: &Session, app: &AppId, mut object: Value, deadline: Instant) -> Result<Value> {
-    let (cluster, target) = (&session.cluster, &Target::from(app));
+pub async fn stop(session: &Session, mut object: Value, deadline: Instant) -> Result<Value> {
+    let (apps, app) = (&session.apps, Node::of(&object));
     let stopped = async {
         while operation::is_busy(&object) {
             let read = App::read(&object)?;
             let manual = read.operation.as_ref().is_some_and(|running| !running.initiated_by.automated);
             let walled = (windows::windows(session, &read).await)
                 .map_or(operation::is_blocked(&object), |all| window::forbidding(&all, manual).is_some());
-            let ask = |object: &mut Value| {
-                if walled {
-                    operation::drop_blocked(object)
-                } else {
-                    operation::terminate(object)
-                }
-                Ok(())
-            };
-            let asked = cluster.update_from(target, object, ask).await?;
+            let ask = if walled { operation::drop_blocked } else { operation::terminate };
+            let asked = apps.update_from(object, surely(ask)).await?;
             // A pass that was under way writes Running back when it ends.
             let moved = |newer: &Value| {
                 !operation::is_busy(newer)
                     || if walled { operation::is_blocked(newer) } else { operation::is_running(newer) }
             };
-            object = cluster.wait(target, asked, AGAIN, moved).await?;
+            object = apps.wait(asked, AGAIN, moved).await?;
         }
         Ok(object)
     };
@@ -48,14 +43,8 @@ pub async fn stop(session: &Session, app: &AppId, mut object: Value, deadline: I
 
 /// Waits until a parent's sync has ended the pass that it is in. Later passes read the parent and its children afresh.
 /// With `protect`, they also respect the guards.
-pub async fn drain(
-    session: &Session,
-    parent: &Node,
-    mut object: Value,
-    protect: bool,
-    deadline: Instant,
-) -> Result<Value> {
-    let (cluster, target) = (&session.cluster, &Target::from(parent));
+pub async fn drain(session: &Session, mut object: Value, protect: bool, deadline: Instant) -> Result<Value> {
+    let (apps, parent) = (&session.apps, Node::of(&object));
     let is_exposed = |object: &Value| protect && guard::unprotected_syncs(object).next().is_some();
     let is_marked = |object: &Value| json::text(object, MESSAGE) == PASS_MARK;
     let drained = async {
@@ -80,17 +69,26 @@ pub async fn drain(
                 }
                 Ok(())
             };
-            object = cluster.update_from(target, object, mark).await?;
+            object = apps.update_from(object, mark).await?;
             marked = is_marked(&object);
             if !rests(&object) {
                 let progress =
                     |object: &Value| [&object["operation"], &object["status"]["operationState"]].map(Value::clone);
                 let before = progress(&object);
-                object = cluster
-                    .until(target, object, |newer| !operation::is_busy(newer) || progress(newer) != before)
-                    .await?;
+                object = apps.until(object, |newer| !operation::is_busy(newer) || progress(newer) != before).await?;
             }
         }
     };
     session.patiently(&format!("the end of a step of the sync of {parent}"), deadline, drained).await
+}
+
+/// A parent that read a pause before it was lifted would write it back.
+pub async fn idle(session: &Session, owners: &[Node]) -> Result<()> {
+    let deadline = session.deadline();
+    for owner in owners.iter().filter(|owner| owner.kind == NodeKind::Application) {
+        if let Some(object) = session.apps.find_object(owner.clone()).await? {
+            drain(session, object, false, deadline).await?;
+        }
+    }
+    Ok(())
 }

@@ -1,8 +1,6 @@
 //! Making a diff, and answering the questions that it has for the destination's API server.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -16,12 +14,6 @@ use crate::ops::session::Session;
 
 /// One answer leads to the next question. What is open after this many is taken to be a real difference.
 const ROUNDS: usize = 8;
-/// A question names the state of its object, but a webhook or an autoscaler can come and go.
-const GOOD_FOR: Duration = Duration::from_secs(60);
-
-/// By the destination's cluster.
-#[derive(Default)]
-pub struct Answered(Mutex<HashMap<(String, Question), (Instant, Answer)>>);
 
 pub async fn diff(session: &Session, app: &App, manifests: &Manifests, live: &Live) -> Diff {
     let mut answers = Answers::default();
@@ -45,24 +37,17 @@ pub async fn diff(session: &Session, app: &App, manifests: &Manifests, live: &Li
         }
         let (open, destination) = (std::mem::take(&mut answers.open), Destination::of(session, app).await);
         let one = async |question: Question| {
-            let (known, about) = (
-                || session.answered.0.lock().unwrap_or_else(PoisonError::into_inner),
-                (app.spec.destination.cluster().to_owned(), question),
-            );
-            if let Some((_, answer)) = known().get(&about).filter(|(at, _)| at.elapsed() < GOOD_FOR) {
-                return (about.1, answer.clone());
-            }
-            let answer = match &destination {
-                Ok(Destination::Kube(there)) => answer(session, there, &about.1).await,
-                Ok(Destination::Argo(..)) => without_a_cluster(&about.1, live),
-                Err(error) => Err(error.clone()),
+            let ask = async {
+                let answer = match destination.clone() {
+                    Ok(Destination::Kube(there)) => answer(session, &there, &question).await,
+                    other => other.and_then(|_| without_a_cluster(&question, live)),
+                };
+                Ok(answer.unwrap_or_else(|error| Answer::Unknown(error.cause)))
             };
-            let answer = answer.unwrap_or_else(|error| Answer::Unknown(error.cause));
-            known().insert(about.clone(), (Instant::now(), answer.clone()));
-            (about.1, answer)
+            let answer = session.answered.get((app.spec.destination.cluster().into(), question.clone()), ask).await;
+            answer.map(|answer| (question, answer))
         };
-        answers.known.extend(each(open.into_iter().map(one).collect()).await);
-        session.answered.0.lock().unwrap_or_else(PoisonError::into_inner).retain(|_, (at, _)| at.elapsed() < GOOD_FOR);
+        answers.known.extend(each(open.into_iter().map(one).collect()).await.into_iter().flatten());
     }
     app_diff::diff(app, manifests, live, &mut answers)
 }

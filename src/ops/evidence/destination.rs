@@ -47,8 +47,8 @@ impl Destination {
         opened.map(Self::Kube).or_else(|error| Self::through_argo(session, app).ok_or(error))
     }
 
-    pub fn kube(self) -> Result<Cluster> {
-        match self {
+    pub async fn cluster_of(session: &Session, app: &App) -> Result<Cluster> {
+        match Self::of(session, app).await? {
             Self::Kube(cluster) => Ok(cluster),
             Self::Argo(..) => Err(Error::failed("the destination is reached only through Argo CD's API")),
         }
@@ -79,9 +79,12 @@ impl Destination {
                 reads
             }
             Self::Argo(api, app) => {
-                let one = async |(key, version): (&Key, &String)| match key.is_secret() {
-                    true => (key.clone(), Err(Error::failed("Argo CD's API hides a Secret's values"))),
-                    false => (key.clone(), api.resource(app, key, version).await),
+                let one = async |(key, version): (&Key, &String)| {
+                    if key.is_secret() {
+                        (key.clone(), Err(Error::failed("Argo CD's API hides a Secret's values")))
+                    } else {
+                        (key.clone(), api.resource(app, key, version).await)
+                    }
                 };
                 each(resources.iter().map(one).collect()).await
             }
@@ -119,7 +122,7 @@ impl Destination {
         key: &Key,
         version: &str,
         manager: &str,
-        edit: impl Fn(&mut Value) -> Result<()>,
+        mut edit: impl FnMut(&mut Value) -> Result<()>,
     ) -> Result<()> {
         match self {
             Self::Kube(cluster) => {
@@ -142,13 +145,12 @@ impl Destination {
 }
 
 async fn open(session: &Session, context: &str) -> Result<Cluster> {
-    let mut known = session.destinations.lock().await;
-    if !known.contains_key(context) {
+    let open = async {
         let contexts =
             if session.options.prompts { (*session.contexts).clone() } else { session.contexts.unattended() };
-        known.insert(context.into(), session.folders.lend_cache(Box::pin(contexts.open(Some(context))).await?));
-    }
-    Ok(known[context].clone())
+        Ok(session.folders.lend_cache(contexts.open(Some(context)).await?))
+    };
+    session.destinations.get(context.into(), Box::pin(open)).await
 }
 
 /// Resources whose kind cannot be looked up are noted in `live` instead.

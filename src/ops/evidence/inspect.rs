@@ -1,13 +1,11 @@
 //! Gathering the evidence for a diff: manifests at a revision, and the live objects.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use jiff::SignedDuration;
-use serde_json::Value;
+use jiff::{SignedDuration, Timestamp};
 use tokio::time::Instant;
 
 use super::destination::Destination;
@@ -15,8 +13,8 @@ use super::{ask, manifests, refresh};
 use crate::base::{Error, Result};
 use crate::git::Head;
 use crate::model::argo::App;
-use crate::model::diff::{Diff, Live, Manifests, Origin, app_diff};
-use crate::model::k8s::Key;
+use crate::model::diff::{Change, Diff, Live, Manifests, Origin, app_diff, sync_effect};
+use crate::model::k8s::{AppId, Key};
 use crate::ops::session::Session;
 
 const LAG: SignedDuration = SignedDuration::from_secs(6);
@@ -56,25 +54,42 @@ pub struct Inspection {
     pub manifests: Manifests,
     pub live: Live,
     pub diff: Diff,
+    pub now: Timestamp,
+}
+
+impl Inspection {
+    /// A refresh can start an auto-sync, which would overwrite hand edits.
+    pub fn may_refresh(&self, session: &Session) -> bool {
+        let harmless = !self.app.policy().auto_sync || self.diff.hand_edits().next().is_none();
+        harmless && session.may_write().is_ok() && !self.app.metadata.skips_reconcile()
+    }
+
+    /// The hand edits that a sync of `only` these resources, or of all, would lose.
+    pub fn overwritten(&self, only: &[Key]) -> Vec<&Change> {
+        let chosen = self.diff.undropped().filter(|edit| only.is_empty() || only.contains(&edit.resource));
+        chosen.filter(|edit| sync_effect::overwrites(&self.app, &self.manifests.target, edit)).collect()
+    }
 }
 
 /// Argo CD's verdict lags behind a write, above all behind its own sync. One that may be that stale is waited out.
-pub async fn inspect(session: &Session, object: &Value, at: At) -> Result<Inspection> {
-    let (mut object, deadline) = (Cow::Borrowed(object), Instant::now() + LAG.unsigned_abs());
+pub async fn inspect(session: &Session, app: &App, at: At) -> Inspection {
+    let (mut app, deadline) = (app.clone(), Instant::now() + LAG.unsigned_abs());
     loop {
-        let seen = of_app(session, App::read(&object)?, at.clone()).await;
+        let seen = of_app(session, app, at.clone()).await;
         let written = seen.diff.doubts.iter().filter_map(|doubt| doubt.written).max();
         let lag = written.and_then(|at| (LAG - session.now().duration_since(at)).try_into().ok()).unwrap_or_default();
         let left = deadline.saturating_duration_since(Instant::now()).min(lag);
         if left.is_zero() {
-            return Ok(seen);
+            return seen;
         }
-        let is_newer = |newer: &Value| newer["status"]["resources"] != object["status"]["resources"];
-        match session.cluster.wait(&(&seen.app.id()).into(), object.as_ref().clone(), left, is_newer).await {
-            Ok(newer) => object = Cow::Owned(newer),
-            Err(_) => return Ok(seen),
-        }
+        let is_newer = |newer: &App| newer.status.resources != seen.app.status.resources;
+        let Some(newer) = session.apps.wait_for(&seen.app, left, is_newer).await else { return seen };
+        app = newer;
     }
+}
+
+pub async fn afresh(session: &Session, app: &AppId, at: At) -> Result<Inspection> {
+    Ok(inspect(session, &session.apps.get(app).await?.app, at).await)
 }
 
 /// What cannot be read becomes a doubt or a note in the diff.
@@ -101,8 +116,8 @@ async fn gather(session: &Session, app: App, at: At) -> Inspection {
     live.objects.extend(more.objects);
     live.unreadable.extend(more.unreadable);
     // What the kube context may not read, Argo CD may.
-    if let (Ok(Destination::Kube(_)), Some(argo)) =
-        (&destination, Destination::through_argo(session, &app).filter(|_| !live.unreadable.is_empty()))
+    if !live.unreadable.is_empty()
+        && let (Ok(Destination::Kube(_)), Some(argo)) = (&destination, Destination::through_argo(session, &app))
     {
         let mut unread = app_diff::resources(&app, &manifests.target);
         unread.retain(|key, _| live.unreadable.contains_key(key));
@@ -129,7 +144,14 @@ async fn gather(session: &Session, app: App, at: At) -> Inspection {
         }
         manifests.base = manifests::at(&session, &then, &synced, fetch).await.ok().map(|base| base.objects);
     }
-    Inspection { diff: ask::diff(session, &app, &manifests, &live).await, app, heads, manifests, live }
+    Inspection {
+        diff: ask::diff(session, &app, &manifests, &live).await,
+        app,
+        heads,
+        manifests,
+        live,
+        now: session.now(),
+    }
 }
 
 /// Without going to the Git server. Where Argo CD says Synced and last-applied agrees, nothing is rendered either.
@@ -181,16 +203,16 @@ async fn declared(session: &Session, app: &App, at: &At) -> (Result<Vec<Option<H
 }
 
 /// The evidence that a Plan is built on. Where that rests on Argo CD's view alone, the view is refreshed first.
-pub async fn for_writing(session: &Session, object: &Value) -> Result<Inspection> {
-    let seen = inspect(session, object, At::Latest).await?;
+pub async fn for_writing(session: &Session, app: &App) -> Inspection {
+    let seen = inspect(session, app, At::Latest).await;
     let second_hand =
         seen.heads.is_err() || seen.manifests.origin == Origin::LastApplied || !seen.diff.doubts.is_empty();
-    if second_hand && seen.may_refresh(session) {
-        return match refresh::refresh(session, &seen.app.id(), false).await {
-            Ok(object) if seen.heads.is_ok() => inspect(session, &object, At::Latest).await,
-            Ok(object) => Ok(Inspection { heads: seen.heads, ..inspect(session, &object, At::Argo).await? }),
-            Err(_) => Ok(seen),
-        };
+    if !second_hand || !seen.may_refresh(session) {
+        return seen;
     }
-    Ok(seen)
+    match refresh::refresh(session, &app.id()).await {
+        Ok(app) if seen.heads.is_ok() => inspect(session, &app, At::Latest).await,
+        Ok(app) => Inspection { heads: seen.heads, ..inspect(session, &app, At::Argo).await },
+        Err(_) => seen,
+    }
 }

@@ -1,12 +1,10 @@
 //! Finding Applications: by name in any namespace, or by selection.
 
-use serde_json::Value;
-
-use crate::base::{Error, Kind, Result, each, json};
-use crate::cluster::Target;
-use crate::model::argo::{App, Meta};
-use crate::model::k8s::{AppId, object};
+use crate::base::{Error, Kind, Result, each};
+use crate::model::argo::{App, Meta, Stored};
+use crate::model::k8s::{AppId, NodeKind};
 use crate::model::status::Row;
+use crate::ops::apps::Scope;
 use crate::ops::session::Session;
 
 /// Where Argo CD is installed, nearly always.
@@ -63,7 +61,7 @@ pub async fn across<T, F: Future<Output = Result<T>>>(
     }
     Err(match first.kind {
         Kind::NotFound => {
-            Error::failed(format!("context {} has no Argo CD: it does not serve Applications", session.cluster.context))
+            Error::failed(format!("context {} has no Argo CD: it does not serve Applications", session.context()))
                 .hint("pass --context with the cluster that Argo CD itself runs in")
         }
         _ => first,
@@ -79,8 +77,8 @@ pub fn home<'a>(session: &Session, ids: impl Iterator<Item = &'a AppId> + Clone)
 }
 
 /// The Application that the user means by `name` or `namespace/name`.
-pub async fn app(session: &Session, typed: &str) -> Result<Value> {
-    let cluster = &session.cluster;
+pub async fn app(session: &Session, typed: &str) -> Result<Stored> {
+    let apps = &session.apps;
     let (namespace, name) = match typed.split_once('/') {
         Some((namespace, name)) => (Some(namespace), name),
         None => (session.options.namespace.as_deref(), typed),
@@ -94,44 +92,36 @@ pub async fn app(session: &Session, typed: &str) -> Result<Value> {
     }
     let mut refusal = None;
     for place in namespace.map_or_else(|| likely_homes(session), |namespace| vec![namespace.into()]) {
-        match cluster.find(&Target::apps(&place).named(name)).await {
+        match apps.find(&AppId::new(&place, name)).await {
             // As for `argocd`, a bare name means the one in Argo CD's own namespace.
             Ok(Some(app)) if namespace.is_some() || is_at_home(&app) => return Ok(app),
-            Ok(Some(app)) => {
-                let home = json::text(&app, "/status/controllerNamespace");
-                return Ok(cluster.find(&Target::apps(home).named(name)).await.ok().flatten().unwrap_or(app));
-            }
+            Ok(Some(app)) => return Ok(apps.find(&AppId::new(app.home(), name)).await.ok().flatten().unwrap_or(app)),
             Ok(None) => refusal = Some(None),
             Err(error) if error.kind == Kind::Forbidden => refusal = refusal.or(Some(Some(error))),
             Err(error) => return Err(error),
         }
     }
-    let everywhere = Target::apps("").named(name).as_collection().cached();
-    let found: Vec<Value> =
-        if namespace.is_none() { cluster.list(&everywhere).await.unwrap_or_default() } else { Vec::new() };
-    let id = |app: &Value| AppId::new(json::text(app, "/metadata/namespace"), name);
+    let mut found = Vec::new();
+    if namespace.is_none() {
+        apps.each(&Scope::named("", name), |app| found.push(app)).await.ok();
+    }
     match (found.iter().find(|app| is_at_home(app) || found.len() == 1), refusal.flatten()) {
-        (Some(app), _) => cluster.get(&(&id(app)).into()).await,
+        (Some(app), _) => apps.get(&app.id()).await,
         (None, _) if found.len() > 1 => Err(Error::failed(format!("several namespaces have an Application {name}"))
-            .details(found.iter().map(id))
+            .details(found.iter().map(App::id))
             .hint("name it as namespace/name")),
         (None, Some(refusal)) => Err(refusal),
         (None, None) => Err(unknown(session, typed).await),
     }
 }
 
-fn is_at_home(app: &Value) -> bool {
-    let home = json::text(app, "/status/controllerNamespace");
-    home.is_empty() || home == json::text(app, "/metadata/namespace")
+fn is_at_home(app: &App) -> bool {
+    app.home() == app.metadata.namespace
 }
 
 async fn unknown(session: &Session, typed: &str) -> Error {
-    let error =
-        Error::new(Kind::NotFound, format!("there is no Application {typed} in context {}", session.cluster.context));
-    let all = across(session, async |namespace| {
-        session.cluster.list_metadata(&Target::apps(&namespace).cached(), |_| true).await
-    })
-    .await;
+    let error = Error::new(Kind::NotFound, format!("there is no Application {typed} in context {}", session.context()));
+    let all = across(session, |namespace| session.apps.metadata(NodeKind::Application, namespace, |_| true)).await;
     let ids: Vec<AppId> = match all {
         Ok((all, _)) => all.iter().map(Meta::id).collect(),
         Err(other) if other.kind == Kind::Forbidden => Vec::new(),
@@ -152,11 +142,8 @@ async fn unknown(session: &Session, typed: &str) -> Error {
 
 /// The rows that the selection's label selector, project and ApplicationSet match.
 pub async fn rows(session: &Session, selection: &Selection) -> Result<(Vec<Row>, String)> {
-    let read = async |namespace: String| {
-        let target =
-            Target::apps(&namespace).cached().with("labelSelector", selection.labels.clone().unwrap_or_default());
-        session.cluster.outlines(&target).await
-    };
+    let labels = || selection.labels.clone().unwrap_or_default();
+    let read = async |namespace: String| session.apps.rows(&Scope { labels: labels(), ..Scope::of(&namespace) }).await;
     let (mut rows, scope) = across(session, read).await?;
     rows.retain(|row| selection.takes(row));
     Ok((rows, scope))
@@ -165,14 +152,14 @@ pub async fn rows(session: &Session, selection: &Selection) -> Result<(Vec<Row>,
 /// Every Application, each [`App::abridged`].
 pub async fn all(session: &Session) -> Result<Vec<App>> {
     let read = async |namespace: String| {
-        let (target, mut apps) = (Target::apps(&namespace).cached(), Vec::new());
-        session.cluster.list_each(&target, |app: App| apps.push(app.abridged())).await.map(|_| apps)
+        let mut apps = Vec::new();
+        session.apps.each(&Scope::of(&namespace), |app| apps.push(app.abridged())).await.map(|_| apps)
     };
     Ok(across(session, read).await?.0)
 }
 
 /// Fresh copies of the Applications that are named or selected.
-pub async fn apps(session: &Session, selection: &Selection) -> Result<Vec<Value>> {
+pub async fn apps(session: &Session, selection: &Selection) -> Result<Vec<Stored>> {
     let mut names = selection.names.clone();
     if selection.filters() {
         names.extend(rows(session, selection).await?.0.iter().map(|row| row.id.to_string()));
@@ -183,18 +170,17 @@ pub async fn apps(session: &Session, selection: &Selection) -> Result<Vec<Value>
     let found = each(names.iter().map(|name| app(session, name)).collect()).await;
     let mut apps = found.into_iter().collect::<Result<Vec<_>>>()?;
     let mut seen = std::collections::HashSet::new();
-    apps.retain(|app| seen.insert(object::uid(app).to_owned()));
+    apps.retain(|app| seen.insert(app.metadata.uid.clone()));
     Ok(apps)
 }
 
 /// Argo CD's own namespace as its controller reports it, and the namespace that can be read: empty for all.
 pub async fn argo_namespace(session: &Session, app: Option<&AppId>) -> Result<(String, String)> {
     if let Some(app) = app {
-        return Ok((App::read(&session.cluster.get(&app.into()).await?)?.home().to_owned(), app.namespace.clone()));
+        return Ok((session.apps.get(app).await?.home().to_owned(), app.namespace.clone()));
     }
-    let first =
-        async |namespace: String| session.cluster.list::<App>(&Target::apps(&namespace).with("limit", "1")).await;
-    let (apps, scope) = across(session, first).await?;
+    let first = async |namespace: String| session.apps.any(&Scope::of(&namespace)).await;
+    let (any, scope) = across(session, first).await?;
     let guess = || session.options.namespace.clone().unwrap_or_else(|| likely_homes(session).remove(0));
-    Ok((apps.first().map_or_else(guess, |app| app.home().to_owned()), scope))
+    Ok((any.map_or_else(guess, |app| app.home().to_owned()), scope))
 }

@@ -23,7 +23,7 @@ const MOST_OBJECTS: usize = 100;
 
 /// Those made after `since`, of the kinds that the user may list.
 pub async fn since(session: &Session, app: &App, since: Timestamp) -> Result<Objects> {
-    let cluster = Destination::of(session, app).await?.kube()?;
+    let cluster = Destination::cluster_of(session, app).await?;
     let mut namespaces: BTreeSet<&String> = app.status.resources.iter().map(|resource| &resource.namespace).collect();
     namespaces.insert(&app.spec.destination.namespace);
     namespaces.retain(|namespace| !namespace.is_empty());
@@ -35,7 +35,7 @@ pub async fn since(session: &Session, app: &App, since: Timestamp) -> Result<Obj
             && !matches!(one.kind.as_str(), "Event" | "Application")
             && seen.insert((one.group.clone(), one.kind.clone()))
     });
-    let look = async |(served, namespace): (crate::cluster::kinds::Served, String)| {
+    let look = async |(served, namespace): (crate::cluster::Served, String)| {
         let mut keys = Vec::new();
         let note = |item: Value| {
             if made::by_hand(&item).is_some_and(|at| at >= since) {
@@ -73,13 +73,8 @@ pub async fn under_hold(session: &Session, app: &App) -> Result<Objects> {
 }
 
 /// Runs `inspecting` meanwhile, and adds the objects to its diff.
-pub async fn with(
-    session: &Session,
-    app: &App,
-    inspecting: impl Future<Output = Result<Inspection>>,
-) -> Result<Inspection> {
-    let (seen, made) = tokio::join!(Box::pin(inspecting), Box::pin(under_hold(session, app)));
-    let mut seen = seen?;
+pub async fn with(session: &Session, app: &App, inspecting: impl Future<Output = Inspection>) -> Inspection {
+    let (mut seen, made) = tokio::join!(Box::pin(inspecting), Box::pin(under_hold(session, app)));
     match made {
         Ok(made) if made.is_empty() => {}
         Ok(made) => {
@@ -88,7 +83,7 @@ pub async fn with(
         }
         Err(error) => seen.diff.notes.push(format!("Objects made by hand were not looked for: {}", error.cause)),
     }
-    Ok(seen)
+    seen
 }
 
 /// For an Application that is no longer held: what was made under its last holds, and nobody has decided on.

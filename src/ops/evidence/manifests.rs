@@ -1,61 +1,25 @@
 //! An Application's manifests: from Argo CD's API, else rendered from Git.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use serde_json::Value;
-use tokio::sync::Mutex;
 
 use super::destination::Destination;
 use crate::argocd::Api;
 use crate::base::{Error, Result, blocking, each, secrets};
-use crate::git::{Head, Repo};
+use crate::git::{Head, Logged, Repo};
 use crate::model::argo::{App, Source};
-use crate::model::diff::Origin;
+use crate::model::diff::{Origin, Rendering};
 use crate::model::k8s::{Key, Objects, object};
 use crate::ops::session::Session;
-use crate::source::render::{self, Checkout, Surroundings};
-
-const REMEMBERED: usize = 4;
-
-/// The last few renderings, since each step of a Plan looks at the same commit again.
-#[derive(Default)]
-pub struct Rendered {
-    known: Mutex<VecDeque<(Recipe, Rendering)>>,
-    extra: AtomicUsize,
-}
-
-impl Rendered {
-    /// For a Plan of that many Applications.
-    pub fn make_room(&self, apps: usize) {
-        self.extra.store(apps, Ordering::Relaxed);
-    }
-}
-
-#[derive(PartialEq)]
-struct Recipe {
-    uid: String,
-    sources: Vec<Source>,
-    namespace: String,
-    revisions: Vec<String>,
-}
-
-#[derive(Clone)]
-pub struct Rendering {
-    pub origin: Origin,
-    pub objects: Arc<Objects>,
-    /// Why the API was not used, if there is a login.
-    pub note: Option<String>,
-}
+use crate::source::workspace::{self, Checkout, Surroundings};
 
 /// What each source's target revision means now. `None` where only Argo CD can say: a chart, or a range of tags.
 pub async fn heads(session: &Session, app: &App) -> Result<Vec<Option<Head>>> {
-    let head = async |source: &Source| match source.is_git() {
-        true => session.git.repo(&source.repo_url)?.head(&source.target_revision).await,
-        false => Ok(None),
+    let head = async |source: &Source| {
+        if source.is_git() { session.git.repo(&source.repo_url)?.head(&source.target_revision).await } else { Ok(None) }
     };
     each(app.sources().iter().map(head).collect()).await.into_iter().collect()
 }
@@ -74,7 +38,7 @@ pub async fn checkout(session: &Session, app: &App, revisions: &[String], fetch:
     let mut repos = Vec::new();
     for (source, revision) in app.sources().iter().zip(revisions) {
         let repo = source.is_git().then(|| session.git.repo(&source.repo_url)).transpose()?;
-        if let Some(repo) = repo.as_ref().filter(|_| fetch) {
+        if fetch && let Some(repo) = repo.as_ref() {
             repo.fetch(revision).await?;
         }
         repos.push(repo.map(|repo| if fetch { repo } else { repo.offline() }));
@@ -124,6 +88,19 @@ pub async fn inputs(session: &Session, app: &App, revisions: &[String], source: 
     with_checkout(session, app, revisions, true, read).await
 }
 
+/// The newest commits to one source that touch what the Application is rendered from.
+pub async fn log(
+    session: &Session,
+    app: &App,
+    revisions: &[String],
+    source: usize,
+    since: Option<&str>,
+    most: usize,
+) -> Result<Vec<Logged>> {
+    let inputs = inputs(session, app, revisions, source).await?;
+    session.git.repo(&app.sources()[source].repo_url)?.log(&revisions[source], since, &inputs, most)
+}
+
 /// Without `fetch`, only what is in the clone already is used.
 pub fn at<'a>(
     session: &'a Session,
@@ -131,26 +108,18 @@ pub fn at<'a>(
     revisions: &'a [String],
     fetch: bool,
 ) -> BoxFuture<'a, Result<Rendering>> {
-    rendered(session, app, revisions, fetch).boxed()
+    let recipe = format!("{:?}", (&app.metadata.uid, app.sources(), &app.spec.destination.namespace, revisions));
+    session.rendered.get(recipe, rendered(session, app, revisions, fetch)).boxed()
 }
 
 async fn rendered(session: &Session, app: &App, revisions: &[String], fetch: bool) -> Result<Rendering> {
-    let recipe = Recipe {
-        uid: app.metadata.uid.clone(),
-        sources: app.sources().to_vec(),
-        namespace: app.spec.destination.namespace.clone(),
-        revisions: revisions.to_vec(),
-    };
-    if let Some((_, known)) = session.rendered.known.lock().await.iter().find(|(known, _)| *known == recipe) {
-        return Ok(known.clone());
-    }
     let from_api = match &session.argo {
         Ok(Some(api)) if !revisions.is_empty() => Some(from_argo(session, api, app, revisions, fetch).await),
         Ok(_) => None,
         Err(error) => Some(Err(error.clone())),
     };
     let (origin, objects, note) = match from_api {
-        Some(Ok(manifests)) => (Origin::Api, render::place(app, manifests), None),
+        Some(Ok(manifests)) => (Origin::Api, workspace::place(app, manifests), None),
         failed => {
             let note = failed.and_then(Result::err).map(|error| format!("Argo CD's API was not used: {}", error.cause));
             let objects = with_checkout(session, app, revisions, fetch, |checkout| checkout.open()?.render()).await;
@@ -158,11 +127,7 @@ async fn rendered(session: &Session, app: &App, revisions: &[String], fetch: boo
         }
     };
     objects.iter().filter(|(key, _)| key.is_secret()).for_each(|(_, secret)| secrets::learn(secret));
-    let rendering = Rendering { origin, objects: Arc::new(scoped(session, app, objects).await), note };
-    let mut known = session.rendered.known.lock().await;
-    known.truncate(REMEMBERED - 1 + session.rendered.extra.load(Ordering::Relaxed));
-    known.push_front((recipe, rendering.clone()));
-    Ok(rendering)
+    Ok(Rendering { origin, objects: Arc::new(scoped(session, app, objects).await), note })
 }
 
 /// Asked for a commit, Argo CD renders it with the SHA as its target revision, and keeps that for its controller to
@@ -174,11 +139,11 @@ async fn from_argo(session: &Session, api: &Api, app: &App, revisions: &[String]
             .sources()
             .iter()
             .enumerate()
-            .any(|(n, source)| app.source_type(n) == "Plugin" || render::reads_target_revision(source));
+            .any(|(n, source)| app.source_type(n) == "Plugin" || workspace::reads_target_revision(source));
     let by_files = |checkout: Checkout| {
         let workspace = checkout.open()?;
         Ok((0..checkout.repos.len())
-            .any(|n| workspace.effective(n).is_ok_and(|own| render::reads_target_revision(&own.source))))
+            .any(|n| workspace.effective(n).is_ok_and(|own| workspace::reads_target_revision(&own.source))))
     };
     let is_cached = is_rendered && !app.metadata.skips_reconcile();
     if !by_spec && (is_cached || with_checkout(session, app, revisions, fetch, by_files).await != Ok(true)) {

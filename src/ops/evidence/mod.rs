@@ -1,16 +1,22 @@
 //! Gathering what a decision needs.
 
 pub mod ask;
+pub mod branch;
 pub mod destination;
 pub mod drift_scan;
+pub mod ground;
 pub mod history;
+pub mod incident;
 pub mod inspect;
+pub mod live_updates;
 pub mod locate;
-pub mod lock;
+pub mod lost_edits;
 pub mod made_scan;
 pub mod manifests;
 pub mod orphans;
 pub mod owners;
+pub mod probe;
+pub mod proposals;
 pub mod refresh;
 pub mod refuse_loss;
 pub mod resources;
@@ -18,5 +24,22 @@ pub mod rollback;
 pub mod rollout_wait;
 pub mod trial;
 pub mod twins;
+pub mod verification;
 pub mod windows;
 pub mod witness;
+
+pub use destination::Destination;
+pub use ground::{Ground, Outset};
+pub use history::{History, Revision, Synced};
+pub use incident::Incident;
+pub use inspect::{At, Inspection};
+pub use live_updates::Reads;
+pub use locate::Selection;
+pub use lost_edits::from_replica_sets;
+pub use orphans::Orphan;
+pub use owners::Owners;
+pub use proposals::{commit_of, no_git};
+pub use refresh::Asked;
+pub use resources::Event;
+pub use rollback::Rollback;
+pub use witness::{Audience, Witness};

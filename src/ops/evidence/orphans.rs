@@ -4,11 +4,9 @@ use std::collections::HashMap;
 
 use super::locate;
 use crate::base::Result;
-use crate::cluster::Target;
 use crate::model::argo::Meta;
 use crate::model::hold::{Entry, Guards, Hold, read_record};
 use crate::model::k8s::{GUARDS, HOLD, Node, NodeKind};
-use crate::ops::apply::{Plan, Step, Verb};
 use crate::ops::session::Session;
 
 #[derive(Clone, Debug)]
@@ -26,18 +24,9 @@ pub struct Found {
 }
 
 pub async fn find(session: &Session) -> Result<Found> {
-    let all = async |plural| {
-        locate::across(session, async |namespace| {
-            session
-                .cluster
-                .list_metadata(&Target::argo(plural, &namespace).cached(), |meta| {
-                    meta.annotation(HOLD).or(meta.annotation(GUARDS)).is_some()
-                })
-                .await
-        })
-        .await
-    };
-    let ((sets, _), (apps, _)) = tokio::try_join!(all("applicationsets"), all("applications"))?;
+    let has_record = |meta: &Meta| meta.annotation(HOLD).or(meta.annotation(GUARDS)).is_some();
+    let all = |kind| locate::across(session, move |namespace| session.apps.metadata(kind, namespace, has_record));
+    let ((sets, _), (apps, _)) = tokio::try_join!(all(NodeKind::ApplicationSet), all(NodeKind::Application))?;
     let holds: HashMap<_, _> =
         apps.iter().filter(|app| app.annotation(HOLD).is_some()).map(|app| (app.id(), app.hold())).collect();
     let mut found = Found::default();
@@ -55,26 +44,11 @@ pub async fn find(session: &Session) -> Result<Found> {
                 continue;
             }
             // The list may be a moment old, or may not reach that namespace.
-            let fresh = session.cluster.find(&(&entry.app).into()).await;
+            let fresh = session.apps.find_object(entry.app.node()).await;
             if !claimed(fresh.and_then(|app| Hold::of(&app.unwrap_or_default()))) {
                 found.orphans.push(Orphan { owner: owner.clone(), entry });
             }
         }
     }
     Ok(found)
-}
-
-pub fn plan(session: &Session, orphans: &[Orphan]) -> Plan {
-    let mut apps: Vec<String> = orphans.iter().map(|orphan| orphan.entry.app.name.clone()).collect();
-    apps.sort();
-    apps.dedup();
-    let mut plan = Plan { apps, ..Plan::new(Verb::Release, &session.cluster.context, &[]) };
-    for orphans in orphans.chunk_by(|a, b| a.owner == b.owner) {
-        plan.steps.push(Step::Unguard {
-            owner: orphans[0].owner.clone(),
-            ids: orphans.iter().map(|orphan| orphan.entry.id.clone()).collect(),
-        });
-    }
-    plan.steps.push(Step::ConfirmReleased);
-    plan
 }

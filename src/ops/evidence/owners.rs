@@ -1,38 +1,34 @@
 //! Walking up from an Application to whatever manages it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
-use tokio::sync::{Mutex, OnceCell};
 
-use crate::base::{Error, Result, json};
-use crate::cluster::{Cluster, Target};
-use crate::model::argo::App;
-use crate::model::hold::{DEEPEST, Lineage, lineage};
+use crate::base::{Error, Memo, Result, unique};
+use crate::model::argo::{App, Stored};
+use crate::model::hold::{DEEPEST, Guards, Lineage, lineage};
 use crate::model::k8s::{AppId, Node};
-
-type Reading = Arc<OnceCell<Option<Arc<Value>>>>;
+use crate::ops::apps::{Apps, Scope};
 
 /// One reading of the owners. Applications that share an owner share the request.
 pub struct Owners<'a> {
-    cluster: &'a Cluster,
-    read: Mutex<HashMap<Node, Reading>>,
+    apps: &'a Apps,
+    read: Memo<Node, Option<Arc<Value>>>,
 }
 
 impl<'a> Owners<'a> {
-    pub fn new(cluster: &'a Cluster) -> Self {
-        Self { cluster, read: Mutex::default() }
+    pub fn new(apps: &'a Apps) -> Self {
+        Self { apps, read: Memo::new(Duration::MAX) }
     }
 
     pub async fn find(&self, node: &Node) -> Result<Option<Arc<Value>>> {
-        let cell = self.read.lock().await.entry(node.clone()).or_default().clone();
-        let target = node.into();
-        cell.get_or_try_init(async || Ok(self.cluster.find(&target).await?.map(Arc::new))).await.cloned()
+        self.read.get(node.clone(), async { Ok(self.apps.find_object(node.clone()).await?.map(Arc::new)) }).await
     }
 
     pub async fn lineage(&self, object: &Value) -> Result<Lineage> {
-        let app = AppId::new(json::text(object, "/metadata/namespace"), json::text(object, "/metadata/name")).node();
+        let app = Node::of(object);
         let home = object["status"]["controllerNamespace"].as_str().unwrap_or(&app.namespace).to_owned();
         let mut lineage =
             Lineage { objects: BTreeMap::from([(app.clone(), Arc::new(object.clone()))]), app, links: Vec::new() };
@@ -51,6 +47,27 @@ impl<'a> Owners<'a> {
         Ok(lineage)
     }
 
+    /// The guards that name these Applications, bottom first. An interrupted hold or release leaves some with no record.
+    pub async fn guards_of(&self, apps: &[Stored]) -> Result<Vec<(Node, Vec<String>)>> {
+        let mut found: Vec<(usize, Node, Vec<String>)> = Vec::new();
+        for app in apps {
+            let former = app.metadata.hold()?.into_iter().flat_map(|hold| hold.owners);
+            for (depth, owner) in
+                unique(self.lineage(&app.object).await?.owners().into_iter().chain(former)).into_iter().enumerate()
+            {
+                let guards = Guards::of(&self.find(&owner).await?.unwrap_or_default())?;
+                for entry in guards.into_iter().flat_map(|guards| guards.holds).filter(|entry| entry.app == app.id()) {
+                    match found.iter_mut().find(|(_, known, _)| *known == owner) {
+                        Some((.., ids)) => ids.push(entry.id),
+                        None => found.push((depth, owner.clone(), vec![entry.id])),
+                    }
+                }
+            }
+        }
+        found.sort_by_key(|(depth, ..)| std::cmp::Reverse(*depth));
+        Ok(found.into_iter().map(|(_, owner, ids)| (owner, ids)).collect())
+    }
+
     async fn owner(&self, child: &Node, object: &Value, home: &str) -> Result<Option<(Node, Arc<Value>)>> {
         if let Some(set) = lineage::generator(object) {
             return Ok(self.find(&set).await?.map(|object| (set, object)));
@@ -65,11 +82,9 @@ impl<'a> Owners<'a> {
             }
             // Another Argo CD in this cluster names its Applications without their namespace too.
             if lineage::is_synced_by_argo(object) {
-                let namesakes = Target::apps("").named(&parent.name).as_collection().cached();
-                let found = self.cluster.list::<Value>(&namesakes).await.unwrap_or_default();
+                let found = self.apps.objects(&Scope::named("", &parent.name)).await.unwrap_or_default();
                 if let Some(above) = found.into_iter().find(|above| lineage::manages(above, child)) {
-                    let namespace = json::text(&above, "/metadata/namespace").into();
-                    return Ok(Some((Node { namespace, ..parent }, Arc::new(above))));
+                    return Ok(Some((Node::of(&above), Arc::new(above))));
                 }
             }
         }

@@ -3,17 +3,20 @@
 use std::time::Duration;
 
 use serde_json::Value;
+use tokio::time::Instant;
 
-use crate::base::{Error, Result};
-use crate::cluster::{Cluster, Target};
+use crate::base::{Error, Kind, Result};
+use crate::cluster::surely;
 use crate::model::argo::refresh_request::request;
-use crate::model::argo::{App, is_pending, reword};
+use crate::model::argo::{App, Stored, is_pending, operation, reword};
 use crate::model::k8s::{AppId, SKIP_RECONCILE, object};
+use crate::ops::apps::Apps;
 use crate::ops::session::Session;
 
 pub const FIRST_REMINDER: Duration = Duration::from_secs(2);
 /// After this long it is worth asking why there is no answer.
 pub const SLOW: Duration = Duration::from_millis(500);
+const SHORT_SYNC: Duration = Duration::from_secs(45);
 
 /// An Application as a request left it.
 #[derive(Clone)]
@@ -23,60 +26,62 @@ pub struct Asked {
     pub shared: bool,
 }
 
-pub fn is_possible(session: &Session, app: &App) -> bool {
-    session.may_write().is_ok() && !app.metadata.skips_reconcile()
-}
-
-pub async fn ask(cluster: &Cluster, target: &Target, object: Value, hard: bool) -> Result<Asked> {
+pub async fn ask(apps: &Apps, object: Value) -> Result<Asked> {
     let mut shared = false;
-    let asked = cluster.update_from(target, object, |object| {
+    let asked = apps.update_from(object, |object| {
         shared = is_pending(object);
-        request(object, hard);
+        request(object);
         Ok(())
     });
     Ok(Asked { object: asked.await?, shared })
 }
 
 /// The Application once it has no request left, however long that takes.
-pub async fn answered(cluster: &Cluster, target: &Target, mut object: Value) -> Result<Value> {
+pub async fn answered(apps: &Apps, mut object: Value) -> Result<Value> {
     let mut patience = FIRST_REMINDER;
     loop {
-        object = cluster.wait(target, object, patience, |object| !is_pending(object)).await?;
+        object = apps.wait(object, patience, |object| !is_pending(object)).await?;
         if !is_pending(&object) {
             return Ok(object);
         }
         patience *= 2;
-        let again = |object: &mut Value| {
-            reword(object);
-            Ok(())
-        };
-        object = cluster.update_from(target, object, again).await?;
+        object = apps.update_from(object, surely(reword)).await?;
     }
 }
 
 /// The Application after a refresh that began after this call. That refresh may have ended in a ComparisonError.
-pub async fn refresh(session: &Session, app: &AppId, hard: bool) -> Result<Value> {
-    refresh_from(session, app, session.cluster.get(&app.into()).await?, hard).await
+pub async fn refresh(session: &Session, app: &AppId) -> Result<Stored> {
+    refresh_from(session, session.apps.get(app).await?).await
 }
 
 /// The same, for whoever has just read the Application.
-pub async fn refresh_from(session: &Session, app: &AppId, object: Value, hard: bool) -> Result<Value> {
-    let (cluster, target, read) = (&session.cluster, &Target::from(app), App::read(&object)?);
+pub async fn refresh_from(session: &Session, Stored { app, object }: Stored) -> Result<Stored> {
     let refreshed = async {
-        let asked = ask(cluster, target, object, hard).await?;
-        let object = answered(cluster, target, asked.object).await?;
+        let mut asked = ask(&session.apps, object).await?;
         // One that was already under way may have read Git before our push.
         if asked.shared {
-            answered(cluster, target, ask(cluster, target, object, hard).await?.object).await
-        } else {
-            Ok(object)
+            asked = ask(&session.apps, answered(&session.apps, asked.object).await?).await?;
         }
+        Stored::read(answered(&session.apps, asked.object).await?)
     };
-    let what = format!("Argo CD's refresh of {}", app.name);
+    let what = format!("Argo CD's refresh of {}", app.metadata.name);
     tokio::select! {
         done = session.patiently(&what, session.deadline(), refreshed) => done,
-        Some(why) = cluster_skipped(session, &read) => Err(Error::refused(format!("{why}, so Argo CD does not answer"))
+        Some(why) = cluster_skipped(session, &app) => Err(Error::refused(format!("{why}, so Argo CD does not answer"))
             .hint(format!("remove {SKIP_RECONCILE} from that cluster's Secret, and run it again"))),
+    }
+}
+
+/// The Application once a sync that is running has ended, or as it is if that takes long.
+pub async fn after_short_sync(session: &Session, app: &Stored) -> Result<Stored> {
+    if app.metadata.skips_reconcile() {
+        return Ok(app.clone());
+    }
+    let what = format!("the end of the running sync of {}", app.name());
+    let ended = session.apps.until(app.object.clone(), |object| !operation::is_busy(object));
+    match session.patiently(&what, session.deadline().min(Instant::now() + SHORT_SYNC), ended).await {
+        Err(error) if error.kind == Kind::Unanswered => session.apps.get(&app.id()).await,
+        ended => Stored::read(ended?),
     }
 }
 

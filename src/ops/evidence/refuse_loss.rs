@@ -1,51 +1,45 @@
 //! Refusing whatever would lose a hand edit, or might.
 
 use super::inspect::Inspection;
-use super::refresh;
 use crate::base::{Error, Result};
-use crate::model::diff::Change;
+use crate::model::diff::{Change, sync_effect};
 use crate::model::hold::Mark;
-use crate::model::plan::preview;
-use crate::ops::session::Session;
 
 impl Inspection {
-    /// A refresh can start an auto-sync, which would overwrite hand edits.
-    pub fn may_refresh(&self, session: &Session) -> bool {
-        let harmless = !self.app.policy().auto_sync || self.diff.hand_edits().next().is_none();
-        harmless && refresh::is_possible(session, &self.app)
-    }
-
     /// Refuses `command` if it would lose `edits`, or if that cannot be told.
-    pub fn refuse_loss(&self, session: &Session, edits: Vec<&Change>, command: &str) -> Result<()> {
-        self.refuse_loss_of(session, edits, command)?;
+    pub fn refuse_loss(&self, edits: Vec<&Change>, command: &str) -> Result<()> {
+        self.refuse_loss_of(edits, command)?;
         let name = self.app.name();
-        match self.diff.risks().next() {
-            None => Ok(()),
-            Some(_) => Err(Error::refused(format!("it is not known whether {name} has a hand edit that Git lacks"))
-                .details(self.diff.risks().chain(self.diff.notes.iter().map(String::as_str)))
-                .hint(format!(
-                    "put that right and run it again, or accept the risk with `synchold {command} {name} --discard`"
-                ))),
+        if self.diff.risks().next().is_none() {
+            return Ok(());
         }
+        let error = Error::refused(format!("it is not known whether {name} has a hand edit that Git lacks"))
+            .details(self.diff.risks().chain(self.diff.notes.iter().map(String::as_str)))
+            .hint(format!(
+                "put that right and run it again, or accept the risk with `synchold {command} {name} --discard`"
+            ));
+        Err(Error { may_need_prompt: self.heads.as_ref().is_err_and(|git| git.may_need_prompt), ..error })
     }
 
     /// With no hold, a push is followed by an auto-sync, which checks for no hand edit.
-    pub fn refuse_auto_sync_over<'a>(&self, session: &Session, edits: impl Iterator<Item = &'a Change>) -> Result<()> {
-        let lost = edits
-            .filter(|edit| self.app.policy().auto_sync && preview::overwrites(&self.app, &self.manifests.target, edit));
+    pub fn refuse_auto_sync_over<'a>(&self, edits: impl Iterator<Item = &'a Change>) -> Result<()> {
+        let lost = edits.filter(|edit| {
+            self.app.policy().auto_sync && sync_effect::overwrites(&self.app, &self.manifests.target, edit)
+        });
         let hint = format!(
             "auto-sync would overwrite that after the push; first run `synchold hold {} --for 30m --reason TEXT`",
             self.app.name()
         );
         // A ComparisonError stops auto-sync too, and the commit may be what puts it right.
-        let refusal = match self.app.policy().auto_sync && self.app.comparison_error().is_none() {
-            true => self.refuse_loss(session, lost.collect(), "sync"),
-            false => self.refuse_loss_of(session, lost.collect(), "sync"),
+        let refusal = if self.app.policy().auto_sync && self.app.comparison_error().is_none() {
+            self.refuse_loss(lost.collect(), "sync")
+        } else {
+            self.refuse_loss_of(lost.collect(), "sync")
         };
         refusal.map_err(|error| error.hint(hint))
     }
 
-    pub fn refuse_loss_of(&self, session: &Session, edits: Vec<&Change>, command: &str) -> Result<()> {
+    pub fn refuse_loss_of(&self, edits: Vec<&Change>, command: &str) -> Result<()> {
         let name = self.app.name();
         let Some(first) = edits.first() else { return Ok(()) };
         let (what, them) = if edits.len() == 1 {
@@ -78,7 +72,7 @@ impl Inspection {
             )
         };
         Err(Error::refused(cause)
-            .details(edits.iter().map(|edit| edit.line(session.now())))
+            .details(edits.iter().map(|edit| edit.line(self.now)))
             .details(self.app.comparison_error())
             .hint(hint))
     }

@@ -11,7 +11,7 @@ use crate::argocd::Api;
 use crate::base::json::text;
 use crate::base::{Result, each, items};
 use crate::cluster::{Cluster, Target};
-use crate::model::argo::{App, Resource, Tree, tree};
+use crate::model::argo::{App, Resource, SyncState, Tree, tree};
 use crate::model::k8s::{AppId, Health, Key, State, health};
 use crate::ops::session::Session;
 
@@ -62,7 +62,9 @@ async fn from_cluster(cluster: &Cluster, app: &App) -> Tree {
     // One that is Synced and has no health needs no reading, which spares most of a large Application.
     let wanted = app.status.resources.iter().map(|resource| (resource.key(), resource));
     let wanted: BTreeMap<Key, String> = wanted
-        .filter(|(key, resource)| health::check(key).is_some() || resource.status != "Synced" && !key.is_secret())
+        .filter(|(key, resource)| {
+            health::check(key).is_some() || resource.status != SyncState::Synced && !key.is_secret()
+        })
         .map(|(key, resource)| (key, resource.version.clone()))
         .collect();
     let may_own = |key: &&Key| !key.group.is_empty() && !key.namespace.is_empty() && key.kind != "Application";
@@ -102,7 +104,7 @@ pub async fn follow(session: &Session, id: &AppId, report: impl Fn(Result<Tree>)
     let (mut last, mut pause) = (None, PAUSE[0]);
     loop {
         let started = Instant::now();
-        let tree = match session.cluster.get(&id.into()).await.and_then(|object| App::read(&object)) {
+        let tree = match session.apps.get(id).await {
             Ok(app) => Ok(read(session, &app).await),
             Err(error) => Err(error),
         };

@@ -4,8 +4,8 @@ use super::inspect::Inspection;
 use super::manifests;
 use crate::base::{Error, Result, is_within, short_revisions};
 use crate::model::diff::{Change, Origin, compare};
+use crate::model::plan::Files;
 use crate::ops::session::Session;
-use crate::source::proposal::Files;
 
 pub struct Rollback {
     pub good: Vec<String>,
@@ -44,7 +44,9 @@ pub async fn pending(session: &Session, seen: &Inspection) -> Option<Rollback> {
 async fn went_back(session: &Session, seen: &Inspection) -> Option<Vec<String>> {
     let app = &seen.app;
     let (now, earlier) = (app.synced_revisions(), app.earlier_revisions()?);
-    seen.heads.as_ref().ok().filter(|_| app.status.history.last().is_some_and(|last| !last.initiated_by.automated))?;
+    if seen.heads.is_err() || app.status.history.last()?.initiated_by.automated {
+        return None;
+    }
     for ((source, now), then) in app.sources().iter().zip(&now).zip(&earlier) {
         if !source.is_git() || now == then {
             continue;
@@ -92,11 +94,7 @@ impl Rollback {
     }
 }
 
-pub async fn refuse(session: &Session, seen: &Inspection) -> Result<()> {
-    let name = seen.app.name();
-    pending(session, seen).await.map_or(Ok(()), |rollback| {
-        Err(rollback.refusal(&name).hint(format!(
-            "take it back in Git with `synchold finish {name}`, or deploy it with `synchold sync {name}`"
-        )))
-    })
+pub fn refuse(rollback: Option<&Rollback>, name: &str) -> Result<()> {
+    let hint = format!("take it back in Git with `synchold finish {name}`, or deploy it with `synchold sync {name}`");
+    rollback.map_or(Ok(()), |rollback| Err(rollback.refusal(name).hint(hint)))
 }

@@ -5,12 +5,8 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::resources;
-use crate::base::{Error, Result};
 use crate::model::argo::{App, Rollout, rollout};
-use crate::model::k8s::AppId;
-use crate::ops::apply::Run;
-use crate::ops::progress::Progress;
-use crate::ops::session::Session;
+use crate::ops::session::{Progress, Session};
 
 /// As long as a Deployment gives itself by default.
 const LONGEST: Duration = Duration::from_secs(600);
@@ -33,7 +29,7 @@ pub async fn wait(session: &Session, app: &App, patient: bool) -> (Rollout, bool
             Rollout::UnderWay(why) => Some(why),
             Rollout::Done => None,
         };
-        let Some(why) = why.filter(|_| patient && start.elapsed() < longest) else { return (state, !pause.is_zero()) };
+        let (Some(why), true) = (why, patient && start.elapsed() < longest) else { return (state, !pause.is_zero()) };
         if *why != told {
             told.clone_from(why);
             session.tell(Progress::Waiting(format!("waiting for {why}")));
@@ -47,17 +43,4 @@ pub fn next_step(name: &str) -> String {
     format!(
         "any hold stays. Change the fix and run it again, or go on regardless with `synchold finish {name} --allow-unhealthy`"
     )
-}
-
-/// Before a fix is committed.
-pub async fn step(run: &Run<'_>, app: &AppId) -> Result<()> {
-    let app = App::read(&run.session.cluster.get(&app.into()).await?)?;
-    let (cause, why) = match wait(run.session, &app, true).await.0 {
-        Rollout::Done => return Ok(()),
-        Rollout::UnderWay(why) => ("has not rolled out yet", why),
-        Rollout::Failing { why, .. } => ("does not work", why),
-    };
-    Err(Error::refused(format!("the fix of {} {cause}, so it is not committed", app.name()))
-        .details([why])
-        .hint(next_step(&app.name())))
 }

@@ -7,11 +7,12 @@ use super::inspect::Inspection;
 use crate::base::{Error, Kind, Result, each, json, secrets};
 use crate::cluster::{Cluster, Target};
 use crate::model::k8s::object;
-use crate::ops::apply::Plan;
 use crate::ops::session::Session;
-use crate::source::proposal::Rendered;
+use crate::source::proposal::{Proposal, Rendered};
 
-pub async fn rehearse(session: &Session, plan: &mut Plan, seen: &Inspection, rendered: &[Rendered]) -> Result<()> {
+pub async fn rehearse(session: &Session, seen: &Inspection, proposal: &mut Proposal) -> Result<()> {
+    let Proposal { rendered, notes, warnings, .. } = proposal;
+    let mut untried = |why: &str| warnings.push(format!("The commit has not passed a dry run: {why}"));
     // Those are deleted and made anew, so what cannot be changed in them does not matter.
     let is_patched =
         |one: &&Rendered| object::hook(&one.after).is_none() && !object::has_sync_option(&one.after, "Force=true");
@@ -19,18 +20,18 @@ pub async fn rehearse(session: &Session, plan: &mut Plan, seen: &Inspection, ren
     if changed.is_empty() {
         return Ok(());
     }
-    let destination = Destination::of(session, &seen.app).await.and_then(Destination::kube);
+    let destination = Destination::cluster_of(session, &seen.app).await;
     let cluster = match session.may_rehearse().and(destination) {
         Ok(cluster) => cluster,
         Err(error) => {
-            untried(plan, &error.cause);
+            untried(&error.cause);
             return Ok(());
         }
     };
     let brings_a_kind = rendered.iter().any(|one| one.key.kind == "CustomResourceDefinition");
     let tried = each(changed.iter().map(|one| try_one(&cluster, seen, one)).collect()).await;
     if tried.iter().all(Result::is_ok) {
-        plan.notes.push("The API server accepted it in a dry run.".into());
+        notes.push("The API server accepted it in a dry run.".into());
     }
     for (one, error) in changed.iter().zip(tried).filter_map(|(one, tried)| Some((one, tried.err()?))) {
         if error.kind == Kind::Invalid && !brings_a_kind {
@@ -38,13 +39,9 @@ pub async fn rehearse(session: &Session, plan: &mut Plan, seen: &Inspection, ren
                 .details(error.details)
                 .hint("nothing was pushed; correct the value and run it again"));
         }
-        untried(plan, &format!("{}: {}", one.key, error.summary()));
+        untried(&format!("{}: {}", one.key, error.summary()));
     }
     Ok(())
-}
-
-fn untried(plan: &mut Plan, why: &str) {
-    plan.warn(format!("The commit has not passed a dry run: {why}"));
 }
 
 async fn try_one(cluster: &Cluster, seen: &Inspection, Rendered { key, before, after }: &Rendered) -> Result<()> {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::locate;
 use crate::base::{Error, Kind, Result, each};
-use crate::cluster::Target;
 use crate::model::argo::App;
 use crate::model::k8s::{AppId, Key};
+use crate::ops::apps::Scope;
 use crate::ops::session::Session;
 
 /// Those that Argo CD's warnings name: the ones that applied a resource of `app` last.
@@ -22,10 +22,7 @@ pub fn are_likely(session: &Session, app: &App) -> bool {
 
 /// A resource carries the name of one Application, so of two that share it, the other is not Synced.
 async fn candidates(session: &Session, apps: &[App]) -> Result<Vec<App>> {
-    let cluster = &session.cluster;
-    let table = async |namespace: String| {
-        cluster.outlines(&Target::apps(&namespace).cached().with("includeObject", "None")).await
-    };
+    let table = async |namespace: String| session.apps.bare_rows(&Scope::of(&namespace)).await;
     let (rows, scope) = locate::across(session, table).await?;
     let mut namesakes: BTreeMap<&str, usize> = BTreeMap::new();
     rows.iter().for_each(|row| *namesakes.entry(&row.id.name).or_default() += 1);
@@ -35,18 +32,21 @@ async fn candidates(session: &Session, apps: &[App]) -> Result<Vec<App>> {
     let read = async |name: &str| {
         // The table does not say in which namespace it is.
         if namesakes.get(name) == Some(&1)
-            && let Ok(app) =
-                cluster.get(&Target::apps(apps[0].home()).named(name).cached()).await.and_then(|app| App::read(&app))
+            && let Ok(app) = session.apps.glance(&AppId::new(apps[0].home(), name)).await
         {
             return Ok(vec![app.abridged()]);
         }
-        cluster.list(&Target::apps(&scope).named(name).as_collection().cached()).await
+        let mut all = Vec::new();
+        session.apps.each(&Scope::named(&scope, name), |app| all.push(app)).await.map(|_| all)
     };
     Ok(each(names.into_iter().map(read).collect()).await.into_iter().collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// What each of `apps` stays exposed to. Unless `alone`, a twin that syncs by itself has to be held too.
 pub async fn check(session: &Session, apps: &[App], alone: bool) -> Result<Vec<(AppId, String)>> {
+    if apps.is_empty() {
+        return Ok(Vec::new());
+    }
     let others = match candidates(session, apps).await {
         Err(error) if error.kind == Kind::Forbidden => {
             let why = "you may not list Applications, so it is not known whether another deploys the same resources";
@@ -70,7 +70,7 @@ pub async fn check(session: &Session, apps: &[App], alone: bool) -> Result<Vec<(
         let shared = deployed(other).into_iter().filter_map(|at| Some((*ours.get(&at)?, at.1)));
         // Many Applications declare one Namespace or CRD, and a fix is seldom there.
         let Some((app, key)) = shared.min_by_key(|(_, key)| key.namespace.is_empty()) else { continue };
-        if matches!(other.metadata.hold(), Ok(Some(_))) {
+        if other.metadata.held().is_some() {
             continue;
         }
         if other.policy().auto_sync && !key.namespace.is_empty() {

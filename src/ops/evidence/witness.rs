@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::inspect::Inspection;
+use super::lost_edits;
 use crate::base::new_id;
-use crate::model::argo::{App, operation};
+use crate::model::argo::App;
+use crate::model::hold::pause;
 use crate::model::k8s::AppId;
 use crate::model::status::{Entry, Event, Fate, Kept, Ledger};
-use crate::ops::plan::reapply;
 use crate::ops::session::Session;
 use crate::ops::state::journal_store;
 
@@ -66,18 +67,18 @@ impl Witness {
             || !fresh && !self.ledger.lost().is_empty() && app.metadata.hold() == Ok(None)
         {
             // Another synchold may have given the edit up, or noted it, since this reading.
-            let (id, target) = (app.id(), (&app.id()).into());
-            let (ledger, object) = tokio::join!(ledger(session, app.home(), &id), session.cluster.get(&target));
-            app.metadata = object.and_then(|object| App::read(&object)).map_or(app.metadata, |newer| newer.metadata);
+            let id = app.id();
+            let (ledger, newer) = tokio::join!(ledger(session, app.home(), &id), session.apps.get(&id));
+            app.metadata = newer.map_or(app.metadata, |newer| newer.app.metadata);
             self.ledger = ledger;
             news = self.ledger.news(&app, &seen.diff, &seen.live, session.now());
         }
-        let hold = app.metadata.hold().ok().flatten();
+        let hold = app.metadata.held();
         let unwatched = news.is_empty() && self.ledger.edits().is_empty() && self.ledger.discarded.is_none();
         if unwatched
-            && hold.as_ref().is_some_and(|hold| hold.pushed.is_none() && operation::intrusion(&app, hold).is_some())
+            && hold.as_ref().is_some_and(|hold| hold.pushed.is_none() && pause::intrusion(&app, hold).is_some())
         {
-            let recovered = reapply::from_replica_sets(session, &app).await;
+            let recovered = lost_edits::from_replica_sets(session, &app).await;
             let overwritten = |edit| Kept { at: Some(session.now()), fate: Some(Fate::Overwritten), ..Kept::of(edit) };
             news.extend(recovered.iter().map(overwritten));
         }

@@ -1,18 +1,17 @@
 //! Commit first: change the source, see the rendered effect, push, sync and verify, with no hold.
 
-use serde_json::Value;
-
-use super::{capture, commit, finish, sync};
+use super::{capture, commit, delivery};
 use crate::base::{Error, Path, Result};
-use crate::model::diff::{Change, Class, Origin};
+use crate::model::argo::App;
+use crate::model::diff::{Change, Origin};
 use crate::model::k8s::{Key, pick};
+use crate::ops::apply::steps::VerifyStep;
 use crate::ops::apply::{Plan, Verb};
-use crate::ops::evidence::inspect::{self, At, Inspection};
-use crate::ops::evidence::rollback;
+use crate::ops::evidence::{At, Incident, Inspection, inspect, proposals, rollback};
 use crate::ops::session::Session;
 use crate::source::origin::{self, Draft};
 use crate::source::proposal;
-use crate::source::render::Checkout;
+use crate::source::workspace::Checkout;
 
 /// What to change, in the user's words.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -35,10 +34,10 @@ fn pick(seen: &Inspection, place: &Place) -> Result<(Option<Key>, Path)> {
 }
 
 /// The file to put in an editor.
-pub async fn open(session: &Session, object: &Value, place: &Place) -> Result<Draft> {
-    let seen = inspect::inspect(session, object, At::Latest).await?;
+pub async fn open(session: &Session, app: &App, place: &Place) -> Result<Draft> {
+    let seen = inspect::inspect(session, app, At::Latest).await;
     let ((key, path), file) = (pick(&seen, place)?, place.file.clone());
-    commit::with_files(session, &seen, move |checkout, others| {
+    proposals::with_files(session, &seen, move |checkout, others| {
         origin::open(checkout, key.as_ref(), &path, file.as_deref(), others)
     })
     .await
@@ -47,12 +46,13 @@ pub async fn open(session: &Session, object: &Value, place: &Place) -> Result<Dr
 /// For `draft` with its text changed to `text`.
 pub async fn plan(
     session: &Session,
-    object: &Value,
+    app: &App,
     draft: &Draft,
     text: String,
     request: &commit::Request,
 ) -> Result<Plan> {
-    let (seen, mut plan) = start(session, object).await?;
+    let (incident, mut plan) = start(session, app).await?;
+    let seen = &incident.seen;
     if text == draft.text {
         plan.notes.push(format!("{} is unchanged.", draft.file));
         return Ok(plan);
@@ -65,22 +65,22 @@ pub async fn plan(
                 Error::refused(format!("someone changed {} while you edited it", draft.file)).hint("edit it again")
             );
         }
-        proposal::of_files(checkout, draft.source, &[(draft.file.clone(), Some(text.clone()))], others)
+        proposal::of_files(checkout, draft.source, &vec![(draft.file.clone(), Some(text.clone()))], others)
     };
-    let proposal = commit::with_files(session, &seen, propose).await?;
-    commit::add_steps(session, &mut plan, &seen, proposal, request, message, Vec::new()).await?;
-    finish::add_delivery(session, &mut plan, &seen, request).await.map(|()| plan)
+    request.add_push(&mut plan, seen, proposals::tried(session, seen, propose).await?, message, Vec::new())?;
+    delivered(plan, &incident, request)
 }
 
 /// Sets fields, each given as `FIELD=VALUE`, wherever the source decides them.
 pub async fn plan_settings(
     session: &Session,
-    object: &Value,
+    app: &App,
     place: &Place,
     settings: &[String],
     request: &commit::Request,
 ) -> Result<Plan> {
-    let (seen, mut plan) = start(session, object).await?;
+    let (incident, mut plan) = start(session, app).await?;
+    let seen = &incident.seen;
     if seen.manifests.origin == Origin::LastApplied {
         return Err(Error::failed(format!("the source of {} cannot be rendered", seen.app.name()))
             .details(&seen.diff.notes)
@@ -96,7 +96,8 @@ pub async fn plan_settings(
             live: Some(pick::value(git.as_ref(), &path, value)),
             git,
             path,
-            ..Change::whole(&key, Class::HandEdit, false, false)
+            resource: key.clone(),
+            ..Change::default()
         })
     };
     let mut edits = settings.iter().map(edit).collect::<Result<Vec<_>>>()?;
@@ -105,41 +106,39 @@ pub async fn plan_settings(
         plan.notes.push("Git has those values already.".into());
         return Ok(plan);
     }
-    plan_changes(session, &seen, plan, edits, place.file.clone(), request).await
+    plan_changes(session, &incident, plan, edits, place.file.clone(), request).await
 }
 
 /// The same for changes that were worked out on the live object.
-pub async fn plan_for(
-    session: &Session,
-    object: &Value,
-    edits: Vec<Change>,
-    request: &commit::Request,
-) -> Result<Plan> {
-    let (seen, plan) = start(session, object).await?;
-    plan_changes(session, &seen, plan, edits, None, request).await
+pub async fn plan_for(session: &Session, app: &App, edits: Vec<Change>, request: &commit::Request) -> Result<Plan> {
+    let (incident, plan) = start(session, app).await?;
+    plan_changes(session, &incident, plan, edits, None, request).await
 }
 
 async fn plan_changes(
     session: &Session,
-    seen: &Inspection,
+    incident: &Incident,
     mut plan: Plan,
     edits: Vec<Change>,
     file: Option<String>,
     request: &commit::Request,
 ) -> Result<Plan> {
     let edits: Vec<Change> = edits.into_iter().map(Change::without_secrets).collect();
-    let proposal = capture::propose(session, seen, &edits, file, None).await?;
-    commit::add_steps(session, &mut plan, seen, proposal, request, capture::default_message(seen, &edits), edits)
-        .await?;
-    finish::add_delivery(session, &mut plan, seen, request).await.map(|()| plan)
+    let proposal = proposals::propose(session, &incident.seen, &edits, file, None).await?;
+    request.add_push(&mut plan, &incident.seen, proposal, capture::default_message(&incident.seen, &edits), edits)?;
+    delivered(plan, incident, request)
 }
 
-async fn start(session: &Session, object: &Value) -> Result<(Inspection, Plan)> {
-    let seen = inspect::inspect(session, object, At::Latest).await?;
+fn delivered(mut plan: Plan, incident: &Incident, request: &commit::Request) -> Result<Plan> {
+    delivery::add_sync_of_commit(&mut plan, incident, Vec::new())?;
+    Ok(plan.with(VerifyStep { app: incident.seen.app.id(), must_pass: true, allow_unhealthy: request.allow_unhealthy }))
+}
+
+async fn start(session: &Session, app: &App) -> Result<(Incident, Plan)> {
+    let incident = Incident::before_sync(session, inspect::inspect(session, app, At::Latest).await).await;
     // A ComparisonError is no obstacle here: the edit may be what puts it right.
-    seen.refuse_loss_of(session, sync::overwritten(&seen, &[]), "sync")?;
-    seen.refuse_auto_sync_over(session, std::iter::empty())?;
-    rollback::refuse(session, &seen).await?;
-    let plan = Plan::new(Verb::Edit, &session.cluster.context, std::slice::from_ref(&seen.app));
-    Ok((seen, plan))
+    incident.seen.refuse_loss_of(incident.seen.overwritten(&[]), "sync")?;
+    incident.seen.refuse_auto_sync_over(std::iter::empty())?;
+    rollback::refuse(incident.rollback.as_ref(), &app.name())?;
+    Ok((incident, Plan::new(Verb::Edit, session.context(), [app])))
 }

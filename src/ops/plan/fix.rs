@@ -5,12 +5,11 @@ use serde_json::Value;
 use crate::base::{Error, Result, json, text};
 use crate::cluster::guarded_patch;
 use crate::model::argo::App;
-use crate::model::diff::{Change, Class, app_diff, compare, normalize, yaml_diff};
-use crate::model::k8s::{Key, Objects, Setting, Workload, health, managed_fields};
-use crate::model::plan::preview;
-use crate::ops::apply::{Plan, Step, Verb};
-use crate::ops::evidence::destination::Destination;
-use crate::ops::evidence::manifests;
+use crate::model::diff::{Change, Class, app_diff, compare, sync_effect, yaml_diff};
+use crate::model::k8s::{Key, Objects, Setting, Workload, health, managed_fields, same_quantity};
+use crate::ops::apply::steps::{EditStep, apply_unless_changed};
+use crate::ops::apply::{Plan, Verb};
+use crate::ops::evidence::{Destination, manifests};
 use crate::ops::session::Session;
 use crate::source::yaml;
 
@@ -58,9 +57,11 @@ pub async fn workloads(session: &Session, app: &App) -> Result<Vec<Workload>> {
     wanted.retain(|key, _| health::check(key).is_some() && (!key.group.is_empty() || key.kind == "Pod"));
     let live = Destination::of(session, app).await?.read(&wanted).await;
     let found: Vec<Workload> = live.objects.iter().filter_map(|(key, object)| Workload::of(key, object)).collect();
-    match live.unreadable.into_iter().next().filter(|_| found.is_empty()) {
-        Some((key, why)) => Err(Error::failed(why).about(key).hint("`synchold doctor` shows what you may do")),
-        None => Ok(found),
+    match live.unreadable.into_iter().next() {
+        Some((key, why)) if found.is_empty() => {
+            Err(Error::failed(why).about(key).hint("`synchold doctor` shows what you may do"))
+        }
+        _ => Ok(found),
     }
 }
 
@@ -120,7 +121,7 @@ async fn plan_between(session: &Session, app: &App, draft: &Draft, before: &Valu
         let blank = Change::whole(key, Class::HandEdit, false, false);
         edits.push(Change { git: was, live, path: change.path, position: change.position, ..blank });
     }
-    let mut plan = Plan::new(Verb::Fix, &session.cluster.context, std::slice::from_ref(app));
+    let mut plan = Plan::new(Verb::Fix, session.context(), [app]);
     let unchanged = |plan| Fix {
         plan: Plan { notes: vec![format!("{key} is unchanged.")], ..plan },
         edits: Vec::new(),
@@ -155,24 +156,8 @@ async fn plan_between(session: &Session, app: &App, draft: &Draft, before: &Valu
         Fate::Stays => plan.notes.push(fate.sentence().into()),
         _ => plan.warn(fate.sentence().into()),
     }
-    plan.steps.push(Step::Edit { app: app.id(), edits: edits.clone() });
+    plan.add(EditStep { app: app.id(), edits: edits.clone() });
     Ok(Fix { plan, edits, fate })
-}
-
-/// Makes the edits, provided that each field still has the value that it was to replace.
-pub fn apply_unless_changed(edits: &[Change], object: &mut Value) -> Result<()> {
-    for edit in edits {
-        let now = edit.path.read(object);
-        // What was written has since got its defaults, and a quantity its usual spelling.
-        let is_respelt = edit.live.as_ref().zip(now.as_ref()).is_some_and(|(a, b)| normalize::same_quantity(a, b));
-        if edit.git != now && !compare::matches(edit.live.as_ref(), now.as_ref(), false) && !is_respelt {
-            return Err(Error::refused(format!("someone changed {} meanwhile", edit.resource))
-                .details([Change { live: now, ..edit.clone() }.summary()])
-                .hint("their change stays; look at it, then make yours again"));
-        }
-    }
-    edits.iter().for_each(|edit| edit.apply_to(object));
-    Ok(())
 }
 
 /// `live` has the edits.
@@ -190,10 +175,10 @@ async fn fate(session: &Session, app: &App, live: &Value, edits: &[Change]) -> F
         let is_atomic = edit.path.in_list()
             && (key.is_custom() || managed_fields::along(live, &edit.path.0).iter().any(|by| by.inherited));
         let edit = Change { hidden: git.is_none() && !is_atomic, git, ..edit.clone() };
-        let is_respelt = edit.git.as_ref().zip(edit.live.as_ref()).is_some_and(|(a, b)| normalize::same_quantity(a, b));
+        let is_respelt = edit.git.as_ref().zip(edit.live.as_ref()).is_some_and(|(a, b)| same_quantity(a, b));
         let as_in_git = is_respelt || compare::matches(edit.git.as_ref(), edit.live.as_ref(), true);
-        match preview::ignored(app, &target, &edit) {
-            _ if as_in_git || !preview::overwrites(app, &target, &edit) => Fate::Stays,
+        match sync_effect::ignored(app, &target, &edit) {
+            _ if as_in_git || !sync_effect::overwrites(app, &target, &edit) => Fate::Stays,
             Some(false) if heals && edit.git.is_some() => Fate::SelfHealed,
             None | Some(false) if heals => Fate::Unknown,
             _ => Fate::LostAtNextSync,

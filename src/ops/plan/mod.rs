@@ -1,8 +1,8 @@
 //! One file for each verb: evidence in, Plan out.
 
-pub mod auto_sync;
 pub mod capture;
 pub mod commit;
+pub mod delivery;
 pub mod discard;
 pub mod edit;
 pub mod finish;
@@ -10,6 +10,7 @@ pub mod fix;
 pub mod hold;
 pub mod mark;
 pub mod reapply;
+pub mod refresh;
 pub mod release;
 pub mod revert;
 pub mod sync;

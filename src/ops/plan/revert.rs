@@ -1,18 +1,17 @@
 //! Taking a bad commit back with a new one.
 
 use serde::Serialize;
-use serde_json::Value;
 
 use super::commit;
-use crate::base::{Error, Result, is_sha, short_sha};
+use crate::base::{Error, Result, add_once, is_sha, short_sha};
 use crate::git::Logged;
 use crate::model::argo::App;
-use crate::ops::apply::{Plan, Step, Verb};
-use crate::ops::evidence::inspect::{self, At};
-use crate::ops::evidence::manifests;
+use crate::ops::apply::steps::RefreshStep;
+use crate::ops::apply::{Plan, Verb};
+use crate::ops::evidence::{At, inspect, manifests, proposals, trial};
 use crate::ops::session::Session;
 use crate::source::proposal;
-use crate::source::render::Checkout;
+use crate::source::workspace::Checkout;
 
 const OFFERED: usize = 15;
 
@@ -25,16 +24,13 @@ pub struct Choice {
 }
 
 /// The newest commits that touch what the Application is rendered from.
-pub async fn choices(session: &Session, object: &Value) -> Result<Vec<Choice>> {
-    let app = App::read(object)?;
-    let revisions = manifests::revisions_at(&app, &manifests::heads(session, &app).await?);
+pub async fn choices(session: &Session, app: &App) -> Result<Vec<Choice>> {
+    let revisions = manifests::revisions_at(app, &manifests::heads(session, app).await?);
     let mut choices = Vec::new();
-    for (index, source) in app.sources().iter().enumerate().filter(|(_, source)| source.is_git()) {
-        let inputs = manifests::inputs(session, &app, &revisions, index).await?;
-        for logged in session.git.repo(&source.repo_url)?.log(&revisions[index], None, &inputs, OFFERED)? {
+    for (index, _) in app.sources().iter().enumerate().filter(|(_, source)| source.is_git()) {
+        for logged in manifests::log(session, app, &revisions, index, None, OFFERED).await? {
             let deployed = app.status.history.iter().any(|sync| sync.revisions().contains(&logged.commit));
-            let choice = Choice { logged, deployed };
-            choices.extend((!choices.contains(&choice)).then_some(choice));
+            add_once(&mut choices, Choice { logged, deployed });
         }
     }
     choices.sort_by_key(|choice| std::cmp::Reverse(choice.logged.at));
@@ -42,10 +38,10 @@ pub async fn choices(session: &Session, object: &Value) -> Result<Vec<Choice>> {
 }
 
 /// `revision` may be abbreviated.
-pub async fn plan(session: &Session, object: &Value, revision: &str, request: &commit::Request) -> Result<Plan> {
-    let seen = inspect::inspect(session, object, At::Latest).await?;
+pub async fn plan(session: &Session, app: &App, revision: &str, request: &commit::Request) -> Result<Plan> {
+    let seen = inspect::inspect(session, app, At::Latest).await;
     let (app, name) = (&seen.app, seen.app.name());
-    seen.refuse_auto_sync_over(session, seen.diff.hand_edits())?;
+    seen.refuse_auto_sync_over(seen.diff.hand_edits())?;
     let (wanted, hint) = (revision.to_owned(), format!("`synchold revert {name}` lists the commits"));
     let propose = move |checkout: &Checkout, others: &[App]| {
         let mut repos = checkout.repos.iter().zip(&checkout.revisions).enumerate();
@@ -64,13 +60,15 @@ pub async fn plan(session: &Session, object: &Value, revision: &str, request: &c
         }
         Ok((proposal::of_files(checkout, index, &files, others)?, repo.describe(&commit)?))
     };
-    let (proposal, bad) = commit::with_files(session, &seen, propose).await?;
-    let mut plan = Plan::new(Verb::Revert, &session.cluster.context, std::slice::from_ref(app));
+    let (mut proposal, bad) = proposals::with_files(session, &seen, propose).await?;
+    trial::rehearse(session, &seen, &mut proposal).await?;
+    let mut plan = Plan::new(Verb::Revert, session.context(), [app]);
     let message = format!("Revert \"{}\"\n\nThis reverts commit {}.", bad.subject, bad.commit);
-    commit::add_steps(session, &mut plan, &seen, proposal, request, message, Vec::new()).await?;
-    match app.policy().auto_sync && !request.pr {
-        true => plan.steps.push(Step::Refresh { app: app.id(), hard: false }),
-        false => plan.notes.push(format!("Once it is on the branch, `synchold finish {name}` deploys it.")),
+    request.add_push(&mut plan, &seen, proposal, message, Vec::new())?;
+    if app.policy().auto_sync && !request.pr {
+        plan.add(RefreshStep { app: app.id(), hard: false })
+    } else {
+        plan.notes.push(format!("Once it is on the branch, `synchold finish {name}` deploys it."))
     }
     Ok(plan)
 }

@@ -2,17 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::base::{Result, each, json};
 use crate::cluster::Target;
-use crate::model::argo::App;
+use crate::model::argo::{App, Stored};
 use crate::model::hold::Switch;
 use crate::model::status::{Check, Outcome};
-use crate::ops::evidence::inspect::{self, At};
-use crate::ops::evidence::locate::{self, Selection};
-use crate::ops::evidence::lock;
-use crate::ops::plan::hold;
+use crate::ops::evidence::{At, Selection, inspect, locate, probe};
 use crate::ops::session::Session;
 use crate::ops::state::{journal_store, lease};
 
@@ -26,10 +23,9 @@ pub async fn doctor(session: &Session, selection: &Selection) -> Result<Vec<Chec
         let rows = locate::rows(session, selection).await?.0;
         names.extend(rows.iter().step_by(rows.len() / SAMPLED + 1).map(|row| row.id.to_string()));
     }
-    let objects = locate::apps(session, &Selection::named(names)).await?;
-    let apps = objects.iter().map(App::read).collect::<Result<Vec<_>>>()?;
+    let apps = locate::apps(session, &Selection::named(names)).await?;
     let (first, home) = (&apps[0], apps[0].home());
-    let who = format!("context {} as {}", session.cluster.context, session.cluster.user().await);
+    let who = format!("context {} as {}", session.context(), session.user().await);
     let (rbac, version, login, git, warden) = tokio::join!(
         permissions(session, first),
         version(session, first),
@@ -41,9 +37,9 @@ pub async fn doctor(session: &Session, selection: &Selection) -> Result<Vec<Chec
     checks.extend(rbac);
     checks.extend([Check::new("Argo CD", version), Check::new("login", login)]);
     checks.extend(git);
-    checks.extend(renderers(&objects).await);
+    checks.extend(renderers(&apps).await);
     checks.push(Check::new("warden", warden));
-    checks.push(Check::new("lock", locked(session, &objects).await));
+    checks.push(Check::new("lock", locked(session, &apps).await));
     Ok(checks)
 }
 
@@ -72,9 +68,10 @@ async fn permissions(session: &Session, app: &App) -> Vec<Check> {
         let missing: Vec<String> = each(needs.iter().map(ask).collect()).await.into_iter().flatten().collect();
         checks.push(Check::new(
             name,
-            match missing.is_empty() {
-                true => (Outcome::Pass, "all there".into()),
-                false => (lacking, format!("you may not {}; {effect}", missing.join(", "))),
+            if missing.is_empty() {
+                (Outcome::Pass, "all there".into())
+            } else {
+                (lacking, format!("you may not {}; {effect}", missing.join(", ")))
             },
         ));
     }
@@ -106,7 +103,7 @@ async fn version(session: &Session, app: &App) -> (Outcome, String) {
         .next()
         .and_then(|image| image.rsplit_once(':'));
     let Some(version) = told.or(image.map(|(_, tag)| tag.to_owned())) else {
-        return match hold::switch(session, &app.id()).await {
+        return match probe::switch(session, &app.id()).await {
             Ok(Switch::Enabled) => (Outcome::Pass, "3.1 or later, by its CRD".into()),
             Ok(Switch::Remove) => (Outcome::Warn, "older than 3.1, by its CRD; holds need 2.12 or later".into()),
             Err(error) => (Outcome::Warn, format!("its version cannot be told: {}", error.cause)),
@@ -134,8 +131,8 @@ async fn login(session: &Session, app: &App) -> (Outcome, String) {
     )
 }
 
-async fn repositories(session: &Session, apps: &[App]) -> Vec<Check> {
-    let sources = apps.iter().flat_map(App::sources).filter(|source| source.is_git());
+async fn repositories(session: &Session, apps: &[Stored]) -> Vec<Check> {
+    let sources = apps.iter().flat_map(|app| app.sources()).filter(|source| source.is_git());
     let repositories: BTreeMap<&str, &str> =
         sources.map(|source| (source.repo_url.as_str(), source.target_revision.as_str())).collect();
     let check = async |(url, revision): (&&str, &&str)| {
@@ -151,11 +148,9 @@ async fn repositories(session: &Session, apps: &[App]) -> Vec<Check> {
     each(repositories.iter().take(MOST_REPOSITORIES).map(check).collect()).await
 }
 
-async fn renderers(apps: &[Value]) -> Vec<Check> {
+async fn renderers(apps: &[Stored]) -> Vec<Check> {
     let check = async |(program, kind): (&str, &str)| {
-        let needed = apps.iter().any(|app| {
-            app["status"]["sourceType"] == kind || json::items(app, "/status/sourceTypes").contains(&kind.into())
-        });
+        let needed = apps.iter().any(|app| (0..app.sources().len()).any(|source| app.source_type(source) == kind));
         let output = tokio::process::Command::new(program)
             .arg("version")
             .output()
@@ -188,8 +183,8 @@ async fn warden(session: &Session, home: &str) -> (Outcome, String) {
     }
 }
 
-async fn locked(session: &Session, apps: &[Value]) -> (Outcome, String) {
-    let covered = each(apps.iter().map(|app| lock::covers(session, app)).collect()).await;
+async fn locked(session: &Session, apps: &[Stored]) -> (Outcome, String) {
+    let covered = each(apps.iter().map(|app| probe::is_locked(session, app)).collect()).await;
     let without = "a hold cannot refuse another's sync; `synchold manifests lock` prints it";
     match covered.iter().filter(|covered| **covered).count() {
         0 => (Outcome::Warn, format!("not installed, so {without}")),

@@ -10,11 +10,9 @@ use crate::model::diff::{Diff, Verdict};
 use crate::model::hold::{Guards, read_record};
 use crate::model::k8s::{AppId, GUARDS, HOLD};
 use crate::model::status::{Entry, Event, Row, ledger};
-use crate::ops::evidence::inspect::{self, At};
-use crate::ops::evidence::locate::{self, Selection};
-use crate::ops::evidence::owners::Owners;
-use crate::ops::evidence::witness::{self, Audience, Witness};
-use crate::ops::evidence::{drift_scan, made_scan, orphans};
+use crate::ops::evidence::{
+    At, Audience, Owners, Selection, Witness, drift_scan, inspect, locate, made_scan, orphans, witness,
+};
 use crate::ops::session::Session;
 use crate::ops::state::journal_store;
 
@@ -42,7 +40,7 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
     let named = !selection.names.is_empty() || selection.filters();
     let read = async {
         if named {
-            return locate::apps(session, selection).await?.iter().map(App::read).collect();
+            return Ok(locate::apps(session, selection).await?.into_iter().map(|stored| stored.app).collect());
         }
         locate::all(session).await
     };
@@ -91,7 +89,7 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
     });
     let mut findings: Vec<Finding> = each(examined.collect()).await.into_iter().flatten().collect();
     for (id, ledger) in ledgers.into_iter().filter(|(id, _)| scope.as_ref().is_none_or(|ids| ids.contains(id))) {
-        if session.cluster.find(&(&id).into()).await == Ok(None) {
+        if session.apps.find_object(&id).await == Ok(None) {
             let app = id.typed(&home);
             findings.extend(ledger.edits().iter().map(|edit| Finding {
                 app: app.clone(),
@@ -113,25 +111,29 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
             fails: true,
         });
     }
-    for id in scope.iter().flatten().filter(|_| checked <= FEW) {
-        let Some(object) = session.cluster.find(&id.into()).await? else { continue };
-        let Ok(lineage) = Owners::new(&session.cluster).lineage(&object).await else { continue };
-        findings.extend(lineage.unrecorded_guards().map(|detail| Finding {
-            app: id.typed(&home),
-            problem: "orphaned guard",
-            detail,
-            command: "remove the rules that name synchold.dev with kubectl edit".into(),
-            fails: true,
-        }));
+    if checked <= FEW {
+        for id in scope.iter().flatten() {
+            let Some(object) = session.apps.find_object(id).await? else { continue };
+            let Ok(lineage) = Owners::new(&session.apps).lineage(&object).await else { continue };
+            findings.extend(lineage.unrecorded_guards().map(|detail| Finding {
+                app: id.typed(&home),
+                problem: "orphaned guard",
+                detail,
+                command: "remove the rules that name synchold.dev with kubectl edit".into(),
+                fails: true,
+            }));
+        }
     }
-    for detail in found.unreadable.into_iter().filter(|_| scope.is_none()) {
-        findings.push(Finding {
-            app: String::new(),
-            problem: "bad record",
-            detail,
-            command: "remove it with kubectl".into(),
-            fails: true,
-        });
+    if scope.is_none() {
+        for detail in found.unreadable.into_iter() {
+            findings.push(Finding {
+                app: String::new(),
+                problem: "bad record",
+                detail,
+                command: "remove it with kubectl".into(),
+                fails: true,
+            });
+        }
     }
     Ok(Gate { checked, findings })
 }
@@ -150,14 +152,14 @@ async fn examine(
     let look = async {
         let seen = inspect::briefly(session, app.clone()).await;
         // The edit may have been committed and not synced yet.
-        Ok(if seen.diff.verdict() == Verdict::Dirty {
+        if seen.diff.verdict() == Verdict::Dirty {
             inspect::of_app(session, app.clone(), At::Latest).await
         } else {
             seen
-        })
+        }
     };
     let look =
-        async { if is_suspect || witness.is_some() { made_scan::with(session, &app, look).await.ok() } else { None } };
+        async { if is_suspect || witness.is_some() { Some(made_scan::with(session, &app, look).await) } else { None } };
     let (seen, left) = tokio::join!(look, made_scan::left_behind(session, &app, releases));
     let vanished = match (witness, &seen) {
         (Some(mut witness), Some(seen)) => witness.look(session, seen).await,

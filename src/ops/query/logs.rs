@@ -11,7 +11,7 @@ use crate::base::{Error, Kind, Result, json, text};
 use crate::cluster::Target;
 use crate::model::argo::App;
 use crate::model::k8s::{Key, object};
-use crate::ops::evidence::destination::Destination;
+use crate::ops::evidence::Destination;
 use crate::ops::session::Session;
 
 /// The longest tail that is asked for, and as many lines as a reader should keep.

@@ -6,7 +6,7 @@ use super::situation;
 use crate::base::each;
 use crate::model::k8s::HELD;
 use crate::model::status::{Entry, Row, alert};
-use crate::ops::evidence::locate::{self, Selection};
+use crate::ops::evidence::{Selection, locate};
 use crate::ops::session::Session;
 
 pub const SHOWN: usize = 3;
@@ -22,11 +22,11 @@ pub async fn due(session: &Session) -> Vec<Entry> {
     let alerts = |row: &Row| alert::standing(row, &row.id.typed(&home), session.now(), &session.config);
     rows.retain(|row| row.hold.is_some() && !alerts(row).is_empty());
     // Your own first.
-    let me = if rows.len() > SHOWN { session.cluster.user().await } else { "" };
+    let me = if rows.len() > SHOWN { session.user().await } else { "" };
     rows.sort_by_key(|row| row.hold.as_ref().map(|hold| (hold.owner != me, hold.expires)));
     let complete = async |row: &mut Row| {
-        let object = session.cluster.get(&(&row.id).into()).await.ok()?;
-        situation::offline(session, &object).await.ok().map(|situation| situation.inform(row))
+        situation::offline(session, &session.apps.get(&row.id).await.ok()?).await.inform(row);
+        Some(())
     };
     tokio::time::timeout(PATIENCE, each(rows.iter_mut().take(SHOWN).map(complete).collect())).await.ok();
     rows.iter().flat_map(alerts).collect()

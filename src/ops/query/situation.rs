@@ -2,19 +2,13 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
-
 use crate::base::Result;
-use crate::model::argo::App;
+use crate::model::argo::Stored;
 use crate::model::diff::Change;
-use crate::model::hold::{Hold, Lineage};
+use crate::model::hold::Lineage;
 use crate::model::k8s::Node;
-use crate::model::status::{Next, Reverts, Row, Stage, runbook};
-use crate::ops::evidence::inspect::{self, At, Inspection};
-use crate::ops::evidence::made_scan;
-use crate::ops::evidence::owners::Owners;
-use crate::ops::evidence::witness::{Audience, Witness};
-use crate::ops::plan::reapply;
+use crate::model::status::{Next, Reverts, Row, Stage, Unsettled, runbook};
+use crate::ops::evidence::{At, Audience, Inspection, Owners, Witness, inspect, lost_edits, made_scan};
 use crate::ops::session::Session;
 
 /// `status` has to answer when Git does not.
@@ -49,27 +43,22 @@ impl Situation {
         row.awaited.clone_from(&self.row.awaited);
         row.vanished.clone_from(&self.row.vanished);
         row.uncommitted = Some(edits);
-        row.unsettled = runbook::unsettled(
-            &self.seen.app,
-            self.row.detail.as_ref().map(|detail| detail.policy).unwrap_or_default(),
-            &self.seen.diff,
-        );
+        row.unsettled = runbook::unsettled(&self.seen.app, &self.seen.diff);
         if row.is_overwritten() {
-            row.unsettled = Some("a sync has overwritten a hand edit".into());
+            row.unsettled = Some(Unsettled::Overwritten);
         }
     }
 }
 
 /// Without going to the Git server.
-pub async fn offline(session: &Session, object: &Value) -> Result<Situation> {
-    let app = App::read(object)?;
-    around(session, object, async { Ok(inspect::of_app(session, app, At::Offline).await) }).await
+pub async fn offline(session: &Session, app: &Stored) -> Situation {
+    around(session, app, inspect::of_app(session, app.app.clone(), At::Offline)).await
 }
 
-pub async fn read(session: &Session, object: &Value) -> Result<Situation> {
-    let app = App::read(object)?;
+pub async fn read(session: &Session, stored: &Stored) -> Situation {
+    let app = &stored.app;
     let look = async {
-        if matches!(Hold::of(object), Ok(Some(_)))
+        if app.metadata.held().is_some()
             && let Ok(seen) =
                 tokio::time::timeout(GIT_PATIENCE, inspect::of_app(session, app.clone(), At::Latest)).await
         {
@@ -77,29 +66,23 @@ pub async fn read(session: &Session, object: &Value) -> Result<Situation> {
         }
         inspect::briefly(session, app.clone()).await
     };
-    let look = async { made_scan::with(session, &app, async { Ok(look.await) }).await };
-    let healed = app.recent_self_heal(session.now()).and_then(|heal| heal.started_at);
-    let reverted =
-        async { Some((healed?, reapply::from_replica_sets(session, &app).await)).filter(|(_, lost)| !lost.is_empty()) };
-    let (situation, reverted) = tokio::join!(around(session, object, look), reverted);
-    let mut situation = situation?;
-    situation.row.reverts = reverted
-        .filter(|_| situation.row.vanished.is_empty())
-        .map(|(at, lost)| Box::new(Reverts::after(None, at, lost)));
-    Ok(situation)
+    let reverted = async {
+        let (at, lost) =
+            (app.recent_self_heal(session.now())?.started_at?, lost_edits::from_replica_sets(session, app).await);
+        (!lost.is_empty()).then(|| Box::new(Reverts::after(None, at, lost)))
+    };
+    let (mut situation, reverted) =
+        tokio::join!(around(session, stored, made_scan::with(session, app, look)), reverted);
+    if situation.row.vanished.is_empty() {
+        situation.row.reverts = reverted;
+    }
+    situation
 }
 
-async fn around(
-    session: &Session,
-    object: &Value,
-    look: impl Future<Output = Result<Inspection>>,
-) -> Result<Situation> {
-    let owners = Owners::new(&session.cluster);
-    let witness = async { Some(Witness::of(session, &App::read(object).ok()?, Audience::ThisMachine).await) };
-    let (seen, lineage, witness) = tokio::join!(look, owners.lineage(object), witness);
-    let mut situation = Situation::new(seen?, &lineage);
-    if let Some(mut witness) = witness {
-        situation.row.vanished = witness.look(session, &situation.seen).await;
-    }
-    Ok(situation)
+async fn around(session: &Session, app: &Stored, look: impl Future<Output = Inspection>) -> Situation {
+    let (owners, witness) = (Owners::new(&session.apps), Witness::of(session, app, Audience::ThisMachine));
+    let (seen, lineage, mut witness) = tokio::join!(look, owners.lineage(&app.object), witness);
+    let mut situation = Situation::new(seen, &lineage);
+    situation.row.vanished = witness.look(session, &situation.seen).await;
+    situation
 }

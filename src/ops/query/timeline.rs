@@ -4,45 +4,33 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 
-use crate::base::{Result, short_sha, stamp, text};
+use crate::base::{Result, short_sha, stamp, text, unique};
 use crate::git::Logged;
 use crate::model::k8s::{Actor, managed_fields};
 use crate::model::status::Event;
-use crate::ops::evidence::history::{self, Revision};
-use crate::ops::evidence::inspect::Inspection;
-use crate::ops::evidence::{manifests, resources};
+use crate::ops::evidence::{Inspection, Revision, history, manifests, resources};
 use crate::ops::session::Session;
 use crate::ops::state::journal_store;
 
 const MOST_COMMITS: usize = 30;
 
 /// Within one second, causes come before their effects.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum What {
     Hold,
+    #[strum(to_string = "hand edit")]
     HandEdit,
+    #[strum(to_string = "self-heal")]
     SelfHeal,
     Commit,
     Sync,
+    #[strum(to_string = "ALERT")]
     Alert,
     /// Anything else that synchold did.
+    #[strum(to_string = "synchold")]
     Action,
     Release,
-}
-
-impl What {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Hold => "hold",
-            Self::HandEdit => "hand edit",
-            Self::SelfHeal => "self-heal",
-            Self::Commit => "commit",
-            Self::Sync => "sync",
-            Self::Alert => "ALERT",
-            Self::Action => "synchold",
-            Self::Release => "release",
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -68,7 +56,7 @@ impl Timeline {
     pub fn text(&self) -> String {
         let moments = self.moments.iter().map(|Moment { at, what, by, text }| {
             let by = if by.is_empty() { String::new() } else { format!(" ({by})") };
-            format!("{}  {:9}  {text}{by}", stamp(*at), what.label())
+            format!("{}  {what:9}  {text}{by}", stamp(*at))
         });
         let gaps = self.gaps.iter().map(|gap| format!("Incomplete: {gap}"));
         [self.title.clone()].into_iter().chain(moments).chain(gaps).map(|line| text::clean(&line) + "\n").collect()
@@ -108,13 +96,13 @@ pub async fn read(session: &Session, seen: &Inspection) -> Timeline {
     };
     let ((history, commits), journal, events) =
         tokio::join!(git, journal_store::read(session, app.home()), resources::events_in(&session.cluster, &key));
-    let title = format!("Timeline of {} in context {}", app.name(), session.cluster.context);
+    let title = format!("Timeline of {} in context {}", app.name(), session.context());
     let mut timeline = Timeline { title, moments: Vec::new(), gaps: [history.gaps, journal.gaps].concat() };
     timeline.add_hand_edits(seen);
 
     let entries: Vec<_> = journal.entries.into_iter().filter(|entry| entry.app == app.id()).collect();
     let noted = |id: &str| entries.iter().any(|e| e.event == Event::Held && e.hold.iter().any(|hold| hold.id == id));
-    if let Some(hold) = app.metadata.hold().ok().flatten().filter(|hold| !noted(&hold.id)) {
+    if let Some(hold) = app.metadata.held().filter(|hold| !noted(&hold.id)) {
         timeline.add(Some(hold.since), What::Hold, &hold.owner, format!("held: {}", hold.reason));
     }
     for entry in entries {
@@ -165,11 +153,10 @@ async fn commits(session: &Session, seen: &Inspection) -> Result<Vec<Logged>> {
     for (index, (source, tip)) in seen.app.sources().iter().zip(revisions).enumerate() {
         if source.is_git() {
             history::describe(session, source, tip, true).await?;
-            let inputs = manifests::inputs(session, &seen.app, revisions, index).await?;
-            for commit in session.git.repo(&source.repo_url)?.log(tip, None, &inputs, MOST_COMMITS)?.into_iter().rev() {
-                commits.extend((!commits.contains(&commit)).then_some(commit));
-            }
+            commits.extend(
+                manifests::log(session, &seen.app, revisions, index, None, MOST_COMMITS).await?.into_iter().rev(),
+            );
         }
     }
-    Ok(commits)
+    Ok(unique(commits))
 }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::store;
-use crate::base::{Context, Error, Kind, Result, each, json, new_id, stamp, text};
+use crate::base::{Context, Error, Kind, Result, each, json, locked, new_id, stamp, text};
 use crate::cluster::Target;
+use crate::model::k8s::AppId;
 use crate::model::status::{Entry, Event, told};
 use crate::ops::session::{Session, read_optional};
 
@@ -59,29 +60,39 @@ pub async fn publish(session: &Session, home: &str, noted: &[Noted]) -> Result<(
 /// The journal of one Plan. An entry is on this machine at once, and in the cluster a moment later.
 pub struct Scribe<'a> {
     session: &'a Session,
-    home: &'a str,
+    pub home: &'a str,
     user: &'a str,
     run: String,
+    noted: Mutex<Vec<Noted>>,
     unpublished: Mutex<Vec<Noted>>,
     trouble: OnceLock<Error>,
 }
 
 impl<'a> Scribe<'a> {
     pub async fn new(session: &'a Session, home: &'a str) -> Self {
-        let (unpublished, trouble) = Default::default();
-        Self { session, home, user: session.cluster.user().await, run: new_id(), unpublished, trouble }
+        let (noted, unpublished, trouble) = Default::default();
+        Self { session, home, user: session.user().await, run: new_id(), noted, unpublished, trouble }
     }
 
-    pub fn note(&self, entry: Entry, uid: String) -> Noted {
-        let noted = [(Entry { id: new_id(), by: self.user.into(), run: self.run.clone(), ..entry }, uid)];
-        keep(self.session, &noted).map_err(|error| self.trouble.set(error)).ok();
-        self.unpublished.lock().unwrap_or_else(PoisonError::into_inner).extend(noted.clone());
-        let [noted] = noted;
-        noted
+    /// A step that is repeated is noted once.
+    pub fn note(&self, entry: Entry, uid: String) {
+        let is_same =
+            |(other, _): &Noted| (other.event, &other.app, &other.summary) == (entry.event, &entry.app, &entry.summary);
+        if !locked(&self.noted).iter().any(is_same) {
+            let noted = [(Entry { id: new_id(), by: self.user.into(), run: self.run.clone(), ..entry }, uid)];
+            keep(self.session, &noted).map_err(|error| self.trouble.set(error)).ok();
+            locked(&self.unpublished).extend(noted.clone());
+            locked(&self.noted).extend(noted.into_iter().filter(|(entry, _)| entry.event != Event::Began));
+        }
+    }
+
+    /// What has been noted, without the first `known`.
+    pub fn after(&self, known: usize) -> Vec<Noted> {
+        locked(&self.noted)[known..].to_vec()
     }
 
     async fn publish(&self, wanted: fn(&Noted) -> bool) {
-        let mut noted = std::mem::take(&mut *self.unpublished.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut noted = std::mem::take(&mut *locked(&self.unpublished));
         noted.retain(wanted);
         publish(self.session, self.home, &noted).await.map_err(|error| self.trouble.set(error)).ok();
     }
@@ -104,25 +115,28 @@ impl<'a> Scribe<'a> {
 }
 
 async fn share(session: &Session, home: &str, entries: &[&Entry]) -> Result<()> {
-    for batch in entries.chunks(100).filter(|_| !session.options.private_journal) {
-        // Keys sort by time.
-        let key = |entry: &Entry| text::shorten(&format!("{}-{}", entry.at.strftime("%Y%m%dT%H%M%S"), entry.id), 250);
-        let safe = |key: String| key.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
-        let all = store::put(
-            session,
-            home,
-            CONFIG_MAP,
-            batch.iter().map(|entry| (safe(key(entry)), entry.stored())).collect(),
-        )
-        .await?;
-        let mut size = 0;
-        let old = all.iter().rev().skip_while(|(key, line)| {
-            size += key.len() + line.len();
-            size <= MOST_BYTES
-        });
-        let old: Value = old.map(|(key, _)| (key.clone(), Value::Null)).collect();
-        if !json::is_empty(&old) {
-            store::put(session, home, CONFIG_MAP, old).await?;
+    if !session.options.private_journal {
+        for batch in entries.chunks(100) {
+            // Keys sort by time.
+            let key =
+                |entry: &Entry| text::shorten(&format!("{}-{}", entry.at.strftime("%Y%m%dT%H%M%S"), entry.id), 250);
+            let safe = |key: String| key.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
+            let all = store::put(
+                session,
+                home,
+                CONFIG_MAP,
+                batch.iter().map(|entry| (safe(key(entry)), entry.stored())).collect(),
+            )
+            .await?;
+            let mut size = 0;
+            let old = all.iter().rev().skip_while(|(key, line)| {
+                size += key.len() + line.len();
+                size <= MOST_BYTES
+            });
+            let old: Value = old.map(|(key, _)| (key.clone(), Value::Null)).collect();
+            if !json::is_empty(&old) {
+                store::put(session, home, CONFIG_MAP, old).await?;
+            }
         }
     }
     Ok(())
@@ -153,6 +167,18 @@ pub struct Journal {
 pub async fn read(session: &Session, home: &str) -> Journal {
     let Journal { entries, gaps } = read_all(session, home, "").await;
     Journal { entries: told(entries), gaps }
+}
+
+/// Of these Applications or all, under this ticket or any.
+pub async fn select(
+    session: &Session,
+    home: &str,
+    is_wanted: impl Fn(&AppId) -> bool,
+    ticket: Option<&str>,
+) -> Journal {
+    let mut journal = read(session, home).await;
+    journal.entries.retain(|entry| is_wanted(&entry.app) && ticket.is_none_or(|ticket| entry.ticket() == Some(ticket)));
+    journal
 }
 
 /// Of every kind, but only the lines that have `word`.

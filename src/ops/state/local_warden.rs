@@ -1,17 +1,16 @@
 //! Making sure that something keeps time for a hold: the cluster's warden, or else one on this machine.
 
 use std::process::Stdio;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 
 use super::{lease, store};
-use crate::base::{Context, Error, Result};
+use crate::base::{Context, Error, Result, locked};
 use crate::model::hold::Hold;
 use crate::model::k8s::AppId;
-use crate::ops::apply::Plan;
 use crate::ops::session::Session;
 
 /// What a local warden is told on its standard input, so that it can remind even if it never reaches the cluster.
@@ -38,7 +37,7 @@ impl Keeper {
             Self::InCluster(holder) => format!("The warden in the cluster ({}) keeps time.", holder.name),
             Self::Nobody => "No warden keeps time: only the TUI and later synchold commands will remind you.".into(),
             Self::Here(child) => {
-                let mut child = child.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut child = locked(child);
                 if child.try_wait().is_ok_and(|ended| ended.is_some_and(|status| !status.success())) {
                     return Err(Error::failed("No warden keeps time: the one on this machine has failed to start")
                         .details(["`synchold warden --app APP` runs one here, and shows why"]));
@@ -52,18 +51,17 @@ impl Keeper {
     }
 }
 
-pub async fn ensure(session: &Session, plan: &Plan) -> Result<Keeper> {
+pub async fn ensure(session: &Session, briefing: Briefing) -> Result<Keeper> {
     let covers = |holder: &lease::Holder| {
-        holder.scope.is_empty() || plan.subjects.keys().all(|app| app.namespace == holder.scope)
+        holder.scope.is_empty() || briefing.holds.iter().all(|(app, _)| app.namespace == holder.scope)
     };
-    if let Some(holder) = lease::holder(session, &plan.home).await.ok().flatten().filter(covers) {
+    if let Some(holder) = lease::holder(session, &briefing.home).await.ok().flatten().filter(covers) {
         return Ok(Keeper::InCluster(holder));
     }
     if session.options.no_warden {
         return Ok(Keeper::Nobody);
     }
-    let holds = plan.subjects.iter().filter_map(|(app, (_, hold))| Some((app.clone(), hold.clone()?))).collect();
-    let briefing = serde_json::json!(Briefing { home: plan.home.clone(), holds }).to_string() + "\n";
+    let briefing = serde_json::json!(briefing).to_string() + "\n";
     let started = async {
         let mut child = detach(session, ["warden".into(), "--detached".into()])?;
         if let Some(input) = &mut child.stdin {
@@ -78,7 +76,7 @@ pub async fn ensure(session: &Session, plan: &Plan) -> Result<Keeper> {
 pub fn detach(session: &Session, args: impl IntoIterator<Item = String>) -> Result<Child> {
     let doing = "cannot start synchold in the background";
     let mut command = Command::new(std::env::current_exe().context(doing)?);
-    command.arg(format!("--context={}", session.cluster.context));
+    command.arg(format!("--context={}", session.context()));
     if let Some(file) = &session.options.kubeconfig {
         command.arg("--kubeconfig").arg(file);
     }

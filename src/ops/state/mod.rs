@@ -4,5 +4,5 @@ pub mod editor;
 pub mod journal_store;
 pub mod lease;
 pub mod local_warden;
+pub mod saved_edits;
 pub mod store;
-pub mod warden_state;

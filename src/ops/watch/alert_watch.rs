@@ -6,23 +6,19 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::future::FusedFuture;
 use jiff::Timestamp;
-use serde_json::Value;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::{AbortHandle, JoinSet};
 
+use super::warden_state::Recollection;
 use super::{fleet, follow};
 use crate::base::{Error, Result, each, whole_second};
-use crate::model::argo::App;
+use crate::model::argo::{App, FIGHT, SyncState};
 use crate::model::diff::Change;
 use crate::model::k8s::{ARGO_GROUP, AppId};
-use crate::model::status::{FIGHT, Reverts, Row};
-use crate::ops::evidence::inspect::{self, At};
-use crate::ops::evidence::locate::Selection;
-use crate::ops::evidence::witness;
-use crate::ops::plan::reapply;
+use crate::model::status::{Reverts, Row};
+use crate::ops::evidence::{At, Selection, inspect, lost_edits, witness};
 use crate::ops::query::situation::{self, Situation};
 use crate::ops::session::Session;
-use crate::ops::state::warden_state::Recollection;
 
 /// A fleet that fights self-heal all at once must not add to the API server's trouble.
 const LOOKS_AT_ONCE: usize = 4;
@@ -144,14 +140,12 @@ impl Sentry<'_> {
         let mut watched = self.watched.remove(&id).unwrap_or_default();
         let mut row = Row::of(app);
         let recalled = self.before.drifting.remove(&id.to_string());
-        row.drifting_since = (row.sync == "OutOfSync")
+        row.drifting_since = (row.sync == SyncState::OutOfSync)
             .then(|| watched.row.drifting_since.or(recalled).or(row.drifting_since).unwrap_or(self.session.now()));
         // A hold or a real sync ends the fight.
-        row.reverts = watched
-            .row
-            .reverts
-            .take()
-            .filter(|_| row.hold.is_none() && (app.is_busy() || app.last_self_heal().is_some()));
+        if row.hold.is_none() && (app.is_busy() || app.last_self_heal().is_some()) {
+            row.reverts = watched.row.reverts.take();
+        }
         let hold_of = |row: &Row| row.hold.as_ref().map(|hold| hold.id.clone());
         if hold_of(&row) == hold_of(&watched.row) {
             row.inherit(&watched.row);
@@ -191,7 +185,7 @@ impl Sentry<'_> {
         if is_new {
             let (session, app, findings, looks) =
                 (self.session.clone(), app.clone(), self.findings.clone(), self.looks.clone());
-            let at = past.filter(|_| !announced).unwrap_or(whole_second(session.now()));
+            let at = if announced { None } else { past }.unwrap_or(whole_second(session.now()));
             self.tasks.spawn(async move {
                 if let Some(lost) = reverted(&session, &app, &looks).await {
                     findings.send(Finding::Reverted(app.id(), at, lost)).ok();
@@ -214,12 +208,12 @@ async fn reverted(session: &Session, app: &App, looks: &Semaphore) -> Option<Vec
         }
         // Too late. The Deployment controller needs a moment to act on the revert.
         tokio::time::sleep(std::time::Duration::from_secs(2)).await;
-        app = App::read(&session.cluster.get(&(&app.id()).into()).await.ok()?).ok()?;
+        app = session.apps.get(&app.id()).await.ok()?.app;
     }
     // A parent heals its children whenever a controller rewrites them, which is nobody's fix.
     app.last_self_heal()?.operation.sync.resources.iter().find(|key| key.group != ARGO_GROUP)?;
     let _turn = looks.acquire().await;
-    let lost = reapply::from_replica_sets(session, &app).await;
+    let lost = lost_edits::from_replica_sets(session, &app).await;
     // As after a sync, Argo CD may follow a discard with a self-heal that changes nothing.
     let healed = app.last_self_heal()?.started_at?;
     let discarded = witness::ledger(session, app.home(), &app.id()).await.discarded;
@@ -235,17 +229,17 @@ pub async fn once(session: &Session, only: &[AppId], before: &Recollection) -> R
     let looks = Semaphore::new(LOOKS_AT_ONCE);
     let complete = async |row: &mut Row| -> Result<()> {
         let name = row.id.to_string();
-        row.drifting_since = (row.sync == "OutOfSync")
+        row.drifting_since = (row.sync == SyncState::OutOfSync)
             .then(|| before.drifting.get(&name).copied().or(row.drifting_since).unwrap_or(session.now()));
         let healed =
             row.detail.as_ref().and_then(|detail| detail.healed).filter(|at| session.now().duration_since(*at) < FIGHT);
         if row.hold.is_none() && healed.is_none() || row.unreadable.is_some() {
             return Ok(());
         }
-        let Some(object): Option<Value> = session.cluster.find(&(&row.id).into()).await? else { return Ok(()) };
+        let Some(app) = session.apps.find(&row.id).await? else { return Ok(()) };
         if row.hold.is_some() {
-            situation::offline(session, &object).await?.inform(row);
-        } else if let (Some(at), Some(lost)) = (healed, reverted(session, &App::read(&object)?, &looks).await) {
+            situation::offline(session, &app).await.inform(row);
+        } else if let (Some(at), Some(lost)) = (healed, reverted(session, &app, &looks).await) {
             row.reverts = Some(Box::new(Reverts::after(before.fight(&row.id), at, lost)));
         }
         Ok(())

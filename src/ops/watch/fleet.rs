@@ -4,13 +4,12 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use crate::base::{Error, Kind, Result, each};
-use crate::cluster::Target;
 use crate::cluster::watch::Signal;
-use crate::model::argo::App;
+use crate::model::argo::{App, Stored};
 use crate::model::k8s::{AppId, HELD};
 use crate::model::status::Row;
-use crate::ops::evidence::locate::{self, Selection};
-use crate::ops::evidence::owners::Owners;
+use crate::ops::apps::Scope;
+use crate::ops::evidence::{Owners, Selection, locate};
 use crate::ops::session::Session;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
@@ -28,25 +27,20 @@ pub enum Event {
 /// Held Applications are always read whole, with their owners, so that a broken hold shows.
 pub async fn list(session: &Session, selection: &Selection, detailed: bool) -> Result<Vec<Row>> {
     let whole = async |namespace: String| {
-        let (target, mut rows) = (
-            Target::apps(&namespace).cached().with("labelSelector", selection.labels.clone().unwrap_or_default()),
-            Vec::new(),
-        );
+        let (scope, mut rows) =
+            (Scope { labels: selection.labels.clone().unwrap_or_default(), ..Scope::of(&namespace) }, Vec::new());
         session
-            .cluster
-            .list_each(&target, |app: App| rows.extend(Some(Row::of(&app)).filter(|row| selection.takes(row))))
+            .apps
+            .each(&scope, |app| rows.extend(Some(Row::of(&app)).filter(|row| selection.takes(row))))
             .await
             .map(|_| rows)
     };
     let (mut rows, _) =
         if detailed { locate::across(session, whole).await? } else { locate::rows(session, selection).await? };
-    let owners = Owners::new(&session.cluster);
+    let owners = Owners::new(&session.apps);
     let complete = async |row: &mut Row| -> Result<()> {
-        let read = async {
-            session.cluster.find(&(&row.id).into()).await?.map(|object| Ok((App::read(&object)?, object))).transpose()
-        };
-        match read.await {
-            Ok(Some((app, object))) => {
+        match session.apps.find(&row.id).await {
+            Ok(Some(Stored { app, object })) => {
                 *row = Row::of(&app);
                 row.check_guards(&owners.lineage(&object).await);
             }
@@ -95,16 +89,14 @@ struct Fleet<'a, R> {
 
 impl<R: FnMut(Event) + Send> Fleet<'_, R> {
     /// Three readings, each about ten times the size of the one before. Gives what to watch, and from which version.
-    async fn load(&mut self, with_glance: bool) -> Result<(Target, String)> {
+    async fn load(&mut self, with_glance: bool) -> Result<(Scope, String)> {
         let (session, only) = (self.session, self.only);
         let target = |namespace: &str| match only {
-            [one] => Target::from(one).as_collection(),
-            _ => Target::apps(namespace),
+            [one] => Scope::named(&one.namespace, &one.name),
+            _ => Scope::of(namespace),
         };
-        let mut outline = std::pin::pin!(locate::across(session, async |namespace| session
-            .cluster
-            .outlines(&target(&namespace).cached())
-            .await));
+        let mut outline =
+            std::pin::pin!(locate::across(session, async |namespace| session.apps.rows(&target(&namespace)).await));
         let (mut rows, scope) = tokio::select! {
             outline = &mut outline => outline?,
             Some(rows) = glance(session), if with_glance => {
@@ -122,13 +114,13 @@ impl<R: FnMut(Event) + Send> Fleet<'_, R> {
                 (self.report)(Event::Put(Box::new(app)));
             }
         };
-        let version = session.cluster.list_each(&target(&scope).cached(), put).await?;
+        let version = session.apps.each(&target(&scope), put).await?;
         unseen.into_iter().for_each(|deleted| (self.report)(Event::Gone(deleted)));
         Ok((target(&scope), version))
     }
 
-    async fn follow(&mut self, target: &Target, version: &str) {
-        let mut watch = self.session.cluster.watch(target, Some(version));
+    async fn follow(&mut self, scope: &Scope, version: &str) {
+        let mut watch = self.session.apps.watch(scope, version);
         while watch.can_resume() {
             let event = match watch.next::<App>().await {
                 Signal::Open { .. } => Event::Connected,
@@ -149,10 +141,9 @@ fn is_among(only: &[AppId], id: &AppId) -> bool {
 
 /// The names, sync and health of Argo CD's own namespace, and the holds that the label indexes.
 async fn glance(session: &Session) -> Option<Vec<Row>> {
-    let home =
-        Target::apps(&session.options.namespace.clone().or(locate::likely_homes(session).into_iter().next())?).cached();
-    let (bare, held) = (home.clone().with("includeObject", "None"), home.with("labelSelector", HELD));
-    let (mut rows, held) = tokio::try_join!(session.cluster.outlines(&bare), session.cluster.outlines(&held)).ok()?;
+    let home = Scope::of(&session.options.namespace.clone().or(locate::likely_homes(session).into_iter().next())?);
+    let held = Scope { labels: HELD.into(), ..home.clone() };
+    let (mut rows, held) = tokio::try_join!(session.apps.bare_rows(&home), session.apps.rows(&held)).ok()?;
     rows.retain(|row| held.iter().all(|known| known.id != row.id));
     rows.extend(held);
     (!rows.is_empty()).then_some(rows)

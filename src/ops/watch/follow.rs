@@ -7,16 +7,13 @@ use futures::{FutureExt, StreamExt};
 use serde_json::Value;
 
 use crate::base::{Error, Kind, Result};
-use crate::cluster::watch::Signal;
-use crate::cluster::{Cluster, Target};
-use crate::model::argo::App;
-use crate::model::diff::{Change, Doubt, Live, app_diff};
-use crate::model::k8s::{AppId, Key, Node, Objects};
-use crate::ops::evidence::destination::{self, Destination};
-use crate::ops::evidence::inspect::{self, At, Inspection};
-use crate::ops::evidence::owners::Owners;
-use crate::ops::evidence::witness::{Audience, Witness};
-use crate::ops::evidence::{ask, made_scan, manifests};
+use crate::cluster::watch::{Signal, Watch};
+use crate::model::argo::{App, Stored};
+use crate::model::diff::{Doubt, app_diff};
+use crate::model::k8s::{AppId, Node, Objects};
+use crate::ops::evidence::{
+    At, Audience, Inspection, Owners, Reads, Witness, ask, inspect, live_updates, made_scan, manifests,
+};
 use crate::ops::query::situation::{self, Situation};
 use crate::ops::session::Session;
 
@@ -26,7 +23,7 @@ const RETRY: Duration = Duration::from_secs(2);
 
 enum Update {
     Node(Node, Value),
-    Resources(Vec<(Key, Result<Option<Value>>)>),
+    Resources(Reads),
     Made(Objects),
     /// Start over from fresh reads.
     Reset,
@@ -36,7 +33,8 @@ enum Update {
 /// Tells `report` of every change, until it is dropped. After an error, the last situation is stale.
 pub async fn follow(session: &Session, id: &AppId, report: impl Fn(Result<Situation>)) {
     // Git may be slow, or a first clone large; the cluster's side is shown meanwhile.
-    if let Ok(mut first) = async { situation::offline(session, &session.cluster.get(&id.into()).await?).await }.await {
+    if let Ok(app) = session.apps.get(id).await {
+        let mut first = situation::offline(session, &app).await;
         first.seen.diff.notes.clear();
         first.seen.diff.doubts.push(Doubt { why: "Git has not answered yet".into(), ..Doubt::default() });
         report(Ok(first));
@@ -59,9 +57,7 @@ async fn keep_up(session: &Session, id: &AppId, with_git: bool, report: impl Fn(
 }
 
 async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &impl Fn(Result<Situation>)) -> Result<()> {
-    let cluster = &session.cluster;
-    let object = cluster.get(&id.into()).await?;
-    let (app, owners) = (App::read(&object)?, Owners::new(cluster));
+    let (Stored { app, object }, owners) = (session.apps.get(id).await?, Owners::new(&session.apps));
     let at = if with_git { At::for_reading(session, &app) } else { At::Offline };
     let (mut seen, mut lineage, mut witness) = tokio::join!(
         inspect::of_app(session, app.clone(), at.clone()),
@@ -72,11 +68,11 @@ async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &imp
     let nodes = lineage
         .as_ref()
         .map_or_else(|_| [(id.node(), object.clone().into())].into(), |lineage| lineage.objects.clone());
-    updates.extend(nodes.into_iter().map(|(node, object)| node_updates(cluster, node, &object)));
-    let resources = all_resource_updates(session, &seen).await;
+    updates.extend(nodes.into_iter().map(|(node, object)| node_updates(session.apps.watch_from(&object), node)));
+    let resources = live_updates::watch(session, &seen).await;
     updates.push(polls(session, &seen, at == At::Latest, resources.is_some()));
-    updates.extend(resources.into_iter().flatten());
-    if with_git && matches!(app.metadata.hold(), Ok(Some(_))) {
+    updates.extend(resources.into_iter().flatten().map(|reads| reads.map(Update::Resources).boxed()));
+    if with_git && app.metadata.held().is_some() {
         updates.push(made_updates(session, &app));
     }
     loop {
@@ -115,53 +111,9 @@ async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &imp
     }
 }
 
-/// `None` where the resources cannot be watched.
-async fn all_resource_updates(session: &Session, seen: &Inspection) -> Option<Vec<BoxStream<'static, Update>>> {
-    let (Ok(Destination::Kube(there)), false) = (Destination::of(session, &seen.app).await, seen.live.second_hand)
-    else {
-        return None;
-    };
-    let groups =
-        destination::groups(&there, &app_diff::resources(&seen.app, &seen.manifests.target), &mut Live::default())
-            .await;
-    Some(groups.into_iter().map(|group| resource_updates(&there, group)).collect())
-}
-
-/// Collects the hand edits that `before` does not have, even those that last only a moment, until it is dropped.
-pub async fn new_edits(session: &Session, before: &Inspection, edits: &mut Vec<Change>) {
-    let mut updates = stream::select_all(all_resource_updates(session, before).await.unwrap_or_default());
-    let (mut live, mut witness) = (before.live.clone(), None);
-    loop {
-        if let Some(Update::Resources(reads)) = updates.next().await {
-            reads.into_iter().for_each(|(key, read)| live.note(key, read));
-        } else {
-            tokio::time::sleep(RETRY).await;
-            live = inspect::of_app(session, before.app.clone(), At::Applied).await.live;
-        }
-        let diff = ask::diff(session, &before.app, &before.manifests, &live).await;
-        // The sync's own deletions and replacements look like a person's, but have no author.
-        let is_new = |edit: &&Change| {
-            edit.manager.is_some()
-                && !edit.stranded
-                && !before.diff.hand_edits().chain(edits.iter()).any(|known| known.same_edit(edit))
-        };
-        let new: Vec<Change> = diff.hand_edits().filter(is_new).cloned().collect();
-        if !new.is_empty() {
-            edits.retain(|known| new.iter().all(|edit| (&edit.resource, &edit.path) != (&known.resource, &known.path)));
-            edits.extend(new);
-            if witness.is_none() {
-                witness = Some(Witness::of(session, &before.app, Audience::Team).await);
-            }
-            if let Some(witness) = &mut witness {
-                witness.look(session, &Inspection { live: live.clone(), diff, ..before.clone() }).await;
-            }
-        }
-    }
-}
-
 fn needs_fresh_reads(old: &App, new: &App) -> bool {
     let basis = |app: &App| {
-        let hold = app.metadata.hold().ok().flatten().map(|hold| (hold.id, hold.pushed));
+        let hold = app.metadata.held().map(|hold| (hold.id, hold.pushed));
         let resources = app_diff::resources(app, &Default::default());
         (app.revisions(), app.synced_revisions(), app.sources().to_vec(), app.spec.destination.clone(), resources, hold)
     };
@@ -192,8 +144,7 @@ fn made_updates(session: &Session, app: &App) -> BoxStream<'static, Update> {
     stream::unfold((session.clone(), app.clone(), Duration::ZERO), look).boxed()
 }
 
-fn node_updates(cluster: &Cluster, node: Node, object: &Value) -> BoxStream<'static, Update> {
-    let watch = cluster.watch(&Target::from(&node), object["metadata"]["resourceVersion"].as_str());
+fn node_updates(watch: Watch, node: Node) -> BoxStream<'static, Update> {
     let updates = stream::unfold((watch, node), async |(mut watch, node)| {
         let update = loop {
             match watch.next::<Value>().await {
@@ -204,26 +155,6 @@ fn node_updates(cluster: &Cluster, node: Node, object: &Value) -> BoxStream<'sta
             }
         };
         Some((update, (watch, node)))
-    });
-    updates.boxed()
-}
-
-fn resource_updates(cluster: &Cluster, group: destination::Group) -> BoxStream<'static, Update> {
-    let watch = cluster.watch(&group.target, None);
-    let updates = stream::unfold((watch, group, cluster.clone()), async |(mut watch, group, cluster)| {
-        let reads = loop {
-            let key = |object: &Value| group.keys.iter().find(|key| object["metadata"]["name"] == key.name).cloned();
-            match watch.next::<Value>().await {
-                Signal::Put(object) if let Some(key) = key(&object) => break vec![(key, Ok(Some(object)))],
-                Signal::Gone(object) if let Some(key) = key(&object) => break vec![(key, Ok(None))],
-                // Reading again finds a deletion that was missed, or why the resource cannot be seen.
-                Signal::Open { replay: true } | Signal::Lost(_) => {
-                    break destination::read_group(&cluster, &group).await;
-                }
-                _ => {}
-            }
-        };
-        Some((Update::Resources(reads), (watch, group, cluster)))
     });
     updates.boxed()
 }

@@ -4,3 +4,4 @@ pub mod alert_watch;
 pub mod fleet;
 pub mod follow;
 pub mod siblings;
+pub mod warden_state;

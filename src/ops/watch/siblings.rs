@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::base::{Result, each, json};
 use crate::cluster::absent_is_none;
+use crate::cluster::surely;
 use crate::model::argo::operation;
 use crate::model::hold::guard;
 use crate::model::k8s::Node;
@@ -12,16 +13,14 @@ use crate::ops::session::Session;
 
 /// Clears the phantom operations that a sync of `parent` has left in its children, if one has ended since `after`.
 pub async fn mend(session: &Session, parent: &Node, after: Timestamp) -> Result<()> {
-    let parent = session.cluster.find(&parent.into()).await?.unwrap_or_default();
+    let parent = session.apps.find_object(parent.clone()).await?.unwrap_or_default();
     let ended = json::text(&parent, "/status/operationState/finishedAt").parse::<Timestamp>();
     if !operation::is_busy(&parent) && !ended.is_ok_and(|at| at.as_second() >= after.as_second()) {
         return Ok(());
     }
-    let clear = |child: &mut Value| {
-        operation::clear_phantom(child);
-        Ok(())
+    let one = async |child: &Node| {
+        absent_is_none(session.apps.update(child.clone(), surely(operation::clear_phantom)).await).map(drop)
     };
-    let one = async |child: &Node| absent_is_none(session.cluster.update(&child.into(), clear).await).map(drop);
     each(guard::children_with_copied_status(&parent, &Value::Null).iter().map(one).collect())
         .await
         .into_iter()

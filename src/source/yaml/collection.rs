@@ -44,7 +44,7 @@ fn plan_map<'a>(items: &'a [Item], old: &'a Value, wanted: &'a Map<String, Value
 fn align(old: &[Value], wanted: &[Value], by_name: bool) -> Vec<(Option<usize>, Option<usize>)> {
     let keys = |items: &[Value]| -> Vec<String> {
         let key = |item: &Value| {
-            let mut key = item.get("name").filter(|_| by_name).unwrap_or(item).clone();
+            let mut key = if by_name { item.get("name").unwrap_or(item) } else { item }.clone();
             key.sort_all_objects();
             key.to_string()
         };
@@ -189,7 +189,7 @@ impl Editor<'_> {
                     self.put(item.head..item.node.end, "");
                     let side = index + usize::from(leads);
                     if side > 0 {
-                        let comma = self.comma(&items[side - 1]).filter(|_| text[gap(side)].contains('#'));
+                        let comma = if text[gap(side)].contains('#') { self.comma(&items[side - 1]) } else { None };
                         self.put(comma.unwrap_or(gap(side)), "");
                     }
                     index += 1;

@@ -33,7 +33,9 @@ impl Editor<'_> {
         {
             return self.change_items(node, items, *flow, old, wanted);
         }
-        if let Some(tag) = node.tag.clone().filter(|_| !(old.is_string() && wanted.is_string())) {
+        if !(old.is_string() && wanted.is_string())
+            && let Some(tag) = node.tag.clone()
+        {
             self.put(self.text[..tag.start].trim_end_matches(' ').len()..tag.end, "");
         }
         let was_flow = matches!(&node.body, Body::Collection { flow: true, items, .. } if !items.is_empty());
@@ -90,7 +92,8 @@ impl Editor<'_> {
             }
             other => other,
         };
-        let kept = wanted.as_str().filter(|_| block_scalar).and_then(|new| self.same_block(node, &body, slot, new));
+        let kept =
+            if block_scalar { wanted.as_str().and_then(|new| self.same_block(node, &body, slot, new)) } else { None };
         let (mut new_head, new_body) = kept.unwrap_or_else(|| self.style.parts(wanted, slot));
         if new_head.is_empty() {
             head.start = node.lead + text[node.lead..head.start].trim_end().len();

@@ -57,7 +57,7 @@ impl<'a> Style<'a> {
             list_step: list_step.unwrap_or(0),
             dash_step: dash_step.unwrap_or(2),
             json,
-            unit: spread.or((own == "{}").then_some("  ")).filter(|_| json),
+            unit: if json { spread.or((own == "{}").then_some(" ")) } else { None },
             gap: if json && own.contains("\":") && !own.contains("\": ") { "" } else { " " },
             block_scalars: true,
         }

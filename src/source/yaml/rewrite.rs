@@ -34,7 +34,7 @@ pub fn rewrite(text: &str, document: usize, wanted: &Value) -> Result<String> {
         for _ in 0..MAX_PASSES {
             draft = pass(&draft, document, old.take(), &wanted, block_scalars)?;
             // A block scalar at the very end may need the final line break that the file lacked.
-            let reopened = draft.strip_suffix(newline).filter(|_| open_ended);
+            let reopened = if open_ended { draft.strip_suffix(newline) } else { None };
             if let Some(result) = reopened.into_iter().chain([&*draft]).find(|result| reads_as(result, &expected)) {
                 return Ok(result.to_owned());
             }

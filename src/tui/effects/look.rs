@@ -1,29 +1,28 @@
 //! Reading what the pages show, and keeping it current.
 
-use super::jobs::{Report, selection};
 use super::resource;
 use crate::base::{Error, Result};
-use crate::model::argo::{App, Resource};
+use crate::model::argo::Resource;
 use crate::model::diff::app_diff;
 use crate::model::k8s::{ARGO_GROUP, AppId, Health};
 use crate::model::status::{explain, report};
-use crate::ops::commands;
-use crate::ops::evidence::{history, locate, resources};
+use crate::ops::apply::executor;
+use crate::ops::evidence::{Selection, history, locate, resources, windows};
 use crate::ops::query::situation::{self, Situation};
 use crate::ops::query::{doctor, gate, timeline};
 use crate::ops::session::Session;
 use crate::ops::state::journal_store;
 use crate::ops::watch::follow;
 use crate::tui::job::Look;
-use crate::tui::message::Answer;
+use crate::tui::message::{Answer, Report};
 use crate::tui::pages::{self, Page, general};
 
 const EVENT_POLL: std::time::Duration = std::time::Duration::from_secs(5);
 
 pub async fn look(session: &Session, apps: &[AppId], look: Look, report: Report<'_>) -> Result<Answer> {
     let id = || apps.first().ok_or_else(|| Error::failed("no Application is selected"));
-    let object = async || session.cluster.get(&id()?.into()).await;
-    let app = async || App::read(&object().await?);
+    let stored = async || session.apps.get(id()?).await;
+    let app = async || stored().await.map(|stored| stored.app);
     let page = match look {
         Look::Yaml(only) => {
             return keep_up(session, id()?, report, |found| pages::resources::diff(&found.seen, only.as_ref())).await;
@@ -35,9 +34,7 @@ pub async fn look(session: &Session, apps: &[AppId], look: Look, report: Report<
             return keep_up(session, id()?, report, page).await;
         }
         Look::About => {
-            let windows = crate::ops::evidence::windows::windows(session, &app().await?)
-                .await
-                .map(|windows| explain::windows(&windows));
+            let windows = windows::windows(session, &app().await?).await.map(|windows| explain::windows(&windows));
             let page = |Situation { seen, row, .. }| {
                 let restored = row.hold.and(row.detail).map(|detail| detail.policy);
                 pages::app::about(&seen.app, &seen.diff, restored, &windows)
@@ -64,10 +61,10 @@ pub async fn look(session: &Session, apps: &[AppId], look: Look, report: Report<
         }
         Look::History => pages::app::history(&history::read(session, &app().await?).await, session.now()),
         Look::Timeline => {
-            let seen = situation::read(session, &object().await?).await?.seen;
+            let seen = situation::read(session, &stored().await?).await.seen;
             pages::app::timeline(&timeline::read(session, &seen).await)
         }
-        Look::Commands(plan) => pages::app::commands(&commands::of(session, &plan).await?),
+        Look::Commands(plan) => pages::app::commands(&executor::commands(session, &plan).await?),
         Look::Gate(ticket) => {
             let page = general::gate(&gate::gate(session, &selection(apps), ticket.as_deref()).await?);
             page.titled(ticket.map(|ticket| format!("only ticket {ticket}")).unwrap_or_default())
@@ -78,7 +75,7 @@ pub async fn look(session: &Session, apps: &[AppId], look: Look, report: Report<
         }
         Look::Report(ticket) => postmortem(session, apps, ticket.as_deref()).await?,
         Look::Owners => {
-            let found = situation::offline(session, &object().await?).await?;
+            let found = situation::offline(session, &stored().await?).await;
             let resources = app_diff::resources(&found.seen.app, &found.seen.manifests.target);
             let children =
                 resources.keys().filter(|key| key.group == ARGO_GROUP && key.kind.starts_with("Application"));
@@ -101,13 +98,14 @@ async fn keep_up(
 
 async fn postmortem(session: &Session, apps: &[AppId], ticket: Option<&str>) -> Result<Page> {
     let (home, _) = locate::argo_namespace(session, None).await?;
-    let mut journal = journal_store::read(session, &home).await;
-    journal.entries.retain(|entry| {
-        (apps.is_empty() || apps.contains(&entry.app)) && (ticket.is_none() || entry.ticket() == ticket)
-    });
+    let journal = journal_store::select(session, &home, |id| apps.is_empty() || apps.contains(id), ticket).await;
     let mut lines: Vec<_> = journal.gaps.iter().map(|gap| format!("> This may be incomplete: {gap}")).collect();
     let subject = ticket.map(|ticket| format!("{ticket}, ")).unwrap_or_default();
-    let title = format!("Holds: {subject}context {}", session.cluster.context);
+    let title = format!("Holds: {subject}context {}", session.context());
     lines.extend(report::markdown(&title, &journal.entries, &home, session.now()));
     Ok(Page::of_text(&lines))
+}
+
+pub fn selection(apps: &[AppId]) -> Selection {
+    Selection::named(apps.iter().map(AppId::to_string).collect())
 }

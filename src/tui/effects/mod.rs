@@ -15,18 +15,17 @@ use tokio::task::{AbortHandle, JoinSet};
 use super::message::{Message, News, Picture, Work};
 use super::terminal::{or_interrupt, tell};
 use crate::base::Result;
-use crate::model::argo::{App, operation};
+use crate::model::argo::operation;
 use crate::model::k8s::AppId;
 use crate::model::status::explain;
 use crate::ops::apply::{Outcome, executor};
 use crate::ops::evidence::locate;
-use crate::ops::progress::Progress;
 use crate::ops::query::situation::Situation;
-use crate::ops::session::Session;
+use crate::ops::session::{Progress, Session};
 use crate::ops::signals::Signals;
-use crate::ops::state::warden_state::Recollection;
 use crate::ops::watch::alert_watch::{self, Event};
 use crate::ops::watch::follow;
+use crate::ops::watch::warden_state::Recollection;
 
 /// Long enough that scrolling past an Application asks nothing of the cluster or Git.
 const DEBOUNCE: Duration = Duration::from_millis(120);
@@ -71,9 +70,9 @@ impl Runner {
 
     /// Starts what runs for as long as the TUI does. An unknown `app` is an error, as for any command.
     pub async fn open(&mut self, app: Option<&str>) -> Result<()> {
-        self.spawn(async |session, out| out.send(Message::User(session.cluster.user().await.into())));
+        self.spawn(async |session, out| out.send(Message::User(session.user().await.into())));
         if let Some(app) = app {
-            self.outbox.send(Message::Open(App::read(&locate::app(&self.session, app).await?)?.id()));
+            self.outbox.send(Message::Open(locate::app(&self.session, app).await?.id()));
         }
         // A large fleet's list would keep the API server from the one Application that was asked for.
         let head_start = if app.is_some() { DEBOUNCE } else { Duration::ZERO };

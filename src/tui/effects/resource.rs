@@ -1,6 +1,5 @@
 //! What can be done with one resource, and following its log.
 
-use super::jobs::Report;
 use crate::base::Result;
 use crate::model::argo::App;
 use crate::model::k8s::Key;
@@ -8,7 +7,7 @@ use crate::ops::plan::sync;
 use crate::ops::query::logs::{self, News};
 use crate::ops::session::Session;
 use crate::tui::job::{Job, Look};
-use crate::tui::message::Answer;
+use crate::tui::message::{Answer, Report};
 use crate::tui::pages::{Line, Page};
 use crate::tui::picker::{Choice, Item, Picker};
 use crate::tui::theme::Role;

@@ -2,13 +2,12 @@
 
 use super::{Line, Page};
 use crate::base::{Result, ago, clean_json, short_revisions, stamp};
-use crate::model::argo::{App, Policy};
-use crate::model::commands::Commands;
+use crate::model::argo::{App, Phase, Policy};
 use crate::model::diff::Diff;
 use crate::model::status::Windows;
 use crate::model::status::explain::{self, Progress};
-use crate::ops::evidence::history::{History, Revision};
-use crate::ops::evidence::resources::Event;
+use crate::ops::apply::Commands;
+use crate::ops::evidence::{Event, History, Revision};
 use crate::ops::query::timeline::Timeline;
 use crate::tui::theme::Role;
 use jiff::Timestamp;
@@ -71,9 +70,9 @@ pub fn about(app: &App, diff: &Diff, restored: Option<Policy>, windows: &Result<
 pub fn operation(progress: Option<Progress>) -> Page {
     let Some(progress) = progress else { return Page::of_text(&["Argo CD has no operation on record.".into()]) };
     let mut out = Writer::default();
-    let role = match progress.phase.as_str() {
-        "Succeeded" => Role::Good,
-        "Failed" | "Error" => Role::Bad,
+    let role = match progress.phase {
+        Phase::Succeeded => Role::Good,
+        Phase::Failed | Phase::Error => Role::Bad,
         _ => Role::Warning,
     };
     out.say(role, format!("{}: {}, to {}", progress.phase, progress.trigger, short_revisions(&progress.revisions)));
@@ -96,7 +95,7 @@ pub fn operation(progress: Option<Progress>) -> Page {
                 explain::Standing::Pending | explain::Standing::Done => Role::Plain,
             };
             let hook = if task.hook { " (hook)" } else { "" };
-            out.say(role, format!("  {:<11}{}{hook}  {}", task.stage.label(), task.key, task.message));
+            out.say(role, format!("  {:<11}{}{hook}  {}", task.stage, task.key, task.message));
         }
     }
     out.page()
@@ -141,8 +140,8 @@ pub fn events(events: &[Event], now: Timestamp) -> Page {
 /// Only the commands are copied.
 pub fn commands(commands: &Commands) -> Page {
     let mut out = Writer::default();
-    commands.caveats.iter().for_each(|caveat| out.say(Role::Warning, caveat));
-    out.0.extend((!commands.caveats.is_empty()).then(Line::default));
+    commands.caveats().for_each(|caveat| out.say(Role::Warning, caveat));
+    out.0.push(Line::default());
     commands.script().lines().for_each(|line| out.say(Role::Plain, line));
     // A patch needs its tabs, which this keeps.
     let mut script = Value::from(commands.script());

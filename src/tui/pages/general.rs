@@ -5,17 +5,16 @@ use crate::base::count;
 use crate::model::k8s::{Key, Node};
 use crate::model::status::{Check, Outcome};
 use crate::ops::query::gate::Gate;
-use crate::tui::action::{ACTIONS, About};
-use crate::tui::state::State;
+use crate::tui::action::About;
+use crate::tui::keymap::Keymap;
 use crate::tui::theme::Role;
 
-pub fn help(state: &State) -> Page {
-    let offered: Vec<&About> = ACTIONS.iter().filter(|about| state.offers(about.action)).collect();
+pub fn help(keymap: &Keymap, offered: &[&About]) -> Page {
     let mut lines = Vec::new();
     for group in offered.chunk_by(|a, b| a.scope.heading() == b.scope.heading()) {
         lines.push(Line::new(Role::Strong, group[0].scope.heading()));
         lines.extend(group.iter().map(|about| {
-            let keys = state.keymap.keys(about.action).collect::<Vec<_>>().join(", ");
+            let keys = keymap.keys(about.action).collect::<Vec<_>>().join(", ");
             let keys = if keys.is_empty() { format!(":{}", about.name) } else { keys };
             let mut line = Line::new(Role::Key, format!("  {keys:<15} "));
             line.spans.append(&mut Line::new(Role::Plain, about.description).spans);
@@ -36,9 +35,10 @@ pub fn check(check: &Check) -> (Role, String) {
 
 /// `verdicts` are what is said when all pass, and when not.
 pub fn checks(checks: &[Check], [passed, failed]: [&str; 2]) -> Page {
-    let verdict = match crate::model::status::checks::passed(checks) {
-        true => Line::new(Role::Good, passed),
-        false => Line::new(Role::Bad, failed),
+    let verdict = if crate::model::status::checks::passed(checks) {
+        Line::new(Role::Good, passed)
+    } else {
+        Line::new(Role::Bad, failed)
     };
     Page::new([verdict].into_iter().chain(checks.iter().map(check).map(|(role, text)| Line::new(role, text))).collect())
 }

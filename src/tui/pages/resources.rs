@@ -2,10 +2,10 @@
 
 use super::{Line, Page, yaml};
 use crate::base::count;
-use crate::model::argo::{Resource, Tree};
+use crate::model::argo::{Resource, SyncState, Tree};
 use crate::model::diff::yaml_diff;
 use crate::model::k8s::{Key, State};
-use crate::ops::evidence::inspect::Inspection;
+use crate::ops::evidence::Inspection;
 use crate::source::yaml::to_text;
 use crate::tui::job::{Job, Look};
 use crate::tui::picker::{Choice, Item, Picker};
@@ -26,12 +26,13 @@ pub fn tree(tree: &Tree) -> Picker {
         let role = match resource.health.state {
             State::Degraded | State::Missing => Role::Bad,
             State::Progressing | State::Unknown => Role::Warning,
-            _ if resource.sync == "OutOfSync" => Role::Warning,
+            _ if resource.sync == SyncState::OutOfSync => Role::Warning,
             _ => Role::Plain,
         };
         let restarts = if resource.restarts > 0 { count(resource.restarts as usize, "restart") } else { String::new() };
         let (hook, prune) = (if resource.hook { "hook" } else { "" }, if resource.prune { "not in Git" } else { "" });
-        let facts = [resource.health.state.label(), &resource.health.reason, &restarts, &resource.sync, hook, prune];
+        let facts: [&str; 6] =
+            [resource.health.state.into(), &resource.health.reason, &restarts, resource.sync.into(), hook, prune];
         let facts: Vec<&str> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
         let look = Look::Resource { key: resource.key.clone(), declared: resource.depth == 0 && !resource.hook };
         Item {

@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices, capture_diff_slices_deadline};
 
-use super::{LONGEST_LINE, Line, Span};
+use super::{Line, Span};
 use crate::base::{clean, count, shorten};
+use crate::ops::query::logs::LONGEST_LINE;
 use crate::tui::theme::Role;
 
 /// Unchanged lines kept around a change.

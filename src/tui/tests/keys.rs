@@ -1,6 +1,7 @@
 //! Keymaps and themes, and the page of the manual that is made from them.
 
 use super::*;
+use crate::ops::apply::steps::TerminateStep;
 use crate::tui::action::{ACTIONS, About, Action, Mode, Scope};
 use crate::tui::keymap::{Found, Keymap};
 use crate::tui::settings::{KEYMAPS, THEMES, layers};
@@ -21,7 +22,7 @@ fn no_key_writes_on_any_screen_however_long_it_is_held_down() {
                 tui.0.keymap = keymap.clone();
                 for _ in 0..6 {
                     assert!(!writes(&tui.press(key)), "{key} on {screen}");
-                    tui.answer(plan(Step::Terminate { app: id("shop") }));
+                    tui.answer(plan(TerminateStep { app: id("shop") }.into()));
                 }
                 assert!(!writes(&tui.press("enter")), "{key} on {screen}");
             }

@@ -17,11 +17,13 @@ use super::source::Edited;
 use super::state::State;
 use super::{keymap, settings, update, views};
 use crate::base::{Error, Path, Segment};
-use crate::model::argo::Policy;
+use crate::model::argo::{Policy, SyncState};
 use crate::model::diff::{Change, Class, Diff, Origin};
 use crate::model::k8s::{AppId, Key};
+use crate::model::plan::Commit;
 use crate::model::status::{Detail, Next, Row, Stage};
-use crate::ops::apply::{Commit, Plan, Step, Verb};
+use crate::ops::apply::steps::{PushStep, TerminateStep};
+use crate::ops::apply::{Plan, Step, Verb};
 use crate::source::origin::Draft;
 
 struct Tui(State);
@@ -35,7 +37,13 @@ fn id(name: &str) -> AppId {
 }
 
 fn row(name: &str, health: &str) -> Row {
-    Row { id: id(name), project: "retail".into(), sync: "Synced".into(), health: health.into(), ..Row::default() }
+    Row {
+        id: id(name),
+        project: "retail".into(),
+        sync: SyncState::Synced,
+        health: health.to_owned().into(),
+        ..Row::default()
+    }
 }
 
 fn held(name: &str, reason: &str) -> Row {
@@ -86,7 +94,7 @@ fn plan(step: Step) -> Plan {
 fn push(message: &str) -> Plan {
     let (repo, branch, parent) = ("https://me:hunter2@git/shop".into(), "main".into(), String::new());
     let commit = Commit {
-        moves: vec![0],
+        moves: vec![(id("shop"), 0)],
         review_branch: None,
         prunes: Vec::new(),
         others: Vec::new(),
@@ -98,7 +106,7 @@ fn push(message: &str) -> Plan {
         files: vec![],
         edits: vec![],
     };
-    plan(Step::Push { app: id("shop"), commit: Box::new(commit) })
+    plan(PushStep { app: id("shop"), commit: Box::new(commit) }.into())
 }
 
 fn source(text: &str, secret: bool) -> Answer {
@@ -134,7 +142,7 @@ impl Tui {
     fn confirming() -> Self {
         let mut tui = Self::new();
         tui.press("t");
-        tui.answer(plan(Step::Terminate { app: id("shop") }));
+        tui.answer(plan(TerminateStep { app: id("shop") }.into()));
         tui
     }
 

@@ -1,18 +1,16 @@
 //! Every view, at 80x24 and at 160x45.
 
 use super::*;
-use crate::model::argo::{App, Resource, Tree};
-use crate::model::commands::Commands;
+use crate::model::argo::{App, Phase, Resource, Tree};
 use crate::model::k8s::State as Health;
+use crate::model::status::Check;
 use crate::model::status::explain::{self, Task};
-use crate::model::status::{Check, Outcome};
-use crate::ops::apply::executor;
-use crate::ops::evidence::history::{History, Revision, Synced};
-use crate::ops::evidence::resources;
-use crate::ops::progress::Progress;
+use crate::ops::apply::{Commands, Outcome};
+use crate::ops::evidence::{History, Revision, Synced, resources};
 use crate::ops::query::gate::{Finding, Gate};
 use crate::ops::query::logs;
 use crate::ops::query::timeline::{Moment, Timeline, What};
+use crate::ops::session::Progress;
 use crate::tui::job::Look;
 use crate::tui::pages::{self, Page, general, yaml};
 use crate::tui::picker::{Choice, Item, Picker};
@@ -37,7 +35,7 @@ pub const ALL: [Screen; 32] = [
     ("confirmation", confirmation),
     ("commands", commands),
     ("running", running),
-    ("done", || ended(Ok(executor::Outcome::default()))),
+    ("done", || ended(Ok(Outcome::default()))),
     ("failed", || ended(Err(Error::failed("cannot push to git").details(["Permission denied (publickey)."])))),
     ("refused", || {
         ended(Err(Error::refused("a hand edit").hint("`synchold finish shop` or `synchold release shop --discard`")))
@@ -56,7 +54,10 @@ pub const ALL: [Screen; 32] = [
     ("verify", || {
         replied(
             "v",
-            general::checks(&[Check::new("synced", (Outcome::Fail, "at 1a2b3c4".into()))], ["", "NOT verified."]),
+            general::checks(
+                &[Check::new("synced", (crate::model::status::checks::Outcome::Fail, "at 1a2b3c4".into()))],
+                ["", "NOT verified."],
+            ),
         )
     }),
 ];
@@ -97,7 +98,7 @@ fn confirmation() -> Tui {
 fn commands() -> Tui {
     let mut tui = then(confirmation(), "ctrl-y");
     let lines = vec!["git commit -m 'Give web more memory'".into(), "git push origin HEAD:main".into()];
-    tui.reply(pages::app::commands(&Commands { lines, caveats: vec!["These write no journal.".into()] }));
+    tui.reply(pages::app::commands(&Commands { lines, stop: None }));
     tui
 }
 
@@ -107,7 +108,7 @@ fn running() -> Tui {
     tui
 }
 
-fn ended(outcome: Result<executor::Outcome, Error>) -> Tui {
+fn ended(outcome: Result<Outcome, Error>) -> Tui {
     let mut tui = running();
     tui.send(Message::Applied(outcome.map(|mut outcome| {
         outcome.results.push("pushed 1a2b3c4 to main".into());
@@ -187,7 +188,7 @@ fn operation() -> Tui {
     let progress = explain::Progress {
         trigger: "auto-sync".into(),
         revisions: vec!["c90851f".into()],
-        phase: "Running".into(),
+        phase: Phase::Running,
         message: "waiting for completion of hook batch/Job/web".into(),
         started: Some(at(-9)),
         finished: None,

@@ -3,9 +3,9 @@
 use super::*;
 use crate::base::Kind;
 use crate::model::config::read_toml;
-use crate::ops::apply::Affected;
+use crate::model::plan::Affected;
 use crate::ops::plan::capture;
-use crate::ops::progress::Progress;
+use crate::ops::session::Progress;
 
 #[test]
 fn consent_is_typed_and_never_pasted() {
@@ -109,7 +109,8 @@ fn marked_applications_are_held_together_wherever_the_selection_is() {
 #[test]
 fn each_other_application_is_allowed_by_its_name() {
     let (mut tui, mut plan) = (Tui::new(), push("ab"));
-    plan.commit_mut().unwrap().others = ["x", "z"].map(|app| Affected { app: app.into(), changes: vec![] }).into();
+    plan.commits_mut().next().unwrap().others =
+        ["x", "z"].map(|app| Affected { app: app.into(), changes: vec![] }).into();
     tui.press("c");
     tui.answer(plan);
     assert!(!writes(&tui.press("ctrl-s y e s enter x enter y e s enter")));

@@ -1,31 +1,34 @@
-//! Keys on the list and the diff.
+//! Keys on the list and the diff, and the menus that they open.
 
 use crossterm::event::Event;
 
-use super::{choose, dialog, moved, refuse, start};
+use super::stack::{self, moved, refuse};
+use super::start;
 use crate::model::k8s::AppId;
-use crate::tui::action::{Action, Scope};
+use crate::tui::action::{ACTIONS, Action, Scope};
+use crate::tui::fleet::Order;
 use crate::tui::form::TextBox;
 use crate::tui::job::Look;
 use crate::tui::message::{Effect, Work};
 use crate::tui::pages::general;
+use crate::tui::picker::{Choice, Item, Picker};
 use crate::tui::state::{Dialog, Selected, State, View};
 
 pub fn act(state: &mut State, action: Action) -> Vec<Effect> {
     state.question = None;
     match (action, state.view) {
         _ if matches!(action.about().scope, Scope::Write | Scope::App) => return start::on_app(state, action),
-        (Action::Gate, _) => return start::on_fleet(state, Look::Gate(None), dialog::ask),
-        (Action::GateTicket, _) => return start::on_fleet(state, Look::Gate(None), choose::prompt),
-        (Action::Report, _) => return start::on_fleet(state, Look::Report(None), dialog::ask),
-        (Action::ReportTicket, _) => return start::on_fleet(state, Look::Report(None), choose::prompt),
-        (Action::Doctor, _) => return start::on_fleet(state, Look::Doctor, dialog::ask),
+        (Action::Gate, _) => return start::on_fleet(state, Look::Gate(None), stack::ask),
+        (Action::GateTicket, _) => return start::on_fleet(state, Look::Gate(None), stack::prompt),
+        (Action::Report, _) => return start::on_fleet(state, Look::Report(None), stack::ask),
+        (Action::ReportTicket, _) => return start::on_fleet(state, Look::Report(None), stack::prompt),
+        (Action::Doctor, _) => return start::on_fleet(state, Look::Doctor, stack::ask),
         (Action::Quit, _) => return vec![Effect::Quit(0)],
-        (Action::Help, _) => state.open(Dialog::Page(Box::new(general::help(state)))),
-        (Action::Palette, _) => state.open(Dialog::Pick(Box::new(choose::palette(state)))),
-        (Action::Sort, _) => state.open(Dialog::Pick(Box::new(choose::orders()))),
+        (Action::Help, _) => state.open(Dialog::Page(Box::new(general::help(&state.keymap, &state.offered())))),
+        (Action::Palette, _) => state.open(Dialog::Pick(Box::new(palette(state)))),
+        (Action::Sort, _) => state.open(Dialog::Pick(Box::new(orders()))),
         (Action::Context, _) if !state.offers(action) => return refuse(state, "There is no other context.".into()),
-        (Action::Context, _) => state.open(Dialog::Pick(Box::new(choose::contexts(state)))),
+        (Action::Context, _) => state.open(Dialog::Pick(Box::new(contexts(state)))),
         (Action::Mark, View::List) => {
             if let Some(id) = state.row().map(|row| row.id.clone())
                 && !state.marked.remove(&id)
@@ -82,4 +85,34 @@ pub fn select(state: &mut State, app: Option<AppId>) -> Vec<Effect> {
     let debounce = state.selected.is_some();
     state.selected = app.clone().map(|id| Selected { id, picture: None, error: None, scroll: 0 });
     Work::Follow { app, debounce }.into()
+}
+
+pub fn palette(state: &State) -> Picker {
+    let commands = ACTIONS.iter().filter(|about| {
+        matches!(about.scope, Scope::Write | Scope::App | Scope::Browse | Scope::Command)
+            && about.action != Action::Palette
+    });
+    let items = commands.filter(|about| state.offers(about.action)).map(|about| {
+        let key = state.keymap.keys(about.action).next().unwrap_or_default();
+        Item::new(format!("{:<16}{key:<6}{}", about.name, about.description), Choice::Action(about.action))
+    });
+    Picker::new("Commands", items.collect())
+}
+
+pub fn contexts(state: &State) -> Picker {
+    let item = |name: &String| {
+        let rules = state.config.rules(name);
+        let notes = [
+            (*name == state.context, "  (this one)"),
+            (rules.read_only, "  read-only"),
+            (rules.type_name, "  names are typed"),
+        ];
+        let notes: String = notes.iter().filter(|(holds, _)| *holds).map(|(_, note)| *note).collect();
+        Item::new(format!("{name}{notes}"), Choice::Context(name.clone()))
+    };
+    Picker::new("Switch context. Holds stay where they are", state.contexts.iter().map(item).collect())
+}
+
+pub fn orders() -> Picker {
+    Picker::new("Sort the Applications", Order::ALL.map(|order| Item::new(order.label(), Choice::Order(order))).into())
 }

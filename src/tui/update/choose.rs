@@ -1,50 +1,14 @@
-//! Pickers, the palette and typed values.
+//! Keys on a picker or a prompt.
 
-use super::{browse, dialog, moved, refuse, start};
+use super::stack::{self, prompt};
+use super::stack::{moved, refuse};
+use super::{browse, start};
 use crate::ops::apply::Verb;
-use crate::tui::action::{ACTIONS, Action, Scope};
-use crate::tui::fleet::Order;
-use crate::tui::form::TextBox;
-use crate::tui::job::Job;
+use crate::tui::action::Action;
 use crate::tui::message::{Effect, Errand};
-use crate::tui::picker::{Choice, Item, Picker};
+use crate::tui::picker::Choice;
 use crate::tui::review::Review;
 use crate::tui::state::{Dialog, State};
-
-pub fn palette(state: &State) -> Picker {
-    let commands = ACTIONS.iter().filter(|about| {
-        matches!(about.scope, Scope::Write | Scope::App | Scope::Browse | Scope::Command)
-            && about.action != Action::Palette
-    });
-    let items = commands.filter(|about| state.offers(about.action)).map(|about| {
-        let key = state.keymap.keys(about.action).next().unwrap_or_default();
-        Item::new(format!("{:<16}{key:<6}{}", about.name, about.description), Choice::Action(about.action))
-    });
-    Picker::new("Commands", items.collect())
-}
-
-pub fn contexts(state: &State) -> Picker {
-    let item = |name: &String| {
-        let rules = state.config.rules(name);
-        let notes = [
-            (*name == state.context, "  (this one)"),
-            (rules.read_only, "  read-only"),
-            (rules.type_name, "  names are typed"),
-        ];
-        let notes: String = notes.iter().filter(|(holds, _)| *holds).map(|(_, note)| *note).collect();
-        Item::new(format!("{name}{notes}"), Choice::Context(name.clone()))
-    };
-    Picker::new("Switch context. Holds stay where they are", state.contexts.iter().map(item).collect())
-}
-
-pub fn orders() -> Picker {
-    Picker::new("Sort the Applications", Order::ALL.map(|order| Item::new(order.label(), Choice::Order(order))).into())
-}
-
-pub fn prompt(state: &mut State, job: Job) -> Vec<Effect> {
-    let text = Box::new(TextBox::line(job.blank().2));
-    dialog::cover(state, Dialog::Prompt { job, text })
-}
 
 pub fn on_picker(state: &mut State, action: Action) -> Vec<Effect> {
     let Some(Dialog::Pick(picker)) = &mut state.dialog else { return Vec::new() };
@@ -55,7 +19,7 @@ pub fn on_picker(state: &mut State, action: Action) -> Vec<Effect> {
             let marked = picker.marked();
             return match action {
                 _ if marked.is_empty() => refuse(state, "Nothing is marked.".into()),
-                Action::Accept => dialog::ask_further(state, job.of(marked)),
+                Action::Accept => stack::ask_further(state, job.of(marked)),
                 _ => job.of(marked).in_another_file().map(|job| prompt(state, job)).unwrap_or_default(),
             };
         }
@@ -75,11 +39,11 @@ pub fn on_picker(state: &mut State, action: Action) -> Vec<Effect> {
 
 fn take(state: &mut State, choice: Choice) -> Vec<Effect> {
     match choice {
-        Choice::Job(job) => return dialog::ask_further(state, job),
+        Choice::Job(job) => return stack::ask_further(state, job),
         Choice::Blank(job) => return prompt(state, job),
         Choice::Plan(plan) => {
             let review = Review::new(*plan, state.question.clone());
-            return dialog::cover(state, Dialog::Confirm(Box::new(review)));
+            return stack::cover(state, Dialog::Confirm(Box::new(review)));
         }
         Choice::Hold(edits) => {
             state.trail.extend(state.dialog.take());
@@ -101,6 +65,6 @@ pub fn on_prompt(state: &mut State) -> Vec<Effect> {
     let Some(Dialog::Prompt { job, text }) = &state.dialog else { return Vec::new() };
     match text.text().trim() {
         "" => refuse(state, "Type a value first.".into()),
-        text => dialog::ask_further(state, job.clone().filled(text.into())),
+        text => stack::ask_further(state, job.clone().filled(text.into())),
     }
 }

@@ -1,59 +1,20 @@
-//! Asking, taking the answer, and finding the way back.
+//! Answers, and keys on a dialog.
 
 use crossterm::event::{Event, KeyCode};
 
-use super::{choose, is_text, moved, read, write};
+use super::stack::{self, ask_further, back, cover, is_text, put, scroll};
+use super::{choose, read, write};
 use crate::base::Result;
-use crate::git;
 use crate::tui::action::Action;
 use crate::tui::form::TextBox;
 use crate::tui::job::{Job, Question};
-use crate::tui::message::{Answer, Effect, Errand, Work};
+use crate::tui::message::{Answer, Effect, Errand};
 use crate::tui::review::Review;
 use crate::tui::source::Edited;
 use crate::tui::state::{Dialog, Retry, State};
 
 /// Longer than any name.
 const LONGEST_WORD: usize = 512;
-
-pub fn ask(state: &mut State, job: Job) -> Vec<Effect> {
-    put(state, Question { apps: state.subjects.clone(), job, prompts: false })
-}
-
-/// Going back from the answer returns to the dialog that asked.
-pub fn ask_further(state: &mut State, job: Job) -> Vec<Effect> {
-    state.trail.extend(state.dialog.take());
-    ask(state, job)
-}
-
-fn put(state: &mut State, question: Question) -> Vec<Effect> {
-    state.open(Dialog::Waiting);
-    (state.asked, state.question) = (state.asked + 1, Some(question.clone()));
-    let prompts = question.prompts;
-    Work::Ask { number: state.asked, question }.run(prompts)
-}
-
-/// Opens `dialog` over the one that is there.
-pub fn cover(state: &mut State, dialog: Dialog) -> Vec<Effect> {
-    state.trail.extend(state.dialog.take());
-    state.open(dialog);
-    state.asked += 1;
-    Work::Cancel.into()
-}
-
-pub fn back(state: &mut State) -> Vec<Effect> {
-    (state.dialog, state.scroll, state.stale, state.asked) = (state.trail.pop(), 0, None, state.asked + 1);
-    if let Some(Dialog::Confirm(review) | Dialog::Message { review, .. }) = &state.dialog {
-        state.question.clone_from(&review.question);
-    }
-    match &state.dialog {
-        Some(Dialog::Pick(picker)) if let Some(job) = picker.source.clone() => {
-            Work::Ask { number: state.asked, question: Question { apps: state.subjects.clone(), job, prompts: false } }
-                .into()
-        }
-        _ => Work::Cancel.into(),
-    }
-}
 
 pub fn answered(state: &mut State, answer: Result<Answer>) -> Vec<Effect> {
     let Some(question) = state.question.clone() else { return Vec::new() };
@@ -64,13 +25,13 @@ pub fn answered(state: &mut State, answer: Result<Answer>) -> Vec<Effect> {
     state.notice = None;
     let title = state.title(&question.job);
     let titled = |own: &str| if own.is_empty() { title.clone() } else { format!("{title}: {own}") };
-    let next = match (answer, state.form.as_mut().filter(|_| question.job.is_from_form())) {
-        (Err(error), Some(form)) => {
+    let next = match (answer, state.form.as_mut()) {
+        (Err(error), Some(form)) if question.job.is_from_form() => {
             form.refused(error);
             return back(state);
         }
-        (Err(error), None) => {
-            let retry = git::may_need_prompt(&error).then_some(Retry::Question);
+        (Err(error), _) => {
+            let retry = error.may_need_prompt.then_some(Retry::Question);
             Dialog::Ended { title, outcome: Err(error), retry }
         }
         (Ok(Answer::Page(mut page)), _) => {
@@ -170,7 +131,7 @@ pub fn act(state: &mut State, action: Action) -> Vec<Effect> {
             }
         }
         (Dialog::Confirm(_) | Dialog::Ended { outcome: Err(_), .. }, Action::File) => {
-            state.job_in_another_file().map(|job| choose::prompt(state, job)).unwrap_or_default()
+            state.job_in_another_file().map(|job| stack::prompt(state, job)).unwrap_or_default()
         }
         (Dialog::Message { .. } | Dialog::Confirm(_) | Dialog::Applying { .. }, _) => write::act(state, action),
         (Dialog::Page(page), Action::Back) if page.searching => read::act(state, action),
@@ -196,11 +157,6 @@ pub fn act(state: &mut State, action: Action) -> Vec<Effect> {
         },
         _ => scroll(state, action),
     }
-}
-
-pub fn scroll(state: &mut State, action: Action) -> Vec<Effect> {
-    state.scroll = moved(action, state.scroll, state.extent.page, state.extent.last_scroll).unwrap_or(state.scroll);
-    Vec::new()
 }
 
 fn on_form(state: &mut State, action: Action) -> Vec<Effect> {

@@ -4,19 +4,21 @@ mod browse;
 mod choose;
 mod dialog;
 mod read;
+mod stack;
 mod start;
 mod write;
 
 use std::collections::BTreeSet;
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseEvent, MouseEventKind};
+use crossterm::event::{Event, KeyEvent, MouseEvent, MouseEventKind};
 use jiff::Timestamp;
 
+use self::stack::is_text;
 use super::action::Action;
 use super::keymap::{self, Found};
 use super::message::{Effect, Errand, Message, News};
 use super::state::{Dialog, State, View};
-use crate::ops::progress::Progress;
+use crate::ops::session::Progress;
 
 pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
     state.changed |= !matches!(
@@ -82,7 +84,7 @@ fn key(state: &mut State, key: KeyEvent) -> Vec<Effect> {
 fn act(state: &mut State, action: Action) -> Vec<Effect> {
     match (action, &mut state.dialog) {
         (Action::Quit | Action::Interrupt, Some(Dialog::Applying(running))) => running.quitting = true,
-        (Action::Quit, Some(Dialog::Pick(_) | Dialog::Waiting)) => return dialog::back(state),
+        (Action::Quit, Some(Dialog::Pick(_) | Dialog::Waiting)) => return stack::back(state),
         (Action::Quit | Action::Interrupt, _) => return vec![Effect::Quit(0)],
         // A stopped process would leave a write half done for as long as it is forgotten.
         (Action::Suspend, Some(Dialog::Applying(_))) => {}
@@ -92,7 +94,7 @@ fn act(state: &mut State, action: Action) -> Vec<Effect> {
             Some(Dialog::Page(_) | Dialog::Pick(_) | Dialog::Needless(_) | Dialog::Ended { .. }),
         ) => {
             state.trail.clear();
-            let mut effects = dialog::back(state);
+            let mut effects = stack::back(state);
             effects.extend(browse::act(state, action));
             return effects;
         }
@@ -124,31 +126,6 @@ fn mouse(state: &mut State, event: MouseEvent) -> Vec<Effect> {
     }
 }
 
-fn refuse(state: &mut State, why: String) -> Vec<Effect> {
-    state.notice = Some(why);
-    Vec::new()
-}
-
-fn is_text(key: KeyEvent) -> bool {
-    matches!(key.code, KeyCode::Char(_) | KeyCode::Home | KeyCode::End)
-        && !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT)
-}
-
-/// Where a move leads from `at`, if the action is one.
-fn moved(action: Action, at: usize, page: usize, last: usize) -> Option<usize> {
-    let at = at.min(last);
-    let to = match action {
-        Action::Up | Action::DiffUp => at.saturating_sub(1),
-        Action::Down | Action::DiffDown => at + 1,
-        Action::PageUp => at.saturating_sub(page),
-        Action::PageDown => at + page,
-        Action::Top => 0,
-        Action::Bottom => last,
-        _ => return None,
-    };
-    Some(to.min(last))
-}
-
 fn tick(state: &mut State, now: Timestamp) -> Vec<Effect> {
     let shows_seconds = state.lost.is_some()
         || matches!(state.dialog, Some(Dialog::Waiting | Dialog::Applying(_)))
@@ -173,7 +150,7 @@ fn fleet(state: &mut State, news: News) -> Vec<Effect> {
         }
         News::Put(row) => state.fleet.put(*row, state.now),
         News::Gone(id) => {
-            let position = state.position().filter(|_| state.is_selected(&id));
+            let position = if state.is_selected(&id) { state.position() } else { None };
             state.fleet.remove(&id);
             state.marked.remove(&id);
             if let Some(position) = position {

@@ -1,6 +1,6 @@
 //! Keys on a page.
 
-use super::{moved, refuse};
+use super::stack::{moved, refuse};
 use crate::base::count;
 use crate::tui::action::Action;
 use crate::tui::form::TextBox;

@@ -1,6 +1,6 @@
 //! What an action on Applications begins with: a form, a choice or a question. None of them writes.
 
-use super::{choose, dialog, refuse};
+use super::stack::{self, refuse};
 use crate::model::diff::{Change, Class};
 use crate::model::hold::Mark;
 use crate::ops::apply::Verb;
@@ -52,8 +52,8 @@ pub fn on_app(state: &mut State, action: Action) -> Vec<Effect> {
         Action::Extend => return open_form(state, Verb::Extend, Vec::new()),
         Action::Capture => return choose_edits(state),
         Action::SyncSome => return choose_resources(state),
-        Action::Set => return choose::prompt(state, Job::Set(String::new())),
-        Action::SyncTo => return choose::prompt(state, Job::Sync(whole)),
+        Action::Set => return stack::prompt(state, Job::Set(String::new())),
+        Action::SyncTo => return stack::prompt(state, Job::Sync(whole)),
         Action::Finish => Job::Finish(capture::Request::default()),
         Action::Edit => Job::Places(None),
         Action::Revert => Job::Commits,
@@ -74,7 +74,7 @@ pub fn on_app(state: &mut State, action: Action) -> Vec<Effect> {
         Action::Owners => Job::Look(Look::Owners),
         _ => return Vec::new(),
     };
-    dialog::ask(state, job)
+    stack::ask(state, job)
 }
 
 fn changes(state: &State) -> &[Change] {
@@ -90,7 +90,7 @@ fn choose_edits(state: &mut State) -> Vec<Effect> {
     let items: Vec<_> = choices.map(item).collect();
     let job = Job::Capture(capture::Request::default());
     if items.len() < 2 && items.iter().all(|item| item.marked) {
-        dialog::ask(state, job)
+        stack::ask(state, job)
     } else {
         mark(state, job, "which hand edits?", items)
     }
@@ -107,9 +107,10 @@ fn choose_resources(state: &mut State) -> Vec<Effect> {
         Item::new(what + &more, Choice::Change(Box::new(changes[0].clone())))
     };
     let items: Vec<_> = changes(state).chunk_by(|a, b| a.resource == b.resource).map(item).collect();
-    match items.is_empty() {
-        true => refuse(state, "No resource is known to differ from Git.".into()),
-        false => mark(state, Job::Sync(sync::Request::default()), "which resources?", items),
+    if items.is_empty() {
+        refuse(state, "No resource is known to differ from Git.".into())
+    } else {
+        mark(state, Job::Sync(sync::Request::default()), "which resources?", items)
     }
 }
 

@@ -1,8 +1,7 @@
 //! The way from a Plan to a write: commit message, confirmation, progress, outcome.
 
-use super::{dialog, refuse};
+use super::stack::{self, refuse};
 use crate::base::{Kind, Result};
-use crate::git;
 use crate::ops::apply::{Outcome, Step};
 use crate::tui::action::Action;
 use crate::tui::form::TextBox;
@@ -44,7 +43,7 @@ pub fn applied(state: &mut State, outcome: Result<Outcome>) {
             review.prompts = true;
             retry = Some(Retry::Plan(review));
         }
-        Err(error) => retry = git::may_need_prompt(error).then_some(Retry::Question),
+        Err(error) => retry = error.may_need_prompt.then_some(Retry::Question),
     }
     state.open(Dialog::Ended { title, outcome, retry });
 }
@@ -55,15 +54,15 @@ pub fn act(state: &mut State, action: Action) -> Vec<Effect> {
     match (dialog, action) {
         (Dialog::Message { review, editor }, Action::Back | Action::Review) => {
             let message = editor.text().trim().to_owned();
-            if let Some(commit) = review.plan.commit_mut() {
+            if let Some(commit) = review.plan.commits_mut().next() {
                 commit.message.clone_from(&message);
                 state.draft = Some((commit.files.clone(), message.clone()));
             }
             let next = Dialog::Confirm(review.clone());
             match action {
-                Action::Back => return dialog::back(state),
+                Action::Back => return stack::back(state),
                 _ if message.is_empty() => return refuse(state, "The commit message is empty.".into()),
-                _ => return dialog::cover(state, next),
+                _ => return stack::cover(state, next),
             }
         }
         (Dialog::Confirm(review), Action::Accept) => {
@@ -85,10 +84,10 @@ pub fn act(state: &mut State, action: Action) -> Vec<Effect> {
         }
         (Dialog::Confirm(review), Action::Commands) => {
             let look = Look::Commands(Box::new(review.plan.clone()));
-            return dialog::ask_further(state, Job::Look(look));
+            return stack::ask_further(state, Job::Look(look));
         }
-        (Dialog::Confirm(_), Action::Back) => return dialog::back(state),
-        (Dialog::Confirm(_), _) => return dialog::scroll(state, action),
+        (Dialog::Confirm(_), Action::Back) => return stack::back(state),
+        (Dialog::Confirm(_), _) => return stack::scroll(state, action),
         (Dialog::Applying(_), Action::Abandon) => return vec![Effect::Quit(2)],
         (Dialog::Applying(running), Action::Back) if running.quitting => running.quitting = false,
         (Dialog::Applying(running), Action::Back) if running.only_waits() => return Work::StopWaiting.into(),

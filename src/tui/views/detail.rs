@@ -21,9 +21,10 @@ pub fn draw(canvas: &mut Canvas, state: &State) -> Extent {
         Some(picture) => {
             canvas.line(runbook(state, picture));
             let basis = format!("{} -> live", picture.diff.basis());
-            match is_stale(state, selected) {
-                true => canvas.rule(&format!("STALE, as last seen: {basis}"), theme.bad),
-                false => canvas.rule(&basis, theme.strong),
+            if is_stale(state, selected) {
+                canvas.rule(&format!("STALE, as last seen: {basis}"), theme.bad)
+            } else {
+                canvas.rule(&basis, theme.strong)
             }
             lines.extend(alerts(state, picture));
             lines.extend(diff(state, &picture.diff, is_stale(state, selected)));
@@ -53,7 +54,7 @@ fn runbook(state: &State, picture: &Picture) -> impl Iterator<Item = Piece> {
             // Without a hold, nothing shows that the earlier steps were taken.
             _ => (theme.faint, '-'),
         };
-        (style, format!(" [{mark}] {} ", stage.label()))
+        (style, format!(" [{mark}] {} ", stage))
     };
     Stage::ALL.into_iter().map(step)
 }

@@ -1,8 +1,9 @@
-//! What covers the list, and the parts that all dialogs share.
+//! What covers the list.
 
-use super::canvas::{Canvas, Piece, error_lines, width};
+use super::canvas::{Canvas, Piece, error_lines};
+use super::parts::{elapsed, heading, page, status, warning};
 use super::{form, picker, plan};
-use crate::base::{Kind, Result, brief};
+use crate::base::{Kind, Result};
 use crate::ops::apply::Outcome;
 use crate::tui::action::{ACTIONS, Action};
 use crate::tui::pages::general;
@@ -62,52 +63,15 @@ pub fn draw(canvas: &mut Canvas, state: &State, dialog: &Dialog) -> Extent {
         Dialog::Ended { title, outcome, retry } => {
             let mut hints = vec![(Action::Close, "close")];
             hints.extend(retry.as_ref().map(|_| (Action::Retry, "try again, and let Git prompt")));
-            hints.extend(
-                state
-                    .job_in_another_file()
-                    .filter(|_| outcome.is_err() && retry.is_none())
-                    .map(|_| (Action::File, "another file")),
-            );
+            if outcome.is_err() && retry.is_none() && state.job_in_another_file().is_some() {
+                hints.push((Action::File, "another file"));
+            }
             let (word, mut lines) = ending(theme, outcome);
             lines.extend(outcome.as_ref().err().and_then(|error| keys_for(state, error.hint.as_deref()?)));
             return read(canvas, &format!("{word}: {title}"), &lines, &hints);
         }
     }
     Extent::default()
-}
-
-pub fn page(canvas: &mut Canvas, state: &State, title: &str, lines: &[Piece], scroll: usize) -> Extent {
-    heading(canvas, title);
-    canvas.pager(lines, scroll, &state.keymap.key(Action::Down))
-}
-
-/// A title names the Application and the context, so it is wrapped rather than cut.
-pub fn heading(canvas: &mut Canvas, title: &str) {
-    let strong = canvas.theme.strong;
-    if width(title) + 6 <= canvas.width() {
-        return canvas.rule(title, strong);
-    }
-    canvas.rule("", strong);
-    let lines = canvas.wrapped(&[(strong, format!(" {title}"))]);
-    canvas.lines(lines);
-}
-
-/// The line above the keys: what the last key did, or that the dialog is stale, or else `usual`.
-pub fn status(canvas: &mut Canvas, state: &State, usual: Option<Piece>) {
-    let notice = state.notice.as_ref().map(|notice| (state.theme.warning, format!(" {notice}")));
-    let stale = state.stale.as_ref().map(|error| (state.theme.bad, format!(" STALE: {}", error.summary())));
-    if let Some(line) = notice.or(stale).or(usual) {
-        canvas.footnote(line);
-    }
-}
-
-pub fn elapsed(state: &State) -> String {
-    let time = state.now.duration_since(state.opened);
-    if time.as_secs() < 2 { String::new() } else { format!(" {}", brief(time)) }
-}
-
-pub fn warning(theme: &Theme, text: &str) -> Piece {
-    (theme.warning, format!(" warning: {text}"))
 }
 
 /// A hint names commands. These are the keys that do the same.
@@ -133,7 +97,9 @@ fn ending(theme: &Theme, outcome: &Result<Outcome>) -> (&'static str, Vec<Piece>
             ("Done", lines)
         }
         Err(error) if error.kind == Kind::Interrupted => ("STOPPED", error_lines(theme, error)),
-        Err(error) if error.kind == Kind::Unanswered => ("NO ANSWER YET", error_lines(theme, error)),
+        Err(error) if matches!(error.kind, Kind::Unanswered | Kind::Uncertain) => {
+            ("NO ANSWER YET", error_lines(theme, error))
+        }
         Err(error) => (if error.kind == Kind::Refused { "REFUSED" } else { "FAILED" }, error_lines(theme, error)),
     }
 }

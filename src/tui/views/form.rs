@@ -15,15 +15,11 @@ pub fn draw(canvas: &mut Canvas, state: &State, form: &Form) {
     hints.push((Action::Back, "cancel"));
     canvas.bottom(1).hints(state, &hints);
     canvas.bottom(1).rule("", theme.plain);
-    super::dialog::heading(
-        canvas,
-        &format!("{:?} {} in context {}", form.verb, state.names(&form.apps), state.context),
-    );
+    super::parts::heading(canvas, &format!("{:?} {} in context {}", form.verb, state.names(&form.apps), state.context));
     for &field in form.fields() {
         let focused = field == form.focus;
-        let label = |name: &str| match focused {
-            true => (theme.key, format!(" > {name:<11}")),
-            false => (theme.strong, format!("   {name:<11}")),
+        let label = |name: &str| {
+            if focused { (theme.key, format!(" > {name:<11}")) } else { (theme.strong, format!("   {name:<11}")) }
         };
         let (name, help) = match field {
             Field::Length if form.verb == Verb::Extend => ("Add", "To the time left, such as 30m or 1h30m"),

@@ -31,12 +31,11 @@ pub fn draw(canvas: &mut Canvas, state: &State) {
     let overdue: Vec<_> = state.fleet.holds().filter(|(_, hold)| hold.is_overdue(state.now)).collect();
     if let Some((id, hold)) = overdue.iter().min_by_key(|(id, hold)| (!state.is_selected(id), hold.expires)) {
         let more = if overdue.len() > 1 { format!(" (and {} more)", overdue.len() - 1) } else { String::new() };
-        let keys = match state.is_selected(id) && state.dialog.is_none() && !state.read_only {
-            true => {
-                let key = |action| state.keymap.key(action);
-                format!(" {} finishes, {} extends.", key(Action::Finish), key(Action::Extend))
-            }
-            false => String::new(),
+        let keys = if state.is_selected(id) && state.dialog.is_none() && !state.read_only {
+            let key = |action| state.keymap.key(action);
+            format!(" {} finishes, {} extends.", key(Action::Finish), key(Action::Extend))
+        } else {
+            String::new()
         };
         let (name, late) = (state.fleet.name(id), brief(hold.left(state.now).abs()));
         canvas.bar(theme.banner, &format!(" OVERDUE by {late}: {name}{more} is still held.{keys}"));
@@ -69,7 +68,7 @@ fn counts(state: &State) -> Vec<Piece> {
         Control::Fighting,
     ] {
         let n = paused.iter().filter(|row| row.control(state.now) == control).count();
-        pieces.extend((n > 0).then(|| (theme.bad, format!(", {n} {}", control.label()))));
+        pieces.extend((n > 0).then(|| (theme.bad, format!(", {n} {}", control))));
     }
     let drifting = paused.iter().filter(|row| alert::drifted_for(row, state.now, &state.config).is_some()).count();
     pieces.extend((drifting > 0).then(|| (theme.warning, format!(", {drifting} drifting"))));

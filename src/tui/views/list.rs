@@ -2,6 +2,7 @@
 
 use super::canvas::{Canvas, Piece, error_lines, fit, width};
 use crate::base::brief;
+use crate::model::k8s::health;
 use crate::model::status::{Control, Row};
 use crate::tui::fleet::Order;
 use crate::tui::state::{Extent, State};
@@ -88,11 +89,12 @@ fn widths(table: &[[Piece; COLUMNS]], room: usize, order: Order) -> ([usize; COL
 
 fn cells(state: &State, row: &Row) -> [Piece; COLUMNS] {
     let (theme, control, hold) = (&state.theme, row.control(state.now), row.hold.as_deref());
-    let status = |text: &str| match text {
-        _ if is_stale(state, row) => (theme.faint, format!("{text}?")),
-        "Synced" | "Healthy" => (theme.good, text.into()),
-        "Degraded" | "Missing" => (theme.bad, text.into()),
-        _ => (theme.warning, text.into()),
+    let status =
+        |text: &str, style| if is_stale(state, row) { (theme.faint, format!("{text}?")) } else { (style, text.into()) };
+    let health = match row.health {
+        health::State::Healthy => theme.good,
+        health::State::Degraded | health::State::Missing => theme.bad,
+        _ => theme.warning,
     };
     let policy = match (&row.detail, control) {
         (None, _) => (theme.faint, "pending"),
@@ -105,8 +107,8 @@ fn cells(state: &State, row: &Row) -> [Piece; COLUMNS] {
         (theme.plain, state.fleet.name(&row.id)),
         (alarm, row.label(state.now)),
         (policy.0, policy.1.into()),
-        status(&row.sync),
-        status(&row.health),
+        status(row.sync.into(), if row.is_drifted() { theme.warning } else { theme.good }),
+        status(row.health.into(), health),
         (theme.plain, hold.map(|hold| hold.owner.clone()).unwrap_or_default()),
         (alarm, hold.map(|hold| brief(hold.left(state.now))).unwrap_or_default()),
         (theme.plain, row.project.clone()),

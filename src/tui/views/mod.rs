@@ -7,6 +7,7 @@ mod form;
 mod header;
 mod list;
 mod page;
+mod parts;
 mod picker;
 mod plan;
 

@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 
 use super::canvas::{Canvas, Piece, fit, width, wrap};
-use super::dialog::{heading, status};
+use super::parts::{heading, status};
 use crate::tui::action::Action;
 use crate::tui::pages::{Line, Page, Span};
 use crate::tui::state::{Extent, State};

@@ -1,7 +1,7 @@
 //! A list to choose from, and a value to type.
 
 use super::canvas::{Canvas, fit, width};
-use super::dialog::{heading, status};
+use super::parts::{heading, status};
 use crate::base::{clean, shorten};
 use crate::tui::action::Action;
 use crate::tui::form::TextBox;

@@ -1,11 +1,10 @@
 //! A Plan to confirm, and one that is running.
 
 use super::canvas::{Canvas, Piece, error_lines};
-use super::dialog::{elapsed, page, status, warning};
+use super::parts::{elapsed, page, status, warning};
 use crate::base::{Error, count};
-use crate::model::describe::Tone;
-use crate::ops::apply::{Plan, Step};
-use crate::ops::progress::Progress;
+use crate::ops::apply::{Plan, Step, Tone};
+use crate::ops::session::Progress;
 use crate::tui::action::Action;
 use crate::tui::review::Review;
 use crate::tui::state::{Extent, Running, State};
@@ -39,18 +38,16 @@ pub fn confirm(canvas: &mut Canvas, state: &State, review: &Review) -> Extent {
         _ if plan.steps.iter().any(|step| matches!(step, Step::Discard { .. })) => {
             (theme.bad, " This UNDOES the hand edits in the cluster. Read the plan to its end.".into())
         }
-        _ if plan.sync().is_some_and(|sync| sync.prune)
-            && plan.lines().iter().any(|(_, line)| line.contains("PRUNE")) =>
-        {
-            (theme.bad, " This DELETES resources from the cluster. Read the plan to its end.".into())
-        }
+        _ if plan.prunes => (theme.bad, " This DELETES resources from the cluster. Read the plan to its end.".into()),
         _ if review.prompts => (theme.plain, format!(" {unchanged} Git gets the terminal, and may ask questions.")),
         0 => (theme.plain, format!(" {unchanged}")),
         n => (theme.warning, format!(" {unchanged} The plan ends with {}.", count(n, "warning"))),
     };
     status(canvas, state, Some(usual));
     let mut shown = Vec::new();
-    if let Some(error) = review.after.as_ref().filter(|_| review.is_by_pull_request()) {
+    if review.is_by_pull_request()
+        && let Some(error) = review.after.as_ref()
+    {
         shown.push((theme.bad, " The branch does not take your push. This plan opens a pull request instead.".into()));
         shown.extend(error_lines(theme, &Error { hint: None, ..error.clone() }).into_iter().skip(1).take(2));
     }

@@ -45,8 +45,8 @@ impl World {
 }
 
 impl App {
-    pub fn read(&self) -> app::App {
-        app::App::read(&self.object.get()).unwrap()
+    pub fn read(&self) -> app::Stored {
+        app::Stored::read(self.object.get()).unwrap()
     }
 
     pub fn web_key(&self) -> Key {

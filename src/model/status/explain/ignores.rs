@@ -18,20 +18,22 @@ pub struct Ignored {
 /// The Application's own rules, without synchold's guards.
 pub fn ignores(app: &App) -> Vec<Ignored> {
     let record = object::annotation_pointer(object::HOLD);
-    let effect = match app.has_sync_option(guard::RESPECT_IGNORES) {
-        true => "a sync leaves it alone, even if Git changes it",
-        false => "a sync still overwrites it",
+    let effect = if app.has_sync_option(guard::RESPECT_IGNORES) {
+        "a sync leaves it alone, even if Git changes it"
+    } else {
+        "a sync still overwrites it"
     };
     let own = app.spec.ignore_differences.iter().filter(|rule| !rule.json_pointers.contains(&record));
     let explain = |rule: &IgnoreRule| {
         let managers = rule.managed_fields_managers.iter().map(|manager| format!("whatever {manager} writes"));
         let fields: Vec<_> =
             rule.json_pointers.iter().chain(&rule.jq_path_expressions).cloned().chain(managers).collect();
-        let sentence = match fields.is_empty() {
-            true => format!("Hides nothing of {}: the rule names no field.", scope(rule)),
-            false => format!("Hides {} of {}; {effect}.", fields.join(", "), scope(rule)),
+        let sentence = if fields.is_empty() {
+            format!("Hides nothing of {}: the rule names no field.", scope(rule))
+        } else {
+            format!("Hides {} of {}; {effect}.", fields.join(", "), scope(rule))
         };
-        Ignored { sentence, warning: width(rule).filter(|_| !fields.is_empty()) }
+        Ignored { sentence, warning: if fields.is_empty() { None } else { width(rule) } }
     };
     own.map(explain).collect()
 }

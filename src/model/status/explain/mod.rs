@@ -11,19 +11,22 @@ pub use ignores::{Ignored, ignores};
 pub use operation::{Progress, Standing, Task, operation};
 
 use crate::base::{count, stamp};
-use crate::model::argo::{App, Policy, Timed, window};
+use crate::model::argo::{App, Policy, SyncState, Timed, window};
 use crate::model::diff::Diff;
+use crate::model::k8s::State;
 
 /// How many starts and ends of windows are tried in search of one that changes anything.
 const LOOK_AHEAD: usize = 200;
 
 /// What state it is in, and what follows from that.
 pub fn state(app: &App, diff: &Diff) -> String {
-    let (policy, health) = (app.policy(), app.status.health.status.as_str());
+    let (policy, health) = (app.policy(), app.status.health.status);
     let held = matches!(app.metadata.hold(), Ok(Some(hold)) if hold.waiting.is_none());
-    let failed = app.status.operation_state.as_ref().is_some_and(|last| {
-        matches!(last.phase.as_str(), "Failed" | "Error") && last.operation.revisions() == app.revisions()
-    });
+    let failed = app
+        .status
+        .operation_state
+        .as_ref()
+        .is_some_and(|last| last.phase.has_failed() && last.operation.revisions() == app.revisions());
     let edits = diff.hand_edits().count();
     let sentence = if app.metadata.deletion_timestamp.is_some() {
         "It is being deleted.".into()
@@ -45,7 +48,8 @@ pub fn state(app: &App, diff: &Diff) -> String {
     } else if diff.is_as_synced_as_it_gets(app) && diff.changes.is_empty() {
         "Argo CD reports it OutOfSync, but no field differs from Git, so syncing will not help.".into()
     } else if !app.is_synced() || diff.git_ahead().next().is_some() {
-        let mut differing = app.status.resources.iter().filter(|resource| resource.status == "OutOfSync").peekable();
+        let mut differing =
+            app.status.resources.iter().filter(|resource| resource.status == SyncState::OutOfSync).peekable();
         let only_prunes = differing.peek().is_some() && differing.all(|resource| resource.requires_pruning);
         match policy.auto_sync {
             _ if only_prunes && !policy.prune => "It has resources that Git no longer has; only a prune removes them.",
@@ -63,12 +67,12 @@ pub fn state(app: &App, diff: &Diff) -> String {
         let but = "so syncing will not help: the fault is in what Git says, or outside it";
         let sure = if diff.doubts.is_empty() { "It matches Git" } else { "Argo CD says that it matches Git" };
         match health {
-            "Healthy" => format!("{sure} and is healthy."),
-            "Degraded" | "Missing" => format!("{sure} but is {health}, {but}."),
-            "Progressing" => {
+            State::Healthy => format!("{sure} and is healthy."),
+            State::Degraded | State::Missing => format!("{sure} but is {health}, {but}."),
+            State::Progressing => {
                 format!("{sure} but is not ready yet. If that lasts, syncing will not help: see its Pods.")
             }
-            "Suspended" => format!("{sure}, and something in it is suspended or paused."),
+            State::Suspended => format!("{sure}, and something in it is suspended or paused."),
             _ => format!("{sure}, and its health is unknown."),
         }
     };
@@ -92,9 +96,10 @@ pub fn policy(Policy { auto_sync, self_heal, prune }: Policy) -> Effects {
             (true, false) => "stays until the next commit, even an unrelated one, or a sync",
             (false, _) => "stays until someone syncs",
         },
-        deleted_manifest: match auto_sync && prune {
-            true => "has its resource deleted from the cluster",
-            false => "leaves its resource running until someone syncs with prune",
+        deleted_manifest: if auto_sync && prune {
+            "has its resource deleted from the cluster"
+        } else {
+            "leaves its resource running until someone syncs with prune"
         },
     }
 }

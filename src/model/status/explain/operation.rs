@@ -4,16 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 
-use crate::model::argo::{App, OperationState, ResourceResult, operation};
+use crate::model::argo::{App, OperationState, PHASES, Phase, ResourceResult, SyncState, sync_order};
 use crate::model::k8s::{Key, Objects, object};
-use crate::model::plan::{PHASES, preview};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Progress {
     pub trigger: String,
     pub revisions: Vec<String>,
-    /// Argo CD's word, such as Running or Failed.
-    pub phase: String,
+    pub phase: Phase,
     pub message: String,
     pub started: Option<Timestamp>,
     pub finished: Option<Timestamp>,
@@ -35,35 +33,28 @@ pub struct Task {
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Standing {
     Pending,
     Running,
     Done,
+    #[strum(to_string = "PRUNED")]
     Pruned,
+    #[strum(to_string = "not pruned")]
     NotPruned,
+    #[strum(to_string = "FAILED")]
     Failed,
 }
 
 impl Standing {
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Pending => "pending",
-            Self::Running => "running",
-            Self::Done => "done",
-            Self::Pruned => "PRUNED",
-            Self::NotPruned => "not pruned",
-            Self::Failed => "FAILED",
-        }
-    }
-
     fn of(result: &ResourceResult, running: bool) -> Self {
-        match (result.status.as_str(), result.hook_phase.as_str()) {
-            ("SyncFailed", _) | (_, "Failed" | "Error") => Self::Failed,
+        match (result.status.as_str(), result.hook_phase) {
+            ("SyncFailed", _) | (_, Phase::Failed | Phase::Error) => Self::Failed,
             ("Pruned", _) => Self::Pruned,
             ("PruneSkipped", _) => Self::NotPruned,
             // The last wave's resources are left at Running, since nothing waits for their health.
-            (_, "Running" | "Terminating") if running => Self::Running,
+            (_, Phase::Running | Phase::Terminating) if running => Self::Running,
             _ => Self::Done,
         }
     }
@@ -72,8 +63,8 @@ impl Standing {
 /// `target` gives the hooks and their waves. It may be empty.
 pub fn operation(app: &App, target: &Objects) -> Option<Progress> {
     let running = app.is_busy();
-    let state = app.status.operation_state.clone().filter(|state| !running || operation::is_under_way(&state.phase));
-    let asked = |operation| OperationState { phase: "Requested".into(), operation, ..OperationState::default() };
+    let state = app.status.operation_state.clone().filter(|state| !running || state.phase.is_under_way());
+    let asked = |operation| OperationState { operation, ..OperationState::default() };
     let state = state.or_else(|| app.operation.clone().map(asked))?;
     let mut tasks = planned(app, target, &state.operation.sync.resources);
     let waves: HashMap<&Key, Option<i64>> = tasks.iter().map(|task| (&task.key, task.wave)).collect();
@@ -115,18 +106,24 @@ fn planned(app: &App, target: &Objects, only: &[Key]) -> Vec<Task> {
         stage: Standing::Pending,
         message: String::new(),
     };
-    let skips_synced = app.has_sync_option(preview::OUT_OF_SYNC_ONLY);
+    let skips_synced = app.has_sync_option(sync_order::OUT_OF_SYNC_ONLY);
     let resources = app.status.resources.iter().filter(|resource| !resource.hook);
     let mut tasks: Vec<Task> = resources
         .map(|resource| Task {
-            stage: if skips_synced && resource.status == "Synced" { Standing::Done } else { Standing::Pending },
+            stage: if skips_synced && resource.status == SyncState::Synced {
+                Standing::Done
+            } else {
+                Standing::Pending
+            },
             ..task("Sync", resource.sync_wave, resource.key(), false)
         })
         .filter(|task| only.is_empty() || only.contains(&task.key))
         .collect();
-    for (key, manifest) in target.iter().filter(|_| only.is_empty()) {
-        let phases = object::hook(manifest).into_iter().flat_map(preview::phases);
-        tasks.extend(phases.map(|rank| task(PHASES[rank], preview::wave(manifest), key.clone(), true)));
+    if only.is_empty() {
+        for (key, manifest) in target.iter() {
+            let phases = object::hook(manifest).into_iter().flat_map(sync_order::phases);
+            tasks.extend(phases.map(|rank| task(PHASES[rank], sync_order::wave(manifest), key.clone(), true)));
+        }
     }
     tasks
 }

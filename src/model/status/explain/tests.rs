@@ -128,7 +128,7 @@ fn a_running_operation_shows_its_hooks_and_what_is_still_to_come() {
         "operationState": {"phase": "Running", "message": "waiting for a hook", "syncResult": {"resources": [result]}},
     }}));
     let progress = operation(&app, &target).unwrap();
-    let tasks: Vec<_> = progress.tasks.iter().map(|task| format!("{} {}", task.key.name, task.stage.label())).collect();
+    let tasks: Vec<_> = progress.tasks.iter().map(|task| format!("{} {}", task.key.name, task.stage)).collect();
     assert_eq!(tasks, ["migrate-x1 running", "a pending", "b pending", "smoke pending"]);
     assert_eq!(progress.waiting.unwrap(), "PreSync, wave 0: waiting for a hook");
 }

@@ -1,1 +1,45 @@
 //! One file for each kind of step.
+
+pub mod await_merge;
+pub mod await_rollout;
+pub mod confirm_held;
+pub mod confirm_released;
+pub mod discard;
+pub mod edit;
+pub mod extend;
+pub mod give_up;
+pub mod guard;
+pub mod leave_skip;
+pub mod mark;
+pub mod pause;
+pub mod push;
+pub mod refresh;
+pub mod restore;
+pub mod sync;
+pub mod terminate;
+pub mod tidy;
+pub mod turn_away;
+pub mod unguard;
+pub mod verify;
+
+pub use await_merge::AwaitMergeStep;
+pub use await_rollout::AwaitRolloutStep;
+pub use confirm_held::ConfirmHeldStep;
+pub use confirm_released::ConfirmReleasedStep;
+pub use discard::DiscardStep;
+pub use edit::{EditStep, apply_unless_changed};
+pub use extend::ExtendStep;
+pub use give_up::GiveUpStep;
+pub use guard::GuardStep;
+pub use leave_skip::LeaveSkipStep;
+pub use mark::MarkStep;
+pub use pause::PauseStep;
+pub use push::PushStep;
+pub use refresh::RefreshStep;
+pub use restore::{Condition, RestoreStep};
+pub use sync::{SyncStep, busy};
+pub use terminate::TerminateStep;
+pub use tidy::TidyStep;
+pub use turn_away::TurnAwayStep;
+pub use unguard::UnguardStep;
+pub use verify::VerifyStep;

@@ -1,0 +1,38 @@
+//! Moving a hold's expiry.
+
+use crate::base::{Result, stamp};
+use crate::model::hold::Extension;
+use crate::model::k8s::AppId;
+use crate::ops::apply::action::Action;
+use crate::ops::apply::outcome::Outcome;
+use crate::ops::apply::run::Run;
+use crate::ops::apply::shell_script::Script;
+use serde::Serialize;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ExtendStep {
+    pub app: AppId,
+    pub id: String,
+    pub extension: Extension,
+}
+
+impl Action for ExtendStep {
+    const TOGETHER: bool = true;
+
+    fn describe(&self) -> String {
+        format!("move the expiry of {} to {}", self.app.name, stamp(self.extension.until))
+    }
+
+    fn writes_for(&self) -> Vec<&AppId> {
+        vec![&self.app]
+    }
+
+    async fn apply(&self, run: &Run<'_>) -> Result<Outcome> {
+        run.keep_time().await?;
+        run.edit_record(&self.app, &self.id, |hold| hold.extend(&self.extension)).await.map(|()| Outcome::default())
+    }
+
+    async fn shell(&self, script: &mut Script<'_>) -> Result<()> {
+        script.record(&self.app, |_, hold| hold.extend(&self.extension))
+    }
+}

@@ -1,0 +1,135 @@
+//! Getting a commit onto its branch, or onto one for review. Never by force.
+
+use crate::base::{Error, Kind, Result, short_sha, text};
+use crate::git::forge::{self, Opened};
+use crate::model::argo::Source;
+use crate::model::diff::Change;
+use crate::model::hold::Pushed;
+use crate::model::k8s::AppId;
+use crate::model::plan::{Commit, Moved};
+use crate::model::status::Event;
+use crate::ops::apply::action::{Action, Lines, Tone};
+use crate::ops::apply::outcome::Outcome;
+use crate::ops::apply::run::Run;
+use crate::ops::apply::shell_script::{Script, VARIABLE, words};
+use crate::ops::evidence::{branch, no_git};
+use crate::ops::session::Session;
+use crate::ops::state::store;
+use serde::Serialize;
+
+/// How often a push is tried again when someone else pushed first.
+const RACES: usize = 3;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PushStep {
+    pub app: AppId,
+    pub commit: Box<Commit>,
+}
+
+impl PushStep {
+    fn failure(&self, session: &Session, commit: &Commit, error: Error) -> Error {
+        let name = format!("{}-{}.patch", self.app.name, store::file_stamp(session));
+        let kept = commit.unified().and_then(|patch| store::keep(session, &name, &text::hide_passwords(&patch)));
+        let error =
+            error.details(kept.map(|file| format!("the patch is kept in {file}, for `git apply --unidiff-zero`")));
+        match error.kind {
+            Kind::Protected if commit.review_branch.is_none() => {
+                error.hint("the fix and any hold are as they were; run it again with --pr to open a pull request")
+            }
+            _ if error.hint.is_some() => error,
+            _ => no_git(&self.app.name, error),
+        }
+    }
+}
+
+impl Action for PushStep {
+    fn describe(&self) -> String {
+        let Commit { repo, branch, .. } = &*self.commit;
+        match &self.commit.review_branch {
+            Some(review) => format!("commit, push {review} to {repo}, and open a pull request into {branch}"),
+            None => format!("commit and push to {branch} of {repo}"),
+        }
+    }
+
+    fn details(&self) -> Lines {
+        let mut lines = vec![(Tone::Detail, format!("\"{}\"", self.commit.subject()))];
+        for file in &self.commit.files {
+            let n = |sign| file.patch.iter().filter(|line| line.starts_with(sign)).count();
+            lines.push((Tone::Detail, format!("{}  +{} -{}", file.path, n('+'), n('-'))));
+            let tone = |line: &str| if line.starts_with('+') { Tone::Added } else { Tone::Removed };
+            lines.extend(file.patch.iter().map(|line| (tone(line), line.clone())));
+        }
+        lines
+    }
+
+    fn writes_for(&self) -> Vec<&AppId> {
+        vec![&self.app]
+    }
+
+    async fn apply(&self, run: &Run<'_>) -> Result<Outcome> {
+        let (session, app, mut commit, mut races) = (run.session, &self.app, (*self.commit).clone(), 0..RACES);
+        let (sha, _shield) = loop {
+            let shield = run.shield().await;
+            match push(session, &commit).await {
+                Ok(sha) => break (sha, shield),
+                Err(error)
+                    if error.kind == Kind::Conflict && commit.review_branch.is_none() && races.next().is_some() =>
+                {
+                    drop(shield);
+                    run.waiting("someone pushed first; proving the commit again on top of theirs".into());
+                    commit = branch::rebase(session, app, &commit).await?;
+                }
+                Err(error) => return Err(self.failure(session, &commit, error)),
+            }
+        };
+        let details = [commit.subject().to_owned()].into_iter().chain(commit.edits.iter().map(Change::summary));
+        run.note(Event::Captured, app, format!("pushed {} to {}", short_sha(&sha), commit.target()), details);
+        let pushed = Pushed { commit: sha.clone(), source: commit.source, branch: commit.review_branch.clone() };
+        // The push stands, whatever became of the hold meanwhile.
+        if let Some(hold) = session.apps.get(app).await?.metadata.held()
+            && let Err(error) = run.edit_record(app, &hold.id, |hold| hold.pushed = Some(pushed.clone())).await
+        {
+            run.warn(format!("The hold does not record the commit: {}", error.cause));
+        }
+        let mut outcome = Outcome { moved: Moved::by(&commit, &sha), commit: Some(sha), ..Outcome::default() };
+        if let Some(head) = &commit.review_branch {
+            let repo = &Source { repo_url: commit.repo.clone(), ..Source::default() }.repo_name();
+            let sentence =
+                match forge::open(&forge::Request { repo, head, base: &commit.branch, message: &commit.message }).await
+                {
+                    Opened::At(url) => format!("the pull request is open: {url}"),
+                    Opened::Pending(url) => format!("open the pull request: {url}"),
+                };
+            run.waiting(sentence.clone());
+            outcome.results.push(sentence);
+        }
+        Ok(outcome)
+    }
+
+    async fn shell(&self, script: &mut Script<'_>) -> Result<()> {
+        let (commit, variable) = (&self.commit, format!("commit{}", script.moved.0.len() + 1));
+        let diffs = commit.unified().ok_or_else(|| Error::failed("the commit touches a file with a Secret"))?;
+        let git = |rest: &[&str]| words(rest.iter().copied()).map(|rest| format!("git -C \"$clone\" {rest}"));
+        script.lines.extend([
+            "clone=$(mktemp -d)".into(),
+            format!("GIT_PROTOCOL_FROM_USER=0 {}", git(&["clone", "--no-checkout", "--", &commit.repo, "."])?),
+            git(&["switch", "--detach", "--", &commit.parent])?,
+            format!("{} | {}", words(["printf", "%s", &diffs])?, git(&["apply", "--index", "--unidiff-zero"])?),
+            git(&["commit", "-m", &commit.message])?,
+            git(&["push", "origin", &format!("HEAD:refs/heads/{}", commit.target())])?,
+            format!("{variable}=$({})", git(&["rev-parse", "HEAD"])?),
+        ]);
+        script.moved.0.extend(Moved::by(commit, &format!("{VARIABLE}{variable}{VARIABLE}")).0);
+        Ok(())
+    }
+}
+
+async fn push(session: &Session, commit: &Commit) -> Result<String> {
+    let (repo, branch) = (session.git.repo(&commit.repo)?, commit.target());
+    let sha = repo.commit(Some(&commit.parent), &commit.files, &text::hide_passwords(&commit.message)).await?;
+    let Err(error) = repo.push(&sha, branch).await else { return Ok(sha) };
+    // The answer can be lost, or `git` be interrupted, after the server has taken the commit.
+    let landed = !matches!(error.kind, Kind::Conflict | Kind::Protected)
+        && repo.head(branch).await.is_ok_and(|head| head.is_some_and(|head| head.commit == sha));
+    if landed { Ok(sha) } else { Err(error) }
+}

@@ -1,0 +1,134 @@
+//! Getting a chart onto the disk, with its dependencies: from Git, or from a registry by way of a cache.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::program::{self, Scratch};
+use super::workspace::{Workspace, document};
+use crate::base::{Context, Result, json};
+use crate::git::{Tree, digest, normalize};
+
+/// A chart of the first API version has them in a file of their own.
+fn listed(tree: &Tree, folder: &str, files: [&str; 2]) -> Result<Vec<Value>> {
+    let mut all = Vec::new();
+    for file in files {
+        all.extend_from_slice(json::items(
+            &document(tree, &normalize(folder, file)?)?.unwrap_or_default(),
+            "/dependencies",
+        ));
+    }
+    Ok(all)
+}
+
+fn dependencies(tree: &Tree, folder: &str) -> Result<Vec<Value>> {
+    listed(tree, folder, ["Chart.yaml", "requirements.yaml"])
+}
+
+fn local(dependency: &Value) -> Option<&str> {
+    json::text(dependency, "/repository").strip_prefix("file://")
+}
+
+pub fn local_dependencies(tree: &Tree, folder: &str) -> Result<Vec<String>> {
+    dependencies(tree, folder)?.iter().filter_map(local).map(|path| normalize(folder, path)).collect()
+}
+
+pub fn has_schema(chart: &Path) -> bool {
+    chart.join("values.schema.json").exists()
+}
+
+/// The chart's folder.
+pub fn lay_out(workspace: &Workspace, index: usize, scratch: &Scratch) -> Result<PathBuf> {
+    let source = &workspace.app.sources()[index];
+    match &workspace.trees[index] {
+        Some(tree) => copy(workspace, tree, &normalize("", &source.path)?, scratch, "chart", 8)
+            .map(|()| scratch.path().join("chart")),
+        None => pull(workspace, &source.repo_url, &source.chart, &workspace.revisions[index]),
+    }
+}
+
+/// Dependencies are put under `charts/` one by one: `helm dependency build` would want their repositories added to
+/// the user's own Helm config.
+fn copy(workspace: &Workspace, tree: &Tree, folder: &str, scratch: &Scratch, to: &str, depth: usize) -> Result<()> {
+    let files = tree.files(folder, true)?;
+    scratch.copy_as(tree, folder, to)?;
+    let locked = listed(tree, folder, ["Chart.lock", "requirements.lock"])?;
+    if depth > 0 {
+        for dependency in dependencies(tree, folder)?.iter() {
+            let name = json::text(dependency, "/name");
+            let is_vendored = |file: &String| {
+                file.strip_prefix(&format!("charts/{name}"))
+                    .is_some_and(|rest| rest.starts_with('/') || rest.starts_with('-') && rest.ends_with(".tgz"))
+            };
+            let inside = normalize(to, &format!("charts/{}", name.replace('/', "-")))?;
+            if files.iter().any(is_vendored) || scratch.path().join(&inside).exists() {
+                continue;
+            }
+            if let Some(path) = local(dependency) {
+                copy(workspace, tree, &normalize(folder, path)?, scratch, &inside, depth - 1)?;
+                continue;
+            }
+            let version = locked.iter().find(|entry| entry["name"] == name).unwrap_or(dependency);
+            let pulled = pull(workspace, json::text(dependency, "/repository"), name, json::text(version, "/version"))?;
+            for (file, content) in files_of(&pulled) {
+                scratch.write(&format!("{inside}/{file}"), &content)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn pull(workspace: &Workspace, repository: &str, name: &str, version: &str) -> Result<PathBuf> {
+    let cache = &workspace.surroundings.charts;
+    let folder = cache.join(digest(&format!("{repository} {name} {version}")));
+    // Its files' names and sizes, to tell a chart that is damaged.
+    let (seal, sizes) = (folder.with_extension("seal"), |chart: &Path| {
+        digest(&files_of(chart).iter().map(|(file, content)| format!("{file} {}\n", content.len())).collect::<String>())
+    });
+    if std::fs::read_to_string(&seal).ok() != Some(sizes(&folder)) {
+        let doing = format!("cannot keep the chart {name} under {}", cache.display());
+        std::fs::create_dir_all(cache).context(&doing)?;
+        let fresh = tempfile::tempdir_in(cache).context(&doing)?;
+        let mut args = vec!["pull".to_owned(), "--untar".into(), format!("--version={version}")];
+        if repository.starts_with("https://") || repository.starts_with("http://") {
+            args.extend([format!("--repo={repository}"), "--".into(), name.into()])
+        } else {
+            args.extend([
+                "--".into(),
+                format!("oci://{}/{name}", repository.trim_start_matches("oci://")).trim_end_matches('/').into(),
+            ])
+        }
+        program::run("helm", &args, fresh.path())?;
+        let unpacked = std::fs::read_dir(fresh.path())
+            .context(&doing)?
+            .flatten()
+            .map(|entry| entry.path())
+            .find(|path| path.join("Chart.yaml").exists());
+        let unpacked = unpacked.unwrap_or_default();
+        std::fs::write(&seal, sizes(&unpacked)).context(&doing)?;
+        if sizes(&folder) != sizes(&unpacked) {
+            std::fs::rename(&folder, fresh.path().join(".damaged")).ok();
+        }
+        std::fs::rename(unpacked, &folder)
+            .or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })
+            .context(&doing)?;
+    }
+    Ok(folder)
+}
+
+/// Every file of a chart on the disk, by its path in the chart.
+pub fn files_of(chart: &Path) -> Vec<(String, Vec<u8>)> {
+    let (mut files, mut folders) = (Vec::new(), vec![chart.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for path in std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+            match std::fs::read(&path) {
+                Ok(content) => {
+                    files.push((path.strip_prefix(chart).unwrap_or(&path).to_string_lossy().into_owned(), content))
+                }
+                Err(_) => folders.push(path),
+            }
+        }
+    }
+    files.sort();
+    files
+}

@@ -1,0 +1,9 @@
+//! Finding the file edit that gives a live value: one file for each kind of source.
+
+pub mod helm_keys;
+mod helm_probe;
+mod helm_values;
+mod overlay_fields;
+pub mod patches;
+pub mod plain;
+pub mod search;
