@@ -1,5 +1,15 @@
 //! Incident-time sync control for Argo CD. `docs/architecture.md` maps the modules.
 
+/// An error in which a safety rule or a check says no. Its cause is written as for `format!`.
+macro_rules! refused {
+    ($($cause:tt)*) => { $crate::base::Error::refused(format!($($cause)*)) };
+}
+
+/// The same for any other failure.
+macro_rules! failed {
+    ($($cause:tt)*) => { $crate::base::Error::failed(format!($($cause)*)) };
+}
+
 pub mod argocd;
 pub mod base;
 pub mod cli;

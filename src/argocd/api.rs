@@ -11,8 +11,7 @@ use tokio::sync::{Mutex, OnceCell};
 
 use super::Login;
 use crate::base::{Context, Error, Kind, Result, json, secrets};
-use crate::model::argo::App;
-use crate::model::k8s::{Key, object};
+use crate::model::{App, Key, object};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// Argo CD gives its own renderers 90 s.
@@ -74,7 +73,7 @@ impl Api {
             if object::uid(&self.json(self.request(Method::GET, app, "", &[])).await?) == app.metadata.uid {
                 Ok(())
             } else {
-                Err(Error::failed(format!("the login is to another Argo CD ({})", self.login.url)))
+                Err(failed!("the login is to another Argo CD ({})", self.login.url))
             }
         };
         // Not found would pass for a resource that is missing.
@@ -184,7 +183,7 @@ impl Api {
             while self.ping().await {
                 tokio::time::sleep(SLOW * 3).await;
             }
-            Err(Error::failed(format!("Argo CD at {} does not answer", self.login.url)))
+            Err(failed!("Argo CD at {} does not answer", self.login.url))
         };
         let sent = tokio::select! { sent = self.send_logged_in(request) => sent, frozen = frozen => frozen };
         if let Err(error) = &sent {
@@ -216,7 +215,7 @@ impl Api {
         let request = headers.fold(request, |request, (name, value)| request.header(name.trim(), value.trim()));
         let mut token = self.token.lock().await.clone();
         for may_renew in [true, false] {
-            let request = request.try_clone().ok_or_else(|| Error::failed("a header in ARGOCD_OPTS is not valid"))?;
+            let request = request.try_clone().ok_or_else(|| failed!("a header in ARGOCD_OPTS is not valid"))?;
             let response = request.bearer_auth(&token).send().await.map_err(reqwest::Error::without_url);
             let response = response.context(format_args!("cannot reach Argo CD at {}", self.login.url))?;
             if response.status() != 401 {
@@ -228,6 +227,6 @@ impl Api {
             }
             token = current.clone();
         }
-        Err(Error::failed("the Argo CD login has expired; `argocd relogin` renews it"))
+        Err(failed!("the Argo CD login has expired; `argocd relogin` renews it"))
     }
 }

@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
-use crate::base::{Context, Error, Result, json};
+use crate::base::{Context, Result, json};
 
 /// It has no `Debug` or `Display`, since it holds a token.
 #[derive(Clone)]
@@ -63,7 +63,7 @@ impl Login {
             .or_else(config_path)
             .and_then(|path| std::fs::read_to_string(path).ok());
         let file: Option<Value> = serde_saphyr::from_str(&text.unwrap_or_default())
-            .map_err(|_| Error::failed("argocd's config file is not valid YAML"))?;
+            .map_err(|_| failed!("argocd's config file is not valid YAML"))?;
         let file = file.unwrap_or_default();
         let entry = |list: &str, by: &str, is: &str| {
             json::items(&file, list).iter().find(|entry| entry[by] == is).unwrap_or(&Value::Null)

@@ -2,14 +2,14 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::error::{Error, Result};
+use super::error::Result;
 
 const UNITS: [(char, i64); 4] = [('d', 86_400), ('h', 3_600), ('m', 60), ('s', 1)];
 const LONGEST_SECONDS: i64 = 3_650 * 86_400;
 
 /// A duration above zero.
 pub fn parse(text: &str) -> Result<SignedDuration> {
-    let bad = |why: &str| Error::failed(format!("the duration `{text}` {why}")).hint("write it like 10s, 30m or 1h30m");
+    let bad = |why: &str| failed!("the duration `{text}` {why}").hint("write it like 10s, 30m or 1h30m");
     let lower = text.trim().to_ascii_lowercase();
     let mut seconds: i64 = 0;
     for part in lower.split_inclusive(|c: char| c.is_ascii_alphabetic()) {

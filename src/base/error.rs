@@ -102,7 +102,7 @@ pub trait Context<T> {
 
 impl<T, E: std::error::Error> Context<T> for std::result::Result<T, E> {
     fn context(self, doing: impl fmt::Display) -> Result<T> {
-        self.map_err(|error| Error::failed(format!("{doing}: {}", chain(&error))))
+        self.map_err(|error| failed!("{doing}: {}", chain(&error)))
     }
 }
 

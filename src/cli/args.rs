@@ -4,7 +4,7 @@ use clap::{Args, ValueEnum};
 use jiff::SignedDuration;
 
 use crate::base::duration;
-use crate::ops::evidence::Selection;
+use crate::ops::Selection;
 use crate::ops::plan::commit;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -9,9 +9,9 @@ use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
 use super::output;
 use crate::base::{Context, Result, text};
 use crate::cluster::connect::Contexts;
-use crate::model::config::Config;
-use crate::ops::evidence::{Selection, locate};
-use crate::ops::session::{Folders, Options, Session};
+use crate::model::Config;
+use crate::ops::evidence::locate;
+use crate::ops::{Folders, Options, Selection, Session};
 
 /// The script sets it when it calls back.
 const VARIABLE: &str = "SYNCHOLD_COMPLETE";

@@ -7,10 +7,9 @@ use serde_json::json;
 use super::args::{Committing, Write};
 use super::output;
 use crate::base::{Context, Error, Kind, Result};
-use crate::model::status::Check;
-use crate::ops::apply::{Outcome, Plan, executor};
-use crate::ops::session::Session;
-use crate::ops::signals::Signals;
+use crate::model::Check;
+use crate::ops::apply::executor;
+use crate::ops::{Outcome, Plan, Session, Signals};
 
 /// `None` if nothing was done: a dry run, or a Plan with no steps.
 pub async fn carry_out(
@@ -76,7 +75,7 @@ pub fn require(session: &Session, write: &Write, name: &str) -> Result<()> {
         ),
         false => (agrees("Go ahead? [y/N] ")?, "answer y in a terminal, or pass --yes".into()),
     };
-    if confirmed { Ok(()) } else { Err(Error::refused("not confirmed, so nothing was changed").hint(hint)) }
+    if confirmed { Ok(()) } else { Err(refused!("not confirmed, so nothing was changed").hint(hint)) }
 }
 
 fn offers_review(error: &Error) -> Result<bool> {

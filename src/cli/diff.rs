@@ -5,10 +5,10 @@ use serde_json::json;
 
 use super::args::Read;
 use super::output;
-use crate::base::{Error, Result};
-use crate::model::diff::{Diff, Verdict};
-use crate::ops::evidence::{At, Audience, inspect, locate, made_scan, witness};
-use crate::ops::session::Session;
+use crate::base::Result;
+use crate::model::{Diff, Verdict};
+use crate::ops::evidence::{inspect, locate, made_scan, witness};
+use crate::ops::{At, Audience, Session};
 
 pub async fn run(session: &Session, args: Read) -> Result<u8> {
     let app = locate::app(session, &args.one.app).await?;
@@ -31,7 +31,7 @@ pub async fn run(session: &Session, args: Read) -> Result<u8> {
         }
     }
     if !diff.doubts.is_empty() {
-        return Err(Error::failed(format!("the diff of {name} is not fully known"))
+        return Err(failed!("the diff of {name} is not fully known")
             .details(diff.doubts.iter().map(|doubt| &doubt.why))
             .hint(format!("put that right, then run `synchold diff {name}` again")));
     }

@@ -3,8 +3,8 @@
 use super::args::{Any, Output};
 use super::output;
 use crate::base::Result;
+use crate::ops::Session;
 use crate::ops::query::doctor;
-use crate::ops::session::Session;
 
 #[derive(clap::Args)]
 pub struct Args {

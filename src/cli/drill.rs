@@ -6,12 +6,12 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::args::Write;
 use super::{confirm, output};
-use crate::base::{Context, Error, Result};
+use crate::base::{Context, Result};
 use crate::drill::scenario::{BUILT_IN, Scenario};
 use crate::drill::score::Score;
 use crate::drill::stage::Stage;
 use crate::drill::{self, Player, janitor};
-use crate::ops::session::{Folders, Options, Session};
+use crate::ops::{Folders, Options, Session};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -66,7 +66,7 @@ pub async fn run(options: Options, args: Args) -> Result<u8> {
     let score = match &args.repo {
         Some(repo) => on_cluster(&Session::open(options).await?, repo, &scenario, &args).await?,
         None if options.context.is_some() && std::env::var_os("SYNCHOLD_CONTEXT").is_none() => {
-            return Err(Error::failed("a drill on a real cluster needs a repository")
+            return Err(failed!("a drill on a real cluster needs a repository")
                 .hint("add --repo URL, or leave out --context for the sandbox"));
         }
         None if args.write.dry_run => None,

@@ -3,9 +3,9 @@
 use super::args::{Committing, Health, One, Write};
 use super::confirm;
 use crate::base::Result;
+use crate::ops::Session;
 use crate::ops::evidence::locate;
 use crate::ops::plan::edit;
-use crate::ops::session::Session;
 use crate::ops::state::editor;
 
 #[derive(clap::Args)]

@@ -4,9 +4,9 @@ use jiff::SignedDuration;
 
 use super::args::{self, Many, Write};
 use crate::base::Result;
-use crate::model::argo::Stored;
+use crate::model::Stored;
+use crate::ops::Session;
 use crate::ops::plan::hold;
-use crate::ops::session::Session;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,8 +5,8 @@ use serde_json::json;
 use super::args::{Any, Output};
 use super::output;
 use crate::base::{Result, count};
-use crate::ops::query::gate::{self, Gate};
-use crate::ops::session::Session;
+use crate::ops::query::gate;
+use crate::ops::{Gate, Session};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,13 +5,10 @@ use jiff::SignedDuration;
 use super::args::{self, Many, Write};
 use super::{confirm, output};
 use crate::base::{Kind, Result};
-use crate::model::argo::{Automated, Stored};
-use crate::model::hold::{OnExpiry, foreign};
-use crate::model::plan::Wanted;
-use crate::ops::apply::Plan;
-use crate::ops::evidence::{Selection, locate};
+use crate::model::{Automated, OnExpiry, Stored, Wanted, foreign};
+use crate::ops::evidence::locate;
 use crate::ops::plan::{hold, reapply};
-use crate::ops::session::Session;
+use crate::ops::{Plan, Selection, Session};
 
 #[derive(clap::Args)]
 pub struct Args {

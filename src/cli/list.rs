@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use super::args::Filters;
 use super::output;
 use crate::base::{Result, duration};
-use crate::model::status::{Control, Row};
+use crate::model::{Control, Row};
+use crate::ops::Session;
 use crate::ops::evidence::locate;
-use crate::ops::session::Session;
 use crate::ops::watch::fleet;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

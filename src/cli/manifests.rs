@@ -2,7 +2,7 @@
 
 use super::output;
 use crate::base::Result;
-use crate::ops::session::{Folders, Options};
+use crate::ops::{Folders, Options};
 use crate::warden::manifests::{self, Part, Values};
 
 #[derive(clap::Args)]

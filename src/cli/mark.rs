@@ -3,10 +3,10 @@
 use super::args::{One, Write};
 use super::confirm;
 use crate::base::Result;
-use crate::model::hold::Mark;
+use crate::model::Mark;
+use crate::ops::Session;
 use crate::ops::evidence::locate;
 use crate::ops::plan::mark;
-use crate::ops::session::Session;
 
 #[derive(clap::Args)]
 pub struct Args {

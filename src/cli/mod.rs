@@ -34,7 +34,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use crate::base::{Context, Kind, Result};
 use crate::model::status::Entry;
 use crate::ops::query::reminders;
-use crate::ops::session::{Options, Session};
+use crate::ops::{Options, Session};
 
 /// Pause Argo CD during an incident, get the fix into Git, and put everything back.
 #[derive(Parser)]

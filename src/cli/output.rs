@@ -6,8 +6,8 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::base::text;
-use crate::model::status::{Check, passed};
-use crate::ops::session::Progress;
+use crate::model::{Check, passed};
+use crate::ops::Progress;
 
 /// A reader that has gone, such as `head`, is no error.
 pub fn lines(lines: impl IntoIterator<Item = impl AsRef<str>>) {

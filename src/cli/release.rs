@@ -3,9 +3,9 @@
 use super::args::{Many, Write};
 use super::confirm;
 use crate::base::{Kind, Result};
+use crate::ops::Session;
 use crate::ops::evidence::locate;
 use crate::ops::plan::release;
-use crate::ops::session::Session;
 
 #[derive(clap::Args)]
 pub struct Args {

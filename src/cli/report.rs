@@ -6,11 +6,10 @@ use serde_json::json;
 use super::args::{self, Output};
 use super::output;
 use crate::base::{Result, duration};
-use crate::model::k8s::AppId;
-use crate::model::status::report;
+use crate::model::{AppId, report};
 use crate::ops::evidence::locate;
-use crate::ops::session::Session;
-use crate::ops::state::journal_store::{self, Journal};
+use crate::ops::state::journal_store;
+use crate::ops::{Journal, Session};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,10 +2,10 @@
 
 use super::args::{Committing, One, Write};
 use super::{confirm, output};
-use crate::base::{Error, Result, ago, short_sha};
+use crate::base::{Result, ago, short_sha};
+use crate::ops::Session;
 use crate::ops::evidence::locate;
 use crate::ops::plan::revert;
-use crate::ops::session::Session;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,5 +46,5 @@ fn choose(session: &Session, app: &str, choices: Vec<revert::Choice>) -> Result<
         .and_then(|answer| choices.get(answer.parse::<usize>().ok()?.checked_sub(1)?));
     chosen
         .map(|choice| choice.logged.commit.clone())
-        .ok_or_else(|| Error::refused("no commit was chosen").hint(format!("name one: `synchold revert {app} SHA`")))
+        .ok_or_else(|| refused!("no commit was chosen").hint(format!("name one: `synchold revert {app} SHA`")))
 }

@@ -7,10 +7,11 @@ use super::args::Read;
 use super::{list, output};
 use crate::base::{Result, duration, short_revisions};
 use crate::model::argo::operation;
-use crate::model::status::{Stage, explain, ledger};
+use crate::model::status::Stage;
+use crate::model::{explain, ledger};
 use crate::ops::evidence::locate;
-use crate::ops::query::situation::{self, Situation};
-use crate::ops::session::Session;
+use crate::ops::query::situation;
+use crate::ops::{Session, Situation};
 
 pub async fn run(session: &Session, args: Read) -> Result<u8> {
     let app = &locate::app(session, &args.one.app).await?;

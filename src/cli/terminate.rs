@@ -3,9 +3,9 @@
 use super::args::{One, Write};
 use super::confirm;
 use crate::base::Result;
+use crate::ops::Session;
 use crate::ops::evidence::locate;
 use crate::ops::plan::terminate;
-use crate::ops::session::Session;
 
 #[derive(clap::Args)]
 pub struct Args {

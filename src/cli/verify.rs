@@ -5,8 +5,7 @@ use super::output;
 use crate::base::Result;
 use crate::ops::evidence::locate;
 use crate::ops::plan::verify;
-use crate::ops::session::Session;
-use crate::ops::signals::Signals;
+use crate::ops::{Session, Signals};
 
 #[derive(clap::Args)]
 pub struct Args {

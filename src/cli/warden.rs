@@ -4,10 +4,8 @@ use std::net::SocketAddr;
 
 use super::output;
 use crate::base::{Context, Result, stamp};
-use crate::ops::evidence::{Selection, locate};
-use crate::ops::session::Session;
-use crate::ops::signals::Signals;
-use crate::ops::state::local_warden::Briefing;
+use crate::ops::evidence::locate;
+use crate::ops::{Briefing, Selection, Session, Signals};
 use crate::warden::{self, Settings};
 
 #[derive(clap::Args)]

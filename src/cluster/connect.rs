@@ -6,7 +6,7 @@ use std::time::Duration;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
 use super::{Cluster, transport};
-use crate::base::{Context, Error, Result};
+use crate::base::{Context, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -21,10 +21,9 @@ impl Contexts {
             Err(_) if path.is_none() && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some() => Ok(Self(None)),
             // The parser's own message quotes the file, tokens and all.
             Err(kube::config::KubeconfigError::Parse(_)) => {
-                Err(Error::failed("the kubeconfig is not valid YAML of its kind")
-                    .hint("`kubectl config view` shows where"))
+                Err(failed!("the kubeconfig is not valid YAML of its kind").hint("`kubectl config view` shows where"))
             }
-            Err(error) => Err(Error::failed(format!("no usable kubeconfig: {error}"))
+            Err(error) => Err(failed!("no usable kubeconfig: {error}")
                 .hint("pass --kubeconfig FILE or set KUBECONFIG, as for kubectl; `synchold drill` needs no cluster")),
         }
     }
@@ -68,9 +67,9 @@ impl Contexts {
             Some(file) => {
                 let listing = "`kubectl config get-contexts` lists them; choose one with --context";
                 let name = (context.or(file.current_context.as_deref()).filter(|name| !name.is_empty()))
-                    .ok_or_else(|| Error::failed("the kubeconfig has no current context").hint(listing))?;
+                    .ok_or_else(|| failed!("the kubeconfig has no current context").hint(listing))?;
                 let named = (file.contexts.iter().find(|named| named.name == name))
-                    .ok_or_else(|| Error::failed(format!("the kubeconfig has no context {name}")).hint(listing))?;
+                    .ok_or_else(|| failed!("the kubeconfig has no context {name}").hint(listing))?;
                 let login = named.context.as_ref().and_then(|context| context.user.clone()).unwrap_or("unknown".into());
                 let options = KubeConfigOptions { context: Some(name.into()), ..Default::default() };
                 let config = kube::Config::from_custom_kubeconfig(file.clone(), &options).await;

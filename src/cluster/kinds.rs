@@ -12,7 +12,7 @@ use super::request::{Call, JSON};
 use super::served::{Kinds, Served, api_version};
 use super::{Cluster, Target};
 use crate::base::{Error, Kind, Result, json, locked};
-use crate::model::k8s::{Key, Schema};
+use crate::model::{Key, Schema};
 
 const DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
 /// As long as kubectl keeps its own. A kind that is missing, or an object that is, is asked about afresh.
@@ -105,7 +105,7 @@ impl Cluster {
         }
         let uri = format!("/openapi/v3{}", Target::new(&api, "", "").uri());
         let document: Value = self.call(Call { uri, ..Call::new("get", &target) }).await?;
-        let schema = Schema::of(&document, kind).ok_or_else(|| Error::failed(format!("{name} has no schema")))?;
+        let schema = Schema::of(&document, kind).ok_or_else(|| failed!("{name} has no schema"))?;
         self.remember(&name, &schema);
         Ok(schema)
     }

@@ -9,8 +9,7 @@ use super::request::{ANSWER_TIMEOUT, Call};
 use super::stream::Item;
 use super::{Cluster, Target};
 use crate::base::{Error, Kind, Result, json};
-use crate::model::argo::{Meta, SyncState};
-use crate::model::status::Row;
+use crate::model::{Meta, Row, SyncState};
 
 const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
 const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
@@ -87,7 +86,7 @@ impl Cluster {
         if [1, 2].map(|at| &table["columnDefinitions"][at]["name"]) == ["Sync Status", "Health Status"] {
             Ok(rows)
         } else {
-            Err(Error::failed("the Application CRD does not have Argo CD's usual printer columns")
+            Err(failed!("the Application CRD does not have Argo CD's usual printer columns")
                 .hint("apply Argo CD's own CRDs"))
         }
     }

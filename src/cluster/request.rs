@@ -97,7 +97,7 @@ impl Cluster {
         let what = format!("{verb} {} {}", target.plural, target.place());
         let scope = if target.namespace.is_empty() { "-A".into() } else { format!("-n {}", target.namespace) };
         match status {
-            401 => Error::failed(format!("context {} did not accept your credentials", self.context))
+            401 => failed!("context {} did not accept your credentials", self.context)
                 .hint("log in to the cluster again, as for kubectl"),
             403 if message.contains(" cannot ") => {
                 Error::new(Kind::Forbidden, format!("you may not {what}")).details([message]).hint(format!(

@@ -14,8 +14,8 @@ use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use super::Cluster;
 use super::request::Call;
-use crate::base::{Error, Result};
-use crate::model::argo::App;
+use crate::base::Result;
+use crate::model::App;
 
 /// Items pass between threads this many at a time.
 const BATCH: usize = 64;
@@ -110,7 +110,7 @@ impl Cluster {
         }
         reading.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic())).map_err(|error| {
             if error.is_data() {
-                Error::failed(format!("cannot read the list of {}: {error}", call.target.plural))
+                failed!("cannot read the list of {}: {error}", call.target.plural)
             } else {
                 self.unreachable(&error.to_string())
             }

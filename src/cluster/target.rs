@@ -1,6 +1,6 @@
 //! What a request is about, and its URL.
 
-use crate::model::k8s::ARGO_GROUP;
+use crate::model::ARGO_GROUP;
 
 /// A collection, or with a name one object.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

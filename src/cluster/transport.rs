@@ -65,6 +65,6 @@ pub fn login_failed(context: &str, error: &kube::Error) -> Error {
         kube::Error::Auth(kube::client::AuthError::AuthExecParse(_)) => "its exec plugin printed no credential".into(),
         other => chain(other),
     };
-    Error::failed(format!("cannot log in to context {context}: {why}"))
+    failed!("cannot log in to context {context}: {why}")
         .hint(format!("see what `kubectl --context {context} get applications -A` says"))
 }

@@ -13,7 +13,7 @@ use super::request::Call;
 use super::stream::Item;
 use super::{Cluster, Target};
 use crate::base::{Context, Error, Kind, Result, json};
-use crate::model::argo::App;
+use crate::model::App;
 
 /// The server ends each watch after this long. A connection that outlasts it has died without a word.
 const LIFETIME: Duration = Duration::from_secs(60);
@@ -143,10 +143,7 @@ impl Watch {
         if self.buffer.len() > LARGEST_EVENT {
             // Resuming would bring the same event again.
             (self.resume, self.buffer) = (None, Vec::new());
-            return Err(Error::failed(format!(
-                "a watch event is larger than the limit of {} MiB",
-                LARGEST_EVENT >> 20
-            )));
+            return Err(failed!("a watch event is larger than the limit of {} MiB", LARGEST_EVENT >> 20));
         }
         match timeout(LIFETIME + GRACE, body.frame()).await {
             Ok(Some(Ok(frame))) => self.buffer.extend_from_slice(frame.data_ref().map_or(&[], |data| data)),

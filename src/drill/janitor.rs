@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::stage::Names;
 use crate::base::{Context, Result};
-use crate::ops::session::Session;
+use crate::ops::Session;
 use crate::ops::state::{local_warden, store};
 
 const SUFFIX: &str = ".drill";

@@ -48,7 +48,7 @@ pub async fn play(stage: &Stage, scenario: &Scenario, player: Player, tell: impl
 /// A signal ends the work with an error, so that the stage is still cleared.
 async fn unless_interrupted<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let mut signals = crate::ops::signals::Signals::catch()?;
-    tokio::select! { done = work => done, _ = signals.next() => Err(Error::failed("the drill was interrupted")) }
+    tokio::select! { done = work => done, _ = signals.next() => Err(failed!("the drill was interrupted")) }
 }
 
 /// Writes the debrief as Markdown and as JSON, and gives the two files.

@@ -6,13 +6,14 @@ use serde_json::Value;
 
 use super::scenario::{Move, Scenario, State, check_manifests};
 use super::stage::Stage;
-use crate::base::{Error, Result};
-use crate::model::argo::{App, Stored, SyncState, operation};
-use crate::model::k8s::{health, pick};
-use crate::model::status::checks;
-use crate::ops::apply::{Plan, executor};
-use crate::ops::evidence::{At, inspect};
+use crate::base::Result;
+use crate::model::argo::operation;
+use crate::model::k8s::health;
+use crate::model::{App, Stored, SyncState, checks, pick};
+use crate::ops::apply::executor;
+use crate::ops::evidence::inspect;
 use crate::ops::plan::{capture, edit, finish, hold, refresh, release, revert, sync};
+use crate::ops::{At, Plan};
 
 /// A real cluster has an image to pull.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -50,10 +51,10 @@ impl Stage {
                         .await?;
                 checks::passed(&checks)
                     .then_some(())
-                    .ok_or_else(|| Error::refused("verify failed").details(checks.iter().map(checks::Check::line)))
+                    .ok_or_else(|| refused!("verify failed").details(checks.iter().map(checks::Check::line)))
             }
             Move::Refused { attempt } => match Box::pin(self.play(scenario, &attempt)).await {
-                Ok(()) => Err(Error::refused(format!("this should have been refused: {}", attempt.describe()))),
+                Ok(()) => Err(refused!("this should have been refused: {}", attempt.describe())),
                 Err(_) => Ok(()),
             },
             on_call => self.carry_out(self.plan(on_call).await?).await,
@@ -81,7 +82,7 @@ impl Stage {
             Move::Revert { message } => {
                 let bad =
                     revert::choices(session, object).await?.into_iter().find(|choice| choice.logged.subject == message);
-                let bad = bad.ok_or_else(|| Error::failed(format!("no commit has the message \"{message}\"")))?;
+                let bad = bad.ok_or_else(|| failed!("no commit has the message \"{message}\""))?;
                 revert::plan(session, object, &bad.logged.commit, &Default::default()).await
             }
             _ => finish::plan(session, object, &Default::default()).await,
@@ -103,7 +104,7 @@ impl Stage {
         let old = self.session.git.repo(&self.names.repo)?.tree(&head)?.text(path)?.unwrap_or_default();
         let content = match replace {
             Some(from) if !old.contains(&from) => {
-                return Err(Error::failed(format!("{path} has no `{from}` to replace")));
+                return Err(failed!("{path} has no `{from}` to replace"));
             }
             Some(from) => Some(old.replace(&from, &text.unwrap_or_default())),
             None => text,
@@ -114,8 +115,7 @@ impl Stage {
 
     pub async fn head(&self) -> Result<String> {
         let repo = self.session.git.repo(&self.names.repo)?;
-        let head =
-            repo.head(&self.names.branch).await?.ok_or_else(|| Error::failed("the drill's branch is gone"))?.commit;
+        let head = repo.head(&self.names.branch).await?.ok_or_else(|| failed!("the drill's branch is gone"))?.commit;
         repo.fetch(&head).await.map(|()| head)
     }
 
@@ -144,7 +144,7 @@ impl Stage {
             }
             let hopeless = app.as_ref().and_then(App::comparison_error).filter(|why| why.contains("Error"));
             if hopeless.is_some() || tokio::time::Instant::now() > deadline {
-                return Err(Error::refused(format!("{} did not become {what}", self.names.app))
+                return Err(refused!("{} did not become {what}", self.names.app)
                     .details(hopeless.into_iter().chain(app.as_ref().and_then(operation::running)))
                     .hint(
                         "check that Argo CD can read the repository, and that the project allows it and the namespace",

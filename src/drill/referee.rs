@@ -8,12 +8,13 @@ use super::scenario::{Scenario, State};
 use super::score::{Facts, Score};
 use super::stage::Stage;
 use crate::base::Result;
-use crate::model::argo::App;
 use crate::model::k8s::health;
-use crate::model::status::{Entry, Event};
-use crate::ops::evidence::{At, Selection, inspect, lost_edits};
+use crate::model::status::Entry;
+use crate::model::{App, Event};
+use crate::ops::evidence::{inspect, lost_edits};
 use crate::ops::query::gate;
 use crate::ops::state::journal_store;
+use crate::ops::{At, Selection};
 
 pub struct Referee<'a> {
     stage: &'a Stage,

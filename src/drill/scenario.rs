@@ -5,11 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::base::{Context, Error, Result};
-use crate::model::argo::Automated;
-use crate::model::config::{at_offset, length, read_toml};
-use crate::model::hold::foreign;
-use crate::model::plan::Wanted;
-use crate::model::status::Event;
+use crate::model::{Automated, Event, Wanted, at_offset, foreign, length, read_toml};
 
 macro_rules! built_in {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../scenarios/", $name, ".toml")))),*] };
@@ -258,10 +254,7 @@ pub fn check_manifests(text: &str) -> Result<()> {
     const KINDS: [&str; 7] = ["Deployment", "StatefulSet", "Job", "ConfigMap", "Secret", "Service", "ServiceAccount"];
     for manifest in crate::source::yaml::documents(text)? {
         if !KINDS.iter().any(|kind| manifest["kind"] == *kind) || !manifest["metadata"]["namespace"].is_null() {
-            return Err(Error::failed(format!(
-                "a drill's manifests have no namespace, and are of the kinds {}",
-                KINDS.join(", ")
-            )));
+            return Err(failed!("a drill's manifests have no namespace, and are of the kinds {}", KINDS.join(", ")));
         }
     }
     Ok(())

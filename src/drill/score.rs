@@ -5,10 +5,8 @@ use serde::Serialize;
 
 use super::scenario::Scenario;
 use crate::base::{Error, brief, count};
-use crate::model::argo::App;
-use crate::model::diff::{Diff, Verdict};
-use crate::model::k8s::State;
-use crate::model::status::{Check, Entry, Event, Outcome, checks, table};
+use crate::model::status::Entry;
+use crate::model::{App, Check, Diff, Event, Outcome, State, Verdict, checks, table};
 
 const SLOW_MITIGATION: SignedDuration = SignedDuration::from_mins(5);
 const SLOW_COMMIT: SignedDuration = SignedDuration::from_mins(15);

@@ -8,12 +8,11 @@ use tempfile::TempDir;
 
 use super::sandbox::{self, Sandbox};
 use super::scenario::{Owner, Scenario};
-use crate::base::{Context, Error, Result, has_password};
+use crate::base::{Context, Result, has_password};
 use crate::cluster::{Target, absent_is_none};
-use crate::model::k8s::AppId;
-use crate::model::plan::FileEdit;
+use crate::model::{AppId, FileEdit};
 use crate::ops::evidence::locate;
-use crate::ops::session::{Folders, Options, Session};
+use crate::ops::{Folders, Options, Session};
 
 const LABEL: &str = "synchold.dev/drill";
 
@@ -125,7 +124,7 @@ impl Stage {
     pub async fn on_cluster(real: &Session, repo: &str, project: &str) -> Result<Self> {
         // The URL goes into an Application, and under an ApplicationSet into a commit too.
         if has_password(repo) {
-            return Err(Error::refused("the repository's URL has a password or a token in it")
+            return Err(refused!("the repository's URL has a password or a token in it")
                 .hint("leave it out, and let a Git credential helper give it"));
         }
         let (scratch, folders) = scratch()?;

@@ -8,7 +8,7 @@ use git2::build::TreeUpdateBuilder;
 use super::Repo;
 use super::repo::{TRANSFER_TIMEOUT, find};
 use crate::base::{Context, Error, Kind, Result};
-use crate::model::plan::FileEdit;
+use crate::model::FileEdit;
 
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -51,7 +51,7 @@ impl Repo {
     pub async fn rehearse_push(&self, revision: &str) -> Result<()> {
         let head = match self.head(revision).await? {
             Some(head) => head,
-            None => self.head("HEAD").await?.ok_or_else(|| Error::failed(format!("{} has no branch", self.url)))?,
+            None => self.head("HEAD").await?.ok_or_else(|| failed!("{} has no branch", self.url))?,
         };
         self.fetch(&head.commit).await?;
         let spec =

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::Repo;
 use super::repo::find;
 use super::tree::SYMLINK;
-use crate::base::{Context, Error, Result, short_sha};
+use crate::base::{Context, Result, short_sha};
 
 /// Paths, each with its content unless it is deleted.
 type Files = Vec<(String, Option<Vec<u8>>)>;
@@ -133,8 +133,7 @@ impl Repo {
         files.iter_mut().for_each(|files| files.retain(|(path, _)| wanted(path)));
         let by_hand = "revert it in your own checkout";
         let files = files.ok_or_else(|| {
-            Error::refused(format!("later commits conflict with reverting {short}"))
-                .hint(format!("revert those first, or {by_hand}"))
+            refused!("later commits conflict with reverting {short}").hint(format!("revert those first, or {by_hand}"))
         })?;
         // Edits follow symlinks, so taking one back would overwrite or delete the file that it leads to.
         let trees = [ours.tree().ok(), good.and_then(|good| good.tree().ok())];
@@ -145,11 +144,11 @@ impl Repo {
                 .any(|tree| tree.get_path(path.as_ref()).is_ok_and(|entry| entry.filemode() == SYMLINK))
         };
         if let Some((path, _)) = files.iter().find(|(path, _)| is_link(path)) {
-            return Err(Error::refused(format!("{short} changes {path}, which is a symlink")).hint(by_hand));
+            return Err(refused!("{short} changes {path}, which is a symlink").hint(by_hand));
         }
         let text = |(path, content): (String, Option<Vec<u8>>)| match content.map(String::from_utf8).transpose() {
             Ok(content) => Ok((path, content)),
-            Err(_) => Err(Error::refused(format!("{short} changes {path}, which is not text")).hint(by_hand)),
+            Err(_) => Err(refused!("{short} changes {path}, which is not text").hint(by_hand)),
         };
         files.into_iter().map(text).collect()
     }

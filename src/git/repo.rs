@@ -140,7 +140,7 @@ impl Repo {
 
     pub(super) async fn fetch_once(&self, commit: &str) -> Result<()> {
         if !is_sha(commit) {
-            return Err(Error::failed(format!("`{commit}` is not a full commit SHA")));
+            return Err(failed!("`{commit}` is not a full commit SHA"));
         }
         // Each commit gets a ref of its own: it is what the next fetch builds on, and two fetches never share a lock.
         let exact = [format!("+{commit}:refs/fetched/{commit}")];
@@ -170,5 +170,5 @@ impl Repo {
 
 pub(super) fn find<'a>(repo: &'a Repository, commit: &str) -> Result<git2::Commit<'a>> {
     let found = repo.revparse_single(commit).and_then(|object| object.peel_to_commit());
-    found.map_err(|_| Error::failed(format!("the clone has no commit {}", short_sha(commit))))
+    found.map_err(|_| failed!("the clone has no commit {}", short_sha(commit)))
 }

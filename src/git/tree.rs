@@ -9,7 +9,7 @@ use git2::{FileMode, ObjectType, Oid, Repository, TreeWalkResult};
 
 use super::Repo;
 use super::repo::find;
-use crate::base::{Context, Error, Result, is_within};
+use crate::base::{Context, Result, is_within};
 
 pub(super) const SYMLINK: i32 = 0o120_000;
 const SUBMODULE: i32 = 0o160_000;
@@ -42,7 +42,7 @@ pub fn normalize(folder: &str, path: &str) -> Result<String> {
         match part {
             "" | "." => {}
             ".." if parts.pop().is_some() => {}
-            ".." => return Err(Error::failed(format!("the path {path} leads out of the repository"))),
+            ".." => return Err(failed!("the path {path} leads out of the repository")),
             part => parts.push(part),
         }
     }
@@ -106,7 +106,7 @@ impl Tree {
             .map_or((String::new(), self.clone.url.clone()), |outer| (outer.folder, outer.url));
         let declared = self.text(&normalize(&within, ".gitmodules")?)?.unwrap_or_default();
         let url = submodule_url(&declared, folder[within.len()..].trim_start_matches('/'), &outer)
-            .ok_or_else(|| Error::failed(format!("{folder} is a submodule that .gitmodules does not name")))?;
+            .ok_or_else(|| failed!("{folder} is a submodule that .gitmodules does not name"))?;
         let theirs = Repo { url: url.clone(), ..(*self.clone).clone() };
         if !theirs.offline {
             let (runtime, commit) = (tokio::runtime::Handle::current(), commit.to_string());
@@ -138,17 +138,17 @@ impl Tree {
             }
             let to = String::from_utf8_lossy(&self.blob(blob, &path)?).into_owned();
             if to.starts_with('/') {
-                return Err(Error::failed(format!("the symlink {} leads out of the repository", &path[..end])));
+                return Err(failed!("the symlink {} leads out of the repository", &path[..end]));
             }
             path = normalize(folder_of(&path[..end]), &format!("{to}{}", &path[end..]))?;
         }
-        Err(Error::failed(format!("{path} is behind more than {MOST_LINKS} symlinks")))
+        Err(failed!("{path} is behind more than {MOST_LINKS} symlinks"))
     }
 
     fn blob(&self, id: Oid, path: &str) -> Result<Vec<u8>> {
         let doing = format_args!("cannot read {path}");
         if self.intact(self.repo.odb().and_then(|objects| objects.read_header(id))).context(doing)?.0 > LARGEST_FILE {
-            return Err(Error::failed(format!("{path} is larger than {} MiB", LARGEST_FILE >> 20)));
+            return Err(failed!("{path} is larger than {} MiB", LARGEST_FILE >> 20));
         }
         Ok(self.intact(self.repo.find_blob(id)).context(doing)?.content().to_vec())
     }
@@ -163,14 +163,14 @@ impl Tree {
     }
 
     pub fn text(&self, path: &str) -> Result<Option<String>> {
-        let not_text = |_| Error::failed(format!("{path} is not UTF-8")).hint("save it as UTF-8");
+        let not_text = |_| failed!("{path} is not UTF-8").hint("save it as UTF-8");
         self.bytes(path)?.map(|bytes| String::from_utf8(bytes).map_err(not_text)).transpose()
     }
 
     pub fn write(&mut self, path: &str, content: Option<String>) -> Result<()> {
         let path = self.real(path)?;
         if let Some(Submodule { folder, url, .. }) = self.submodule_of(&path) {
-            return Err(Error::refused(format!("{path} is in the submodule {folder}"))
+            return Err(refused!("{path} is in the submodule {folder}")
                 .details([format!("change it in {url}, and move the submodule to that commit")]));
         }
         self.edits.insert(path, content);
@@ -191,7 +191,7 @@ impl Tree {
     /// The files and symlinks in `folder`, relative to it, in order.
     pub fn files(&self, folder: &str, recurse: bool) -> Result<Vec<String>> {
         let real = self.real(folder)?;
-        let missing = || Error::failed(format!("the repository has no folder {folder}"));
+        let missing = || failed!("the repository has no folder {folder}");
         let tree = self.entry(&real).filter(|entry| entry.2 == Some(ObjectType::Tree));
         let tree = tree.and_then(|entry| self.intact(self.repo.find_tree(entry.0)).ok()).ok_or_else(missing)?;
         let (mut files, mut submodules) = (std::collections::BTreeSet::new(), Vec::new());

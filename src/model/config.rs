@@ -86,7 +86,7 @@ impl Config {
         {
             *setting = variable(name).or(setting.take()).map(|url| url.trim().to_owned());
             if setting.as_ref().is_some_and(|url| !url.starts_with("https://") && !url.starts_with("http://")) {
-                return Err(Error::failed("a webhook's URL does not start with https://")
+                return Err(failed!("a webhook's URL does not start with https://")
                     .hint(format!("check the config file and {name}")));
             }
         }
@@ -106,5 +106,5 @@ pub fn read_toml<T: serde::de::DeserializeOwned>(file: &str, text: &str) -> Resu
 
 pub fn at_offset(file: &str, text: &str, offset: usize, problem: &str) -> Error {
     let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-    Error::failed(format!("{file}, line {line}: {problem}"))
+    failed!("{file}, line {line}: {problem}")
 }

@@ -7,9 +7,7 @@ use serde_json::{Value, json};
 use crate::base::Result;
 use crate::cluster::watch::Watch;
 use crate::cluster::{Cluster, Target, absent_is_none};
-use crate::model::argo::{App, Meta, Stored};
-use crate::model::k8s::{AppId, Node, NodeKind};
-use crate::model::status::Row;
+use crate::model::{App, AppId, Meta, Node, NodeKind, Row, Stored};
 
 #[derive(Clone)]
 pub struct Apps(pub Cluster);

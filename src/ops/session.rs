@@ -9,13 +9,11 @@ use jiff::Timestamp;
 
 use super::apps::Apps;
 use crate::argocd::{Api, Login};
-use crate::base::{Context, Error, Memo, Result};
+use crate::base::{Context, Memo, Result};
 use crate::cluster::Cluster;
 use crate::cluster::connect::Contexts;
 use crate::git::Git;
-use crate::model::config::{Config, read_toml};
-use crate::model::diff::{Answer, Question, Rendering};
-use crate::model::k8s::AppId;
+use crate::model::{Answer, AppId, Config, Question, Rendering, read_toml};
 
 const REMEMBERED: Duration = Duration::from_secs(60);
 
@@ -180,7 +178,7 @@ impl Session {
     }
 
     pub fn may_write(&self) -> Result<()> {
-        if self.options.dry_run { Err(Error::refused("this is a dry run")) } else { self.may_rehearse() }
+        if self.options.dry_run { Err(refused!("this is a dry run")) } else { self.may_rehearse() }
     }
 
     /// A dry run on the API server needs the right to write, and meets admission webhooks.
@@ -188,11 +186,11 @@ impl Session {
         let context = &self.cluster.context;
         if self.config.rules(context).read_only {
             let file = self.folders.config.join("config.toml");
-            return Err(Error::refused(format!("context {context} is read-only"))
+            return Err(refused!("context {context} is read-only")
                 .hint(format!("choose another with --context, or change its setting in {}", file.display())));
         }
         if self.options.read_only {
-            Err(Error::refused("this session is read-only").hint("run it again without --read-only"))
+            Err(refused!("this session is read-only").hint("run it again without --read-only"))
         } else {
             Ok(())
         }

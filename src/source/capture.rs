@@ -6,12 +6,9 @@ use super::locate::{self, helm_keys, patches};
 use super::proof::{self, Proof};
 use super::proposal::Proposal;
 use super::workspace::{Checkout, Tool};
-use crate::base::{Error, Result, text};
+use crate::base::{Result, text};
 use crate::git::normalize;
-use crate::model::argo::App;
-use crate::model::diff::{Change, compare};
-use crate::model::k8s::Objects;
-use crate::model::plan::Files;
+use crate::model::{App, Change, Files, Objects, compare};
 
 pub struct Request {
     pub edits: Vec<Change>,
@@ -82,8 +79,7 @@ fn followed(edit: &Change, rendering: &Objects) -> Result<Change> {
         .iter()
         .find(|(key, _)| !rendering.contains_key(&edit.resource) && proof::is_regenerated(&edit.resource, key));
     let (key, manifest) = heir.ok_or_else(|| {
-        Error::refused(format!("cannot capture {}", edit.summary()))
-            .details(["Git has since removed or renamed what that is in"])
+        refused!("cannot capture {}", edit.summary()).details(["Git has since removed or renamed what that is in"])
     })?;
     Ok(Change { resource: key.clone(), git: edit.path.read(manifest), stranded: false, ..edit.clone() })
 }
@@ -108,7 +104,7 @@ fn disagreements(proof: &Proof, ours: &Objects, request: &Request) -> Result<Vec
         if let Some(change) =
             differing.iter().find(|change| change.resource == edit.resource && change.path.overlaps(&edit.path))
         {
-            return Err(Error::refused(format!("cannot capture {}", edit.summary())).details([format!(
+            return Err(refused!("cannot capture {}", edit.summary()).details([format!(
                 "Argo CD renders that field otherwise than this machine does: {}",
                 change.summary()
             )]));

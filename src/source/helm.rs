@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::program::{self, Scratch};
 use super::workspace::Workspace;
 use super::{chart, yaml};
-use crate::base::{Context, Error, Result, json, secrets};
+use crate::base::{Context, Result, json, secrets};
 use crate::git::{folder_of, normalize};
 
 /// A file that the Application names: the source that has it, and its path there.
@@ -20,7 +20,7 @@ fn resolve(workspace: &Workspace, index: usize, name: &str) -> Result<(usize, St
     }
     let name = workspace.expand(index, name);
     if name.contains("://") {
-        return Err(Error::refused(format!("the values file {name} is a URL, which synchold does not fetch")));
+        return Err(refused!("the values file {name} is a URL, which synchold does not fetch"));
     }
     Ok((index, normalize(if name.starts_with('/') { "" } else { &sources[index].path }, &name)?))
 }
@@ -70,7 +70,7 @@ pub fn own_files(
     let mut files = files_in_git(workspace, index)?;
     files.sort_by_key(|(_, file)| is_shared(file));
     if files.is_empty() {
-        return Err(Error::refused("the chart is not in Git, and no values file is").details([
+        return Err(refused!("the chart is not in Git, and no values file is").details([
             "set the value in the Application's helm.valuesObject, or add a values file in Git with `$values`",
         ]));
     }
@@ -141,7 +141,7 @@ pub fn render(workspace: &Workspace, index: usize, probe: Option<&Value>) -> Res
         match read(&file)? {
             Some(content) => args.push(format!("--values={}", copy(&content)?)),
             None if options["ignoreMissingValueFiles"] == true => {}
-            None => return Err(Error::failed(format!("the values file {} does not exist", file.1))),
+            None => return Err(failed!("the values file {} does not exist", file.1)),
         }
     }
     for layer in inline_values(&options)?.iter().chain(probe) {

@@ -4,10 +4,7 @@ use super::proof::Proof;
 use super::workspace::Workspace;
 use crate::base::Result;
 use crate::git::Tree;
-use crate::model::argo::App;
-use crate::model::diff::{Change, compare};
-use crate::model::k8s::Objects;
-use crate::model::plan::Affected;
+use crate::model::{Affected, App, Change, Objects, compare};
 
 /// Past this many, an Application that reads an edited file is taken to change.
 const MOST_RENDERED: usize = 12;

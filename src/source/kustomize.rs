@@ -8,7 +8,7 @@ use super::overlay::{Overlay, find, image_override};
 use super::program::{self, Scratch};
 use super::workspace::Workspace;
 use super::yaml;
-use crate::base::{Error, Result, json};
+use crate::base::{Result, json};
 use crate::git::{Tree, normalize};
 
 /// Lists whose items are paths, or have paths under [`PATH_KEYS`].
@@ -70,7 +70,7 @@ impl Closure {
         }
         for reference in references(&kustomization).into_iter().chain(more.iter().copied()) {
             if reference.starts_with('/') {
-                return Err(Error::failed(format!("{file} names {reference}, which is outside the repository")));
+                return Err(failed!("{file} names {reference}, which is outside the repository"));
             }
             let path = normalize(folder, reference).map_err(|error| error.about(&file))?;
             if tree.is_folder(&path) {

@@ -3,9 +3,8 @@
 use super::overlay::Overlay;
 use super::workspace::{Checkout, Tool, Workspace};
 use super::{helm, impact, plain, yaml};
-use crate::base::{Error, Path, Result};
-use crate::model::argo::App;
-use crate::model::k8s::Key;
+use crate::base::{Path, Result};
+use crate::model::{App, Key};
 
 /// It has no `Debug`: the file may hold a Secret.
 #[derive(Clone, PartialEq)]
@@ -35,7 +34,7 @@ pub fn open(
         Some(file) => {
             let has = |index: &usize| workspace.trees[*index].as_ref().is_some_and(|tree| tree.is_file(file));
             let source = sources.clone().rfind(has).ok_or_else(|| {
-                Error::failed(format!("Git has no file {file}")).hint("give its path from the top of the repository")
+                failed!("Git has no file {file}").hint("give its path from the top of the repository")
             })?;
             (source, workspace.tree(source)?.real(file)?, 0, String::new())
         }
@@ -48,7 +47,7 @@ pub fn open(
                 let error = renderings
                     .into_iter()
                     .find_map(Result::err)
-                    .unwrap_or_else(|| Error::refused("Git does not declare that resource"));
+                    .unwrap_or_else(|| refused!("Git does not declare that resource"));
                 return Err(error.hint("name the file to edit with --file"));
             };
             place(&workspace, index, key, path, others)?

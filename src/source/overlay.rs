@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::plain::{self, Found};
 use super::workspace::{KUSTOMIZATIONS, Workspace, document};
-use crate::base::{Error, Result, json};
+use crate::base::{Result, json};
 use crate::git::{Tree, normalize};
-use crate::model::k8s::Key;
+use crate::model::Key;
 
 /// Kustomize's own hex digits, chosen to spell no word: `production` is ten letters long, and no hash.
 const HASH_DIGITS: &str = "2456789bcdfghkmt";
@@ -24,8 +24,8 @@ impl Overlay {
     pub fn open(workspace: &Workspace, index: usize) -> Result<Self> {
         let source = workspace.effective(index)?.source;
         let folder = normalize("", &source.path)?;
-        let (file, kustomization) = find(workspace.tree(index)?, &folder)?
-            .ok_or_else(|| Error::failed(format!("{folder} has no kustomization.yaml")))?;
+        let (file, kustomization) =
+            find(workspace.tree(index)?, &folder)?.ok_or_else(|| failed!("{folder} has no kustomization.yaml"))?;
         let mut options = source.kustomize.unwrap_or_default();
         let substitutes = options["commonAnnotationsEnvsubst"] == true;
         for key in ["images", "commonLabels"].into_iter().chain(substitutes.then_some("commonAnnotations")) {

@@ -4,11 +4,9 @@ use serde_json::Value;
 
 use super::workspace::{Workspace, cite, key_in};
 use super::yaml;
-use crate::base::{Error, Result, json};
+use crate::base::{Result, json};
 use crate::git::{Tree, normalize};
-use crate::model::argo::glob;
-use crate::model::diff::Change;
-use crate::model::k8s::Key;
+use crate::model::{Change, Key, glob};
 
 const SKIP_MARK: &str = "+argocd:skip-file-rendering";
 
@@ -36,7 +34,7 @@ pub fn manifests(workspace: &Workspace, index: usize) -> Result<Vec<Found>> {
         }
         let file = normalize(&source.path, &name)?;
         if extension == "jsonnet" {
-            return Err(Error::refused(format!("{file} is Jsonnet, a program that synchold neither runs nor edits")));
+            return Err(refused!("{file} is Jsonnet, a program that synchold neither runs nor edits"));
         }
         found.extend(read(tree, &file)?);
     }
@@ -65,7 +63,7 @@ pub fn read(tree: &Tree, file: &str) -> Result<Vec<Found>> {
 
 pub fn locate(workspace: &Workspace, index: usize, key: &Key) -> Result<Found> {
     let found = manifests(workspace, index)?.into_iter().rfind(|found| key_in(workspace.app, &found.object) == *key);
-    found.ok_or_else(|| Error::refused(format!("no manifest in Git declares {key}")))
+    found.ok_or_else(|| refused!("no manifest in Git declares {key}"))
 }
 
 impl Found {

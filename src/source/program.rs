@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::yaml::MAX_FILE_BYTES;
-use crate::base::{Context, Error, Result};
+use crate::base::{Context, Result};
 use crate::git::{Tree, confine, normalize};
 
 /// Argo CD gives its own renderers as long.
@@ -25,14 +25,15 @@ fn run_within(limit: Duration, program: &str, args: &[String], folder: &Path) ->
     command.stdin(Stdio::null()).kill_on_drop(true);
     let output = (tokio::runtime::Handle::current()
         .block_on(async { tokio::time::timeout(limit, bounded_output(command)).await }))
-    .map_err(|_| Error::failed(format!("{program} did not finish in {} s", limit.as_secs())))?
+    .map_err(|_| failed!("{program} did not finish in {} s", limit.as_secs()))?
     .map_err(|error| match error.kind() {
-        std::io::ErrorKind::NotFound => Error::failed(format!("{program} is not installed"))
-            .hint(format!("put {program} on your PATH, and run it again")),
-        std::io::ErrorKind::FileTooLarge => {
-            Error::failed(format!("{program} printed more than the limit of {} MiB", MAX_FILE_BYTES >> 20))
+        std::io::ErrorKind::NotFound => {
+            failed!("{program} is not installed").hint(format!("put {program} on your PATH, and run it again"))
         }
-        _ => Error::failed(format!("cannot run {program}: {error}")),
+        std::io::ErrorKind::FileTooLarge => {
+            failed!("{program} printed more than the limit of {} MiB", MAX_FILE_BYTES >> 20)
+        }
+        _ => failed!("cannot run {program}: {error}"),
     })?;
     if output.status.success() {
         return String::from_utf8(output.stdout).context(format_args!("cannot read what {program} printed"));
@@ -40,7 +41,7 @@ fn run_within(limit: Duration, program: &str, args: &[String], folder: &Path) ->
     // Only its verdict: the lines after that quote the files, which may hold Secrets.
     let said = String::from_utf8_lossy(&output.stderr).replace(&*folder.to_string_lossy(), "");
     let verdict = said.lines().find(|line| line.starts_with("Error")).or(said.lines().next()).unwrap_or_default();
-    Err(Error::failed(format!("{program} failed")).details([verdict.split(['{', '[']).next().unwrap_or_default()]))
+    Err(failed!("{program} failed").details([verdict.split(['{', '[']).next().unwrap_or_default()]))
 }
 
 async fn bounded_output(mut command: tokio::process::Command) -> std::io::Result<Output> {

@@ -3,9 +3,7 @@
 use serde_json::Value;
 
 use crate::base::Path;
-use crate::model::argo::App;
-use crate::model::diff::{Change, Class, compare, sync_effect};
-use crate::model::k8s::{Key, Objects, object, same_quantity};
+use crate::model::{App, Change, Class, Key, Objects, compare, object, same_quantity, sync_effect};
 
 /// Parts of the names of labels and annotations that a chart works out from other values.
 const DERIVED: [&str; 5] = ["checksum", "hash", "sha", "digest", "version"];

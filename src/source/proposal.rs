@@ -7,12 +7,9 @@ use super::impact::{Readers, stable_changes};
 use super::plain;
 use super::proof::Proof;
 use super::workspace::{Checkout, Tool, Workspace};
-use crate::base::{Error, Result};
+use crate::base::Result;
 use crate::git::Tree;
-use crate::model::argo::App;
-use crate::model::diff::HIDDEN;
-use crate::model::k8s::{Key, Objects};
-use crate::model::plan::{Affected, FileEdit, Files};
+use crate::model::{Affected, App, FileEdit, Files, HIDDEN, Key, Objects};
 
 /// A resource that the commit changes or adds.
 pub struct Rendered {
@@ -48,11 +45,12 @@ impl Proposal {
             .enumerate()
             .filter_map(|(n, tree)| Some((n, tree.as_ref()?)))
             .filter(|(_, tree)| !tree.edits.is_empty());
-        let (source, tree) = edited.next().ok_or_else(|| Error::refused("nothing was changed"))?;
+        let (source, tree) = edited.next().ok_or_else(|| refused!("nothing was changed"))?;
         let moves = workspace.moving_with(source);
         if edited.any(|(other, _)| !moves.contains(&other)) {
-            return Err(Error::refused("the edits belong to two branches")
-                .hint("capture them one after the other, with --only"));
+            return Err(
+                refused!("the edits belong to two branches").hint("capture them one after the other, with --only")
+            );
         }
         let others = readers.affected(workspace, source);
         let feeds_their_secret = others.iter().flat_map(|other| &other.changes).any(|change| change.contains(HIDDEN));
@@ -89,7 +87,7 @@ pub fn of_files(checkout: &Checkout, source: usize, files: &Files, others: &[App
     }
     let (before, after) = match (before, workspace.render()) {
         (Ok(_), Err(error)) => {
-            return Err(Error::refused("after this change the source does not render").details([error.summary()]));
+            return Err(refused!("after this change the source does not render").details([error.summary()]));
         }
         // Only Argo CD can render it.
         (Err(_), Err(error)) => {

@@ -2,9 +2,9 @@
 
 use super::workspace::{Tool, Workspace, place};
 use super::{helm, kustomize, plain};
-use crate::base::{Error, Result};
+use crate::base::Result;
 use crate::git::normalize;
-use crate::model::k8s::Objects;
+use crate::model::Objects;
 
 impl Workspace<'_> {
     pub fn render_source(&self, index: usize) -> Result<Objects> {
@@ -15,7 +15,7 @@ impl Workspace<'_> {
             Tool::Helm => helm::render(self, index, None)?,
             Tool::Plugin => {
                 let path = &self.app.sources()[index].path;
-                return Err(Error::refused(format!("{path} is rendered by a plugin, which only Argo CD can run")));
+                return Err(refused!("{path} is rendered by a plugin, which only Argo CD can run"));
             }
         };
         Ok(place(self.app, manifests))

@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::yaml;
-use crate::base::{Error, Result, json};
+use crate::base::{Result, json};
 use crate::git::{Repo, Tree, normalize};
-use crate::model::argo::{App, Source};
-use crate::model::k8s::{Key, Objects};
+use crate::model::{App, Key, Objects, Source};
 
 /// What rendering needs besides the files.
 #[derive(Clone, Debug, Default)]
@@ -89,7 +88,7 @@ impl Workspace<'_> {
     pub fn tree(&self, index: usize) -> Result<&Tree> {
         self.trees[index]
             .as_ref()
-            .ok_or_else(|| Error::refused(format!("{} is not a Git repository", self.app.sources()[index].repo_url)))
+            .ok_or_else(|| refused!("{} is not a Git repository", self.app.sources()[index].repo_url))
     }
 
     /// The same files under another SHA, which a source may read as a variable.

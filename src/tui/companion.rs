@@ -5,8 +5,8 @@ use tokio::sync::{mpsc, watch};
 
 use super::action::{ACTIONS, About};
 use super::keymap;
-use crate::base::{Error, Result};
-use crate::ops::session::Session;
+use crate::base::Result;
+use crate::ops::Session;
 
 pub struct Companion {
     /// Shown in the header.
@@ -30,9 +30,7 @@ pub struct Pane {
 
 impl Companion {
     pub(super) fn pane(&self) -> Result<Pane> {
-        let key = |(key, _): &(String, String)| {
-            keymap::parse(key).ok_or_else(|| Error::failed(format!("there is no key {key}")))
-        };
+        let key = |(key, _): &(String, String)| keymap::parse(key).ok_or_else(|| failed!("there is no key {key}"));
         let keys = self.keys.iter().map(key).collect::<Result<_>>()?;
         Ok(Pane { badge: self.badge.clone(), lines: self.pane.borrow().clone(), hints: self.keys.clone(), keys })
     }

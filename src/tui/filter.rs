@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 
-use crate::model::status::Row;
+use crate::model::Row;
 
 enum Term {
     State(String),

@@ -8,9 +8,7 @@ use jiff::Timestamp;
 use nucleo_matcher::{Matcher, Utf32String};
 
 use super::filter::Filter;
-use crate::model::hold::Hold;
-use crate::model::k8s::AppId;
-use crate::model::status::{Control, Row};
+use crate::model::{AppId, Control, Hold, Row};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Order {

@@ -5,11 +5,8 @@ use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
 use super::job::Job;
 use crate::base::{Error, Kind, clean, duration, printable};
-use crate::model::diff::Change;
-use crate::model::hold::{LONGEST_REASON, LONGEST_TICKET, OnExpiry, checked_text, foreign};
-use crate::model::k8s::AppId;
-use crate::model::plan::Wanted;
-use crate::ops::apply::Verb;
+use crate::model::{AppId, Change, LONGEST_REASON, LONGEST_TICKET, OnExpiry, Wanted, checked_text, foreign};
+use crate::ops::Verb;
 use crate::ops::plan::hold::Request;
 
 #[derive(Clone)]
@@ -182,7 +179,7 @@ impl Form {
         let unknown = || {
             (
                 Field::Restore,
-                Error::failed("release needs a policy to bring back").hint(format!("write {}", foreign::POLICIES)),
+                failed!("release needs a policy to bring back").hint(format!("write {}", foreign::POLICIES)),
             )
         };
         let restore = self.asks_policy.then(|| foreign::parse_policy(&policy).ok_or_else(unknown)).transpose()?;

@@ -3,12 +3,10 @@
 use jiff::SignedDuration;
 
 use super::source::Edited;
-use crate::model::diff::Change;
-use crate::model::k8s::{AppId, Key, Setting};
-use crate::ops::apply::Plan;
-use crate::ops::plan::edit::Place;
+use crate::model::{AppId, Change, Key, Setting};
 use crate::ops::plan::{capture, hold, sync};
 use crate::ops::query::logs;
+use crate::ops::{Place, Plan};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Question {

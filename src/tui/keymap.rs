@@ -7,7 +7,7 @@ use toml::Spanned;
 
 use super::action::{ACTIONS, Action, Mode, Scope};
 use crate::base::Result;
-use crate::model::config::{at_offset, read_toml};
+use crate::model::{at_offset, read_toml};
 
 const NAMED: [(&str, KeyCode); 13] = [
     ("enter", KeyCode::Enter),

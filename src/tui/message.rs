@@ -7,11 +7,8 @@ use super::pages::{Line, Page};
 use super::picker::Picker;
 use super::source::Edited;
 use crate::base::{Error, Result};
-use crate::model::diff::Diff;
-use crate::model::k8s::AppId;
-use crate::model::status::{Next, Row};
-use crate::ops::apply::{Outcome, Plan};
-use crate::ops::session::Progress;
+use crate::model::{AppId, Diff, Next, Row};
+use crate::ops::{Outcome, Plan, Progress};
 
 pub enum Message {
     Input(crossterm::event::Event),

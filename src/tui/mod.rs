@@ -34,9 +34,8 @@ use self::message::{Effect, Errand, Message};
 use self::state::State;
 use self::terminal::{Screen, tell};
 use crate::base::{Context, Result};
-use crate::ops::session::Session;
-use crate::ops::signals::Signals;
 use crate::ops::state::editor;
+use crate::ops::{Session, Signals};
 
 /// The least time between two frames: after a key, and after news from the cluster.
 const FRAME_AFTER_KEY: Duration = Duration::from_millis(8);

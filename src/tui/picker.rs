@@ -10,8 +10,8 @@ use super::fleet::Order;
 use super::form::TextBox;
 use super::job::Job;
 use super::theme::Role;
-use crate::model::diff::Change;
-use crate::ops::apply::Plan;
+use crate::model::Change;
+use crate::ops::Plan;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Choice {

@@ -2,7 +2,7 @@
 
 use super::job::Question;
 use crate::base::Error;
-use crate::ops::apply::Plan;
+use crate::ops::Plan;
 
 /// Typed in full to confirm a Plan, so that no one key does it, however long it is held down.
 const CONSENT: &str = "yes";

@@ -2,8 +2,9 @@
 
 use super::keymap::Keymap;
 use super::theme::Theme;
-use crate::base::{Error, Result};
-use crate::ops::session::{Session, read_optional};
+use crate::base::Result;
+use crate::ops::Session;
+use crate::ops::session::read_optional;
 
 type Presets = [(&'static str, &'static str); 3];
 
@@ -22,7 +23,7 @@ pub const THEMES: Presets = [
 pub fn layers(kind: &str, presets: &Presets, chosen: &str) -> Result<Vec<(String, String)>> {
     let preset = presets.iter().find(|(name, _)| *name == chosen).ok_or_else(|| {
         let names = presets.map(|(name, _)| name).join(", ");
-        Error::failed(format!("there is no {kind} {chosen}")).hint(format!("in config.toml, choose one of {names}"))
+        failed!("there is no {kind} {chosen}").hint(format!("in config.toml, choose one of {names}"))
     })?;
     Ok([&presets[0], preset].map(|(name, text)| (format!("{kind}s/{name}.toml"), (*text).to_owned())).into())
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use similar::{Algorithm, capture_diff_slices};
 
 use crate::base::{has_password, printable};
-use crate::model::k8s::AppId;
+use crate::model::AppId;
 use crate::ops::plan::fix;
 use crate::source::origin::Draft;
 

@@ -19,12 +19,8 @@ use super::review::Review;
 use super::source::Edited;
 use super::theme::Theme;
 use crate::base::{Error, Result, count};
-use crate::model::config::Config;
-use crate::model::k8s::AppId;
-use crate::model::plan::FileEdit;
-use crate::model::status::Row;
-use crate::ops::apply::{Outcome, Plan, Step};
-use crate::ops::session::Progress;
+use crate::model::{AppId, Config, FileEdit, Row};
+use crate::ops::{Outcome, Plan, Progress, Step};
 
 #[derive(Default)]
 pub struct State {

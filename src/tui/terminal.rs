@@ -12,8 +12,8 @@ use crossterm::{cursor, execute, style};
 use ratatui::backend::CrosstermBackend;
 use ratatui::{Frame, Terminal};
 
-use crate::base::{Context, Error, Result, text};
-use crate::ops::signals::Signals;
+use crate::base::{Context, Result, text};
+use crate::ops::Signals;
 
 /// The panic hook, on any thread, and the guard may both give the terminal back. Only the first does.
 static TAKEN: AtomicBool = AtomicBool::new(false);
@@ -25,7 +25,7 @@ pub fn require() -> Result<()> {
     if io::stdin().is_terminal() && stdout().is_terminal() {
         Ok(())
     } else {
-        Err(Error::failed("the TUI needs a terminal")
+        Err(failed!("the TUI needs a terminal")
             .hint("in a script or a pipe, use a command such as `synchold list`; `synchold --help` has them all"))
     }
 }
@@ -100,6 +100,6 @@ pub(super) async fn or_interrupt<T>(work: impl Future<Output = Result<T>>) -> Re
     let mut signals = Signals::catch()?;
     tokio::select! {
         done = work => done,
-        _ = signals.next() => Err(Error::failed("interrupted part of the way through")),
+        _ = signals.next() => Err(failed!("interrupted part of the way through")),
     }
 }

@@ -6,7 +6,7 @@ use ratatui::style::{Modifier, Style};
 use toml::Spanned;
 
 use crate::base::Result;
-use crate::model::config::{at_offset, read_toml};
+use crate::model::{at_offset, read_toml};
 
 macro_rules! roles {
     ($($role:ident $field:ident,)*) => {

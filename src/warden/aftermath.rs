@@ -3,14 +3,13 @@
 use std::time::Duration;
 
 use crate::base::Result;
-use crate::model::hold::{Guards, Hold, Waiting};
-use crate::model::k8s::AppId;
-use crate::model::status::{Entry, Event, ledger};
+use crate::model::status::Entry;
+use crate::model::{AppId, Event, Guards, Hold, Waiting, ledger};
 use crate::ops::apply::executor;
-use crate::ops::evidence::{At, Audience, inspect, witness};
+use crate::ops::evidence::{inspect, witness};
 use crate::ops::plan::hold;
-use crate::ops::session::Session;
-use crate::ops::state::journal_store::{self, Noted};
+use crate::ops::state::journal_store;
+use crate::ops::{At, Audience, Noted, Session};
 
 /// Time for a release to take its guards off and to write its journal.
 pub const AFTER: Duration = Duration::from_secs(2);

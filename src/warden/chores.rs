@@ -8,14 +8,12 @@ use tokio::time::Instant;
 
 use super::Settings;
 use crate::base::Result;
-use crate::model::hold::{Hold, OnExpiry};
-use crate::model::k8s::{AppId, Node, NodeKind};
-use crate::model::status::Row;
-use crate::ops::apply::{Outcome, executor};
+use crate::model::{AppId, Hold, Node, NodeKind, OnExpiry, Row};
+use crate::ops::apply::executor;
 use crate::ops::evidence::orphans;
 use crate::ops::plan::{hold, release, terminate};
-use crate::ops::session::Session;
 use crate::ops::watch::siblings;
+use crate::ops::{Outcome, Session};
 
 const FIRST_TRY: SignedDuration = SignedDuration::from_secs(3);
 const RETRY: Duration = Duration::from_secs(30);

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use crate::model::status::Event;
-use crate::ops::session::Session;
-use crate::ops::state::journal_store::Noted;
+use crate::model::Event;
+use crate::ops::{Noted, Session};
 
 /// More than this at once is a fleet's backlog, which belongs in the log.
 const MOST_AT_ONCE: usize = 5;

@@ -10,9 +10,10 @@ use super::memory::{Memory, Shelf};
 use super::settings::Log;
 use super::webhook::{Courier, Delivery};
 use crate::base::Kind;
-use crate::model::k8s::AppId;
-use crate::model::status::{Entry, Event};
-use crate::ops::state::journal_store::{self, Noted};
+use crate::model::status::Entry;
+use crate::model::{AppId, Event};
+use crate::ops::Noted;
+use crate::ops::state::journal_store;
 
 const MOST_UNDELIVERED: usize = 300;
 /// A cluster that does not answer must not hold up a reminder.

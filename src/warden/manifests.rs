@@ -1,6 +1,6 @@
 //! The Kubernetes objects that a platform team installs, from the templates beside this file.
 
-use crate::base::{Error, Result};
+use crate::base::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Part {
@@ -26,7 +26,7 @@ pub struct Values<'a> {
 pub fn render(part: Part, values: &Values) -> Result<String> {
     for (what, text, extra) in [("namespace", values.namespace, "-"), ("image", values.image, "-_./:@")] {
         if text.is_empty() || !text.chars().all(|c| c.is_ascii_alphanumeric() || extra.contains(c)) {
-            return Err(Error::failed(format!("`{text}` is not a valid {what}")).hint("check its spelling"));
+            return Err(failed!("`{text}` is not a valid {what}").hint("check its spelling"));
         }
     }
     let template = match part {

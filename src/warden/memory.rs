@@ -8,11 +8,12 @@ use serde_json::json;
 
 use super::webhook::Hook;
 use crate::base::{Context, Result};
-use crate::model::k8s::AppId;
+use crate::model::AppId;
 use crate::model::status::Entry;
-use crate::ops::session::{Session, read_optional};
+use crate::ops::session::read_optional;
 use crate::ops::state::store;
-use crate::ops::watch::warden_state::{self, Recollection};
+use crate::ops::watch::warden_state;
+use crate::ops::{Recollection, Session};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -9,8 +9,8 @@ use tokio::task::JoinSet;
 
 use super::settings::Log;
 use crate::base::{Context, Result};
-use crate::model::k8s::AppId;
-use crate::model::status::{Entry, Row};
+use crate::model::status::Entry;
+use crate::model::{AppId, Row};
 
 const LEADER: &str = "1 on the replica that holds the Lease.";
 

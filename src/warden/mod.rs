@@ -22,9 +22,8 @@ use self::rounds::{Standing, Warden};
 use self::settings::Log;
 use crate::base::{Kind, Result};
 use crate::ops::evidence::locate;
-use crate::ops::session::Session;
-use crate::ops::state::lease::{self, Holder};
-use crate::ops::state::store;
+use crate::ops::state::{lease, store};
+use crate::ops::{Holder, Session};
 
 const RENEW: Duration = Duration::from_secs(4);
 const STANDBY: Duration = Duration::from_secs(1);

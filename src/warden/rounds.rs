@@ -17,14 +17,11 @@ use super::memory::Shelf;
 use super::settings::Log;
 use super::{Settings, metrics};
 use crate::base::Result;
-use crate::model::hold::Hold;
-use crate::model::k8s::AppId;
-use crate::model::status::{CutOff, Entry, Event, Row, alert};
-use crate::ops::apply::Outcome;
-use crate::ops::session::Session;
+use crate::model::status::Entry;
+use crate::model::{AppId, CutOff, Event, Hold, Row, alert};
 use crate::ops::state::journal_store;
 use crate::ops::watch::alert_watch;
-use crate::ops::watch::warden_state::Recollection;
+use crate::ops::{Outcome, Recollection, Session};
 
 /// How long an alert waits for the evidence or the release that would change what it says.
 const GRACE: Duration = Duration::from_millis(1500);

@@ -2,8 +2,7 @@
 
 use std::net::SocketAddr;
 
-use crate::model::hold::Hold;
-use crate::model::k8s::AppId;
+use crate::model::{AppId, Hold};
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {

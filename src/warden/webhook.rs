@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use crate::base::{chain, text};
 use crate::model::status::Entry;
-use crate::ops::session::Session;
+use crate::ops::Session;
 
 const TIMEOUT: Duration = Duration::from_secs(8);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(120);

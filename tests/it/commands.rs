@@ -1,8 +1,9 @@
 //! A Plan's kubectl and git commands do what the Plan does.
 
 use synchold::base::Result;
-use synchold::model::k8s::Setting;
-use synchold::ops::apply::{Plan, executor};
+use synchold::model::Setting;
+use synchold::ops::Plan;
+use synchold::ops::apply::executor;
 use synchold::ops::plan::{finish, fix, hold, release};
 
 use crate::support::{App, Run, Snapshot, World, block_on};

@@ -2,11 +2,10 @@
 
 use serde_json::json;
 use synchold::base::Result;
-use synchold::model::k8s::{Key, Setting};
+use synchold::model::{Key, Setting};
 use synchold::ops::apply::executor;
-use synchold::ops::plan::edit;
-use synchold::ops::plan::fix::{self, Fate, Fix};
-use synchold::ops::session::Session;
+use synchold::ops::plan::{edit, fix};
+use synchold::ops::{Fate, Fix, Session};
 
 use crate::support::{App, WEB, World, block_on, until_eq};
 

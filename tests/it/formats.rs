@@ -1,11 +1,10 @@
 //! What version 1 stored, every later synchold opens. Add to `tests/fixtures`; never change what is there.
 
 use serde_json::{Value, json};
-use synchold::model::config::{Config, read_toml};
-use synchold::model::hold::{Guards, Hold};
 use synchold::model::status::Entry;
+use synchold::model::{Config, Guards, Hold, read_toml};
 
-use crate::support::{Snapshot, World, lab, project_file};
+use crate::support::{App, Snapshot, World, lab, project_file};
 
 fn fixture(name: &str) -> String {
     project_file(&format!("tests/fixtures/v1/{name}"))
@@ -40,9 +39,8 @@ fn the_config_opens_with_every_setting() {
     assert!(config.webhook.unwrap().ends_with("/json") && config.slack_webhook.unwrap().ends_with("/slack"));
 }
 
-#[test]
-fn a_recorded_hold_of_three_levels_releases_exactly() {
-    let world = World::new();
+/// A hold of three levels with its journal, in `reconcile` mode or else with the files of `sync-mode`.
+fn held_by_version_1(world: &World, folder: &str) -> (App, Snapshot) {
     let app = world.shape("deep-a");
     let before = Snapshot::of(&[&app]);
     let (set, parent) = (&app.owners[0], &app.owners[1]);
@@ -55,9 +53,9 @@ fn a_recorded_hold_of_three_levels_releases_exactly() {
             },
         )
     };
-    for (owner, kind) in [(parent, "parent"), (set, "set")] {
-        let annotations = json!({"synchold.dev/guards": here(&format!("guards-on-{kind}.json"))});
-        let spec = value(&here(&format!("spec-of-{kind}.json")));
+    for (owner, kind, folder) in [(parent, "parent", ""), (set, "set", folder)] {
+        let annotations = json!({"synchold.dev/guards": here(&format!("{folder}guards-on-{kind}.json"))});
+        let spec = value(&here(&format!("{folder}spec-of-{kind}.json")));
         owner.patch(json!({"metadata": {"annotations": annotations}, "spec": spec}));
         owner.refresh();
     }
@@ -66,14 +64,38 @@ fn a_recorded_hold_of_three_levels_releases_exactly() {
         false => ("hold-before-argo-cd-3.1.json", Value::Null),
     };
     let annotations = json!({
-        "synchold.dev/hold": here(record),
+        "synchold.dev/hold": here(&format!("{folder}{record}")),
         "synchold.dev/expires": "2026-03-01T03:00:00Z",
-        "argocd.argoproj.io/skip-reconcile": "true",
+        "argocd.argoproj.io/skip-reconcile": folder.is_empty().then_some("true"),
     });
     let metadata = json!({"annotations": annotations, "labels": {"synchold.dev/held": "true"}});
     app.object.patch(json!({"metadata": metadata, "spec": {"syncPolicy": {"automated": automated}}}));
-
+    let server = lab().kube_url.split_once("://").unwrap().1.replace(':', "-");
+    let held = here("journal.jsonl").lines().next().unwrap().to_owned();
+    world.home.write(&format!(".local/state/synchold/clusters/{server}/journal.jsonl"), &(held + "\n"));
     world.on(&app, "status").ok().says("web is OOMKilled").never_says("the guard on");
-    world.on(&app, "release --yes").ok();
-    before.assert_restored();
+    (app, before)
+}
+
+#[test]
+fn holds_of_version_1_release_exactly_and_are_reported() {
+    for folder in ["", "sync-mode/"] {
+        let world = World::new();
+        let (app, before) = held_by_version_1(&world, folder);
+        world.on(&app, "release --yes").ok();
+        before.assert_restored();
+        world.on(&app, "report --since 36500d --ticket INC-7").ok().says(": held").says("is released");
+    }
+}
+
+#[test]
+fn holds_of_version_1_finish() {
+    for folder in ["", "sync-mode/"] {
+        let world = World::new();
+        let (app, before) = held_by_version_1(&world, folder);
+        app.set_memory("512Mi");
+        world.on(&app, "finish --yes").ok();
+        assert!(world.repo.read(&app.file("web.yaml")).contains("512Mi") && app.memory() == "512Mi");
+        before.assert_restored();
+    }
 }

@@ -5,11 +5,8 @@ use std::panic::catch_unwind;
 use fastrand::Rng;
 use serde_json::{Value, json};
 use synchold::base::{duration, text};
-use synchold::model::argo::Window;
-use synchold::model::config::{Config, read_toml};
-use synchold::model::hold::{Hold, foreign, guard, pause};
-use synchold::model::k8s::pick;
 use synchold::model::status::Entry;
+use synchold::model::{Config, Hold, Window, foreign, guard, pause, pick, read_toml};
 use synchold::source::yaml;
 use synchold::tui::keymap;
 

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use serde_json::json;
 use synchold::base::Kind;
-use synchold::model::argo::App;
-use synchold::model::k8s::Key;
-use synchold::ops::query::logs::{self, LONGEST_LINE, News, Request};
+use synchold::model::{App, Key};
+use synchold::ops::query::logs::{self, Request};
+use synchold::ops::{LONGEST_LINE, News};
 
 use crate::support::{World, block_on};
 

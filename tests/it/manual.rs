@@ -84,8 +84,10 @@ fn kubectl_alone_undoes_a_hold_of_three_levels() {
     app.sync_owners();
     app.owners[1].wait_settled();
     undo_with_kubectl(&world, &app);
-    before.assert_restored();
     app.assert_self_heals();
+    world.on(&app, "gate").exits(1).says("orphaned guard");
+    world.on(&app, "release --yes").ok();
+    before.assert_restored();
 }
 
 #[test]
@@ -99,6 +101,7 @@ fn kubectl_alone_undoes_one_hold_and_leaves_a_siblings_guards() {
     second.assert_fix_survives();
     assert!(first.syncs_automatically());
     undo_with_kubectl(&world, &second);
+    world.synchold(&format!("release {first} {second} --yes")).ok();
     before.assert_restored();
 }
 
@@ -113,8 +116,9 @@ fn kubectl_alone_undoes_a_hold_under_a_rollout() {
     world.hold(&app);
     assert_ne!(app.owners[0].at("/spec/strategy"), before["strategy"]);
     undo_with_kubectl(&world, &app);
-    assert_eq!(app.owners[0].at("/spec"), before);
     assert!(!app.has_hold());
+    world.on(&app, "release --yes").ok();
+    assert_eq!(app.owners[0].at("/spec"), before);
 }
 
 #[test]

@@ -4,7 +4,8 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use synchold::ops::apply::{Step, executor};
+use synchold::ops::Step;
+use synchold::ops::apply::executor;
 use synchold::ops::plan::hold;
 
 use crate::support::{App, Snapshot, WEB, World, block_on, lab, until, until_eq};
@@ -252,7 +253,9 @@ fn a_hold_whose_guard_does_not_read_back_fails_and_is_taken_back() {
     let request =
         hold::Request { length: jiff::SignedDuration::from_mins(30), reason: "OOMKilled".into(), ..Default::default() };
     let mut plan = block_on(hold::plan(&session, &[child.read()], &request)).unwrap();
-    plan.steps.retain(|step| !matches!(step, Step::Guard { .. }));
+    plan.steps.retain(|step| !matches!(step, Step::Guard(_)));
+    let Some(Step::ConfirmHeld(confirm)) = plan.steps.last_mut() else { panic!("{plan:?}") };
+    confirm.guards.clear();
     let error = block_on(executor::apply(&session, &plan)).unwrap_err().to_string();
     assert!(error.contains(&format!("{} is missing", parent.name())) && !error.contains("is held"), "{error}");
     before.assert_restored();

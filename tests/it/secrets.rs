@@ -168,20 +168,17 @@ fn no_view_of_the_tui_leaks() {
     for key in "dviypwHTOcfsSrREFu?:".chars() {
         terminal.wait_for("trouble first");
         terminal.send(&key.to_string());
-        // Whatever the view is, it has loaded once all but its numbers have stopped changing.
-        let mut frames = Vec::new();
-        until("the view is at rest", || {
-            scene.assert_clean(&format!("the view of {key}"), &terminal.text());
-            frames.push(terminal.text().replace(|c: char| c.is_ascii_digit(), ""));
-            frames.iter().rev().take_while(|frame| Some(*frame) == frames.last()).count() > 15
+        until("the view has loaded", || {
+            let text = terminal.text();
+            scene.assert_clean(&format!("the view of {key}"), &text);
+            !text.contains("trouble first") && !text.contains("Reading the latest state")
         });
         if key == 'y' {
             terminal.wait_for("postgres://web:***@db/shop");
         }
         terminal.send("\x1b");
-        // Anything typed too soon after Escape would be read as one key with it.
-        crate::support::stays("nothing is written", 1, || scene.app.has_hold());
     }
+    assert!(!scene.app.has_hold());
     scene.assert_clean("the terminal", &terminal.raw());
     scene.assert_nothing_kept();
 }

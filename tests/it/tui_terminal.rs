@@ -1,7 +1,7 @@
 //! The TUI among the user's settings, shell and other programs.
 
 use serde_json::json;
-use synchold::ops::session::{Options, Session};
+use synchold::ops::{Options, Session};
 use synchold::tui::{Companion, run_with};
 
 use crate::support::{Terminal, World, block_on};

@@ -4,12 +4,10 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use serde_json::json;
-use synchold::model::argo::{SyncState, Tree};
-use synchold::model::diff::yaml_diff;
-use synchold::model::k8s::{Key, State};
-use synchold::model::status::explain;
-use synchold::ops::evidence::{At, Inspection, history, inspect, resources};
+use synchold::model::{Key, State, SyncState, Tree, explain, yaml_diff};
+use synchold::ops::evidence::{history, inspect, resources};
 use synchold::ops::query::{logs, timeline};
+use synchold::ops::{At, Inspection};
 use synchold::source::yaml;
 
 use crate::support::{App, Object, WEB, World, block_on, until, until_eq};

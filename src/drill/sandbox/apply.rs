@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::base::json;
-use crate::model::k8s::{Key, LAST_APPLIED, object};
+use crate::model::{Key, LAST_APPLIED, object};
 
 /// A three-way merge: what was applied last and is no longer wanted goes, and what others added stays.
 fn merged(live: &Value, last: &Value, wanted: &Value) -> Value {

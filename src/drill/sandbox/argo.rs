@@ -8,9 +8,8 @@ use serde_json::{Value, json};
 use super::store::{HOME, Store, place_of};
 use super::{apply, workloads};
 use crate::base::{json, stamp};
-use crate::model::argo::{Policy, operation, sync_order};
-use crate::model::hold::{RESPECT_IGNORES, pause};
-use crate::model::k8s::{Key, REFRESH, object};
+use crate::model::argo::operation;
+use crate::model::{Key, Policy, REFRESH, RESPECT_IGNORES, object, pause, sync_order};
 use crate::source::yaml;
 
 const MANAGER: &str = "argocd-controller";

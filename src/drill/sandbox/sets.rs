@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::apply::keep_live;
 use super::store::{Store, owned_by, place_of};
 use crate::base::json;
-use crate::model::k8s::{REFRESH, SET_REFRESH, object};
+use crate::model::{REFRESH, SET_REFRESH, object};
 
 const MANAGER: &str = "argocd-applicationset-controller";
 

@@ -4,9 +4,8 @@ use serde_json::{Value, json};
 
 use super::store::{Store, is_owned_by, owned_by, place_of};
 use crate::base::json;
-use crate::model::diff::{RETURNED_TO, REVISION};
-use crate::model::k8s::object;
 use crate::model::k8s::quantity::quantity;
+use crate::model::{RETURNED_TO, REVISION, object};
 
 const MANAGER: &str = "kube-controller-manager";
 const START_MILLISECONDS: i64 = 1500;

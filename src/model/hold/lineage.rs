@@ -9,7 +9,7 @@ use super::foreign::{self, Foreign};
 use super::guard::{self, Guard, Guards, RESPECT_IGNORES, Role, STEPS};
 use super::pause::{self, Breach, Switch};
 use super::record::{Hold, Mode};
-use crate::base::{Error, Result, json, unique};
+use crate::base::{Result, json, unique};
 use crate::model::argo::{App, operation, refresh_request};
 use crate::model::k8s::{AppId, Key, Node, NodeKind, managed_fields, object};
 
@@ -209,7 +209,7 @@ fn replaces(parent: &Value, child: &Value) -> bool {
 fn check_label_lengths(set: &Node, object: &Value, child: &Node) -> Result<()> {
     let siblings = json::items(object, "/status/resources").iter().map(|resource| json::text(resource, "/name"));
     match siblings.chain([child.name.as_str()]).find(|name| name.len() > LONGEST_LABEL) {
-        Some(name) => Err(Error::refused(format!("the rollout of {set} cannot be guarded"))
+        Some(name) => Err(refused!("the rollout of {set} cannot be guarded")
             .details([format!(
                 "the guard labels each child with its name, and {name} is over {LONGEST_LABEL} characters"
             )])

@@ -213,7 +213,7 @@ pub fn read_record<T: DeserializeOwned>(record: Option<&str>, uid: &str, name: &
         Some(1..=VERSION) if value["uid"] == uid => T::deserialize(value).map(Some).map_err(garbled),
         Some(1..=VERSION) => Err(unusable(name, "was written for another object")),
         Some(newer) if newer > VERSION => {
-            Err(Error::refused(format!("the record {name} is version {newer}, newer than this synchold reads"))
+            Err(refused!("the record {name} is version {newer}, newer than this synchold reads")
                 .hint("upgrade synchold"))
         }
         _ => Err(unusable(name, "is garbled (no version)")),
@@ -221,16 +221,16 @@ pub fn read_record<T: DeserializeOwned>(record: Option<&str>, uid: &str, name: &
 }
 
 fn unusable(name: &str, why: &str) -> Error {
-    Error::refused(format!("the record {name} {why}, so it is not applied"))
+    refused!("the record {name} {why}, so it is not applied")
         .hint("check the sync policy by hand, then remove that annotation with kubectl")
 }
 
 /// A reason or a ticket as it is stored.
 pub fn checked_text(what: &str, text: &str, limit: usize) -> Result<String> {
     match text.trim() {
-        "" => Err(Error::failed(format!("the {what} is empty")).hint("write what the next person will need to know")),
+        "" => Err(failed!("the {what} is empty").hint("write what the next person will need to know")),
         text if text.chars().count() > limit => {
-            Err(Error::failed(format!("the {what} is longer than {limit} characters")).hint("link to the details"))
+            Err(failed!("the {what} is longer than {limit} characters").hint("link to the details"))
         }
         text => Ok(text::clean(text)),
     }
@@ -247,7 +247,7 @@ pub enum Pause {
 }
 
 pub fn already_held(name: &str, held: &Hold, now: Timestamp) -> Error {
-    Error::refused(format!("{name} is already {}", held.summary(now)))
+    refused!("{name} is already {}", held.summary(now))
         .hint(format!("work under that hold, or add time with `synchold extend {name} --for 30m --reason TEXT`"))
 }
 
@@ -256,6 +256,5 @@ pub fn exposure(why: &str) -> String {
 }
 
 pub fn not_held(name: &str) -> Error {
-    Error::refused(format!("{name} is not held"))
-        .hint(format!("hold it with `synchold hold {name} --for 30m --reason TEXT`"))
+    refused!("{name} is not held").hint(format!("hold it with `synchold hold {name} --for 30m --reason TEXT`"))
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::object::{self, Key, Objects};
-use crate::base::{Error, Path, Result, Segment};
+use crate::base::{Path, Result, Segment};
 
 const MOST_SHOWN: usize = 12;
 
@@ -17,11 +17,9 @@ fn named<'a>(objects: &'a Objects, typed: Option<&str>) -> Vec<(&'a Key, &'a Val
 fn one<T>(mut found: Vec<T>, what: &str, choices: Vec<String>) -> Result<T> {
     match found.len() {
         1 => Ok(found.remove(0)),
-        n => {
-            Err(Error::failed(format!("{} {what}", if n == 0 { "there is no such" } else { "there is more than one" }))
-                .details(choices.into_iter().take(MOST_SHOWN))
-                .hint(format!("name the {what} more fully")))
-        }
+        n => Err(failed!("{} {what}", if n == 0 { "there is no such" } else { "there is more than one" })
+            .details(choices.into_iter().take(MOST_SHOWN))
+            .hint(format!("name the {what} more fully"))),
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::object::Key;
 use super::quantity::quantity;
-use crate::base::{Error, Result, json};
+use crate::base::{Result, json};
 
 /// Where a Pod's spec is: in a workload, a CronJob, or a Pod itself.
 const POD_SPECS: [&str; 3] = ["/spec/template/spec", "/spec/jobTemplate/spec/template/spec", "/spec"];
@@ -81,16 +81,14 @@ impl Setting {
         let place = |name: &str| {
             let found = all.iter().find(|container| container.name == name).map(|container| &container.pointer);
             let names = all.iter().map(|container| &container.name);
-            found.ok_or_else(|| {
-                Error::failed(format!("{key} has no container {name}")).details(names).hint("name one of those")
-            })
+            found.ok_or_else(|| failed!("{key} has no container {name}").details(names).hint("name one of those"))
         };
         let bad = |typed: &str, what: &str, like: &str| {
-            Error::failed(format!("`{typed}` is not {what}")).hint(format!("write it like {like}"))
+            failed!("`{typed}` is not {what}").hint(format!("write it like {like}"))
         };
         match self {
             Self::Replicas(_) if object["spec"]["replicas"].is_null() => {
-                return Err(Error::failed(format!("{key} has no replicas")).hint("edit its YAML instead"));
+                return Err(failed!("{key} has no replicas").hint("edit its YAML instead"));
             }
             Self::Replicas(typed) => {
                 let replicas: u32 = typed.trim().parse().map_err(|_| bad(typed, "a number of replicas", "3"))?;

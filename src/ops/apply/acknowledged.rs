@@ -4,8 +4,7 @@ use serde_json::Value;
 
 use super::run::Run;
 use crate::base::{Error, Kind, Result};
-use crate::model::argo::refresh_request;
-use crate::model::k8s::Node;
+use crate::model::{Node, refresh_request};
 use crate::ops::evidence::Asked;
 
 /// `edit` says whether Argo CD has to acknowledge it. The request for that goes in the same patch.

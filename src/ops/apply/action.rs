@@ -4,9 +4,7 @@ use super::outcome::Outcome;
 use super::run::Run;
 use super::shell_script::Script;
 use crate::base::{Error, Result, each};
-use crate::model::diff::Change;
-use crate::model::k8s::AppId;
-use crate::model::status::Event;
+use crate::model::{AppId, Change, Event};
 use crate::ops::session::Progress;
 
 /// How often steps are repeated when reading back shows that something undid them.
@@ -90,7 +88,7 @@ pub async fn confirm<F: Future<Output = Result<Vec<String>>>, G: Future<Output =
     while let found @ [fault, ..] = &faults().await?[..] {
         if repeats.next().is_none() {
             let hint = "`kubectl get --show-managed-fields -o yaml` on that object shows who writes to it";
-            return Err(Error::refused("something keeps undoing what synchold writes").details(found).hint(hint));
+            return Err(refused!("something keeps undoing what synchold writes").details(found).hint(hint));
         }
         run.waiting(format!("{fault}; doing it again"));
         run.asked().clear();

@@ -7,9 +7,10 @@ use super::run::Run;
 use super::running;
 use crate::base::{Kind, Result, duration, each};
 use crate::cluster::surely;
-use crate::model::argo::{App, operation, set_has_failed, set_owes_answer};
-use crate::model::hold::{Hold, Mode, Waiting, exposure, guard};
-use crate::model::k8s::{AppId, Node, NodeKind, object};
+use crate::model::argo::operation;
+use crate::model::{
+    App, AppId, Hold, Mode, Node, NodeKind, Waiting, exposure, guard, object, set_has_failed, set_owes_answer,
+};
 use crate::ops::evidence::{Asked, probe, refresh};
 
 const SHORT_TIMER: SignedDuration = SignedDuration::from_secs(8);

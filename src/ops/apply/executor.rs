@@ -10,8 +10,7 @@ use super::run::Run;
 use super::shell_script::{Commands, Script};
 use super::step::Step;
 use crate::base::{Error, Kind, Result, each, locked};
-use crate::model::k8s::AppId;
-use crate::model::status::Event;
+use crate::model::{AppId, Event};
 use crate::ops::session::Session;
 use crate::ops::state::journal_store::Scribe;
 
@@ -58,14 +57,14 @@ fn admit(session: &Session, plan: &Plan) -> Result<()> {
     session.may_write()?;
     let (only, others) = (&session.options.only, plan.lacks_consent().join(","));
     if let Some(app) = plan.subjects.keys().find(|app| !only.is_empty() && !only.contains(app)) {
-        return Err(Error::refused(format!("{app} is outside this session")));
+        return Err(refused!("{app} is outside this session"));
     }
     if others.is_empty() {
         return Ok(());
     }
     let hint =
         format!("nothing was changed. Allow it with --also-change {others}, or choose another place with --file");
-    Err(Error::refused(format!("the commit also changes {others}, and that needs consent of its own")).hint(hint))
+    Err(refused!("the commit also changes {others}, and that needs consent of its own").hint(hint))
 }
 
 /// `left` keeps the steps that have not succeeded.

@@ -3,8 +3,7 @@
 use serde::Serialize;
 
 use crate::base::add_once;
-use crate::model::plan::Moved;
-use crate::model::status::Check;
+use crate::model::{Check, Moved};
 use crate::ops::state::journal_store::Noted;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

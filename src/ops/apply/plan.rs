@@ -7,9 +7,7 @@ use super::run::Subjects;
 use super::step::Step;
 use super::steps::{AwaitMergeStep, SyncStep};
 use crate::base::{add_once, unique};
-use crate::model::argo::App;
-use crate::model::k8s::subject;
-use crate::model::plan::Commit;
+use crate::model::{App, Commit, subject};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -9,9 +9,8 @@ use tokio::time::Instant;
 
 use super::outcome::Outcome;
 use crate::base::{Result, locked};
-use crate::model::hold::{Hold, not_held};
-use crate::model::k8s::{AppId, Node};
-use crate::model::status::{Entry, Event};
+use crate::model::status::Entry;
+use crate::model::{AppId, Event, Hold, Node, not_held};
 use crate::ops::evidence::Asked;
 use crate::ops::session::{Progress, Session};
 use crate::ops::state::journal_store::Scribe;

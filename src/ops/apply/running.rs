@@ -7,9 +7,8 @@ use tokio::time::Instant;
 
 use crate::base::{Result, json};
 use crate::cluster::surely;
-use crate::model::argo::{App, MESSAGE, PASS_MARK, operation, window};
-use crate::model::hold::guard;
-use crate::model::k8s::{Node, NodeKind};
+use crate::model::argo::operation;
+use crate::model::{App, MESSAGE, Node, NodeKind, PASS_MARK, guard, window};
 use crate::ops::evidence::windows;
 use crate::ops::session::Session;
 

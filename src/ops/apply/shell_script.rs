@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::{Context, Error, Result, each, json, text};
-use crate::model::hold::{Hold, not_held};
-use crate::model::k8s::{AppId, Key, Node, NodeKind, REFRESH, SET_REFRESH, object};
-use crate::model::plan::Moved;
+use crate::base::{Context, Result, each, json, text};
+use crate::model::{AppId, Hold, Key, Moved, Node, NodeKind, REFRESH, SET_REFRESH, not_held, object};
 use crate::ops::session::Session;
 use serde_json::Value;
 
@@ -45,7 +43,7 @@ pub struct Script<'a> {
 pub fn words<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<String> {
     let line = shlex::try_join(words).context("it cannot be quoted")?;
     if text::has_password(&line) || line.chars().any(|c| text::printable(c) != c && !matches!(c, '\n' | '\t')) {
-        return Err(Error::failed("it would show a password or a control character"));
+        return Err(failed!("it would show a password or a control character"));
     }
     Ok(line)
 }
@@ -65,7 +63,7 @@ impl<'a> Script<'a> {
     }
 
     pub fn object(&self, node: &Node) -> Result<Value> {
-        self.objects.get(node).cloned().ok_or_else(|| Error::failed(format!("{} cannot be read", node.key())))
+        self.objects.get(node).cloned().ok_or_else(|| failed!("{} cannot be read", node.key()))
     }
 
     pub fn kubectl_in(&self, context: &str, verb: &str, key: &Key, rest: &[&str]) -> Result<String> {

@@ -5,11 +5,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::destination::Destination;
-use crate::base::{Error, Kind, Result, each, secrets};
+use crate::base::{Kind, Result, each, secrets};
 use crate::cluster::{Cluster, Target};
-use crate::model::argo::App;
-use crate::model::diff::{Answer, Answers, Diff, Live, Manifests, Question, app_diff};
-use crate::model::k8s::Key;
+use crate::model::{Answer, Answers, App, Diff, Key, Live, Manifests, Question, app_diff};
 use crate::ops::session::Session;
 
 /// One answer leads to the next question. What is open after this many is taken to be a real difference.
@@ -85,6 +83,6 @@ fn without_a_cluster(question: &Question, live: &Live) -> Result<Answer> {
         Question::IsAutoscaled { key, .. } if live.objects.values().any(|object| scales(object, key)) => {
             Ok(Answer::Is(true))
         }
-        _ => Err(Error::failed("the destination is reached only through Argo CD's API")),
+        _ => Err(failed!("the destination is reached only through Argo CD's API")),
     }
 }

@@ -3,18 +3,16 @@
 use super::inspect::{self, At, Inspection};
 use super::manifests;
 use super::proposals::{commit_of, propose, with_files};
-use crate::base::{Error, Result};
+use crate::base::Result;
 use crate::git::Repo;
-use crate::model::hold::Pushed;
-use crate::model::k8s::AppId;
-use crate::model::plan::{Commit, Files};
+use crate::model::{AppId, Commit, Files, Pushed};
 use crate::ops::session::Session;
 use crate::source::proposal::{self, Proposal};
 
 /// One source's clone and revision. The index may be a record's, and the sources may have changed since the Plan.
 pub fn tip<'a>(session: &Session, seen: &'a Inspection, source: usize) -> Result<(Repo, &'a String)> {
     let (source, revision) = seen.app.sources().get(source).zip(seen.diff.revisions.get(source)).ok_or_else(|| {
-        Error::refused(format!("the commit's source is no longer among those of {}", seen.app.name()))
+        refused!("the commit's source is no longer among those of {}", seen.app.name())
             .hint("run the command again to see the new plan")
     })?;
     Ok((session.git.repo(&source.repo_url)?, revision))
@@ -36,7 +34,7 @@ pub async fn changed_since(session: &Session, seen: &Inspection, source: usize, 
 pub async fn rebase(session: &Session, app: &AppId, stale: &Commit) -> Result<Commit> {
     let seen = inspect::afresh(session, app, At::Latest).await?;
     let outdated = || {
-        Error::refused(format!("someone pushed a change to {} just now", app.name))
+        refused!("someone pushed a change to {} just now", app.name)
             .hint("nothing was pushed; run the command again to see the new plan")
     };
     if changed_since(session, &seen, stale.source, &stale.parent).await? {

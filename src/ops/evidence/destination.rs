@@ -6,11 +6,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::argocd::Api;
-use crate::base::{Error, Kind, Result, each, json};
+use crate::base::{Kind, Result, each, json};
 use crate::cluster::{Cluster, Target, absent_is_none, guarded_patch};
-use crate::model::argo::App;
-use crate::model::diff::Live;
-use crate::model::k8s::Key;
+use crate::model::{App, Key, Live};
 use crate::ops::session::Session;
 
 /// From this many of a kind in one namespace, one list is quicker than a request for each.
@@ -40,9 +38,7 @@ impl Destination {
         };
         let opened = match context {
             Some(context) => open(session, &context).await,
-            None => {
-                Err(Error::failed(format!("no kube context leads to {}, and there is no Argo CD login", to.cluster())))
-            }
+            None => Err(failed!("no kube context leads to {}, and there is no Argo CD login", to.cluster())),
         };
         opened.map(Self::Kube).or_else(|error| Self::through_argo(session, app).ok_or(error))
     }
@@ -50,7 +46,7 @@ impl Destination {
     pub async fn cluster_of(session: &Session, app: &App) -> Result<Cluster> {
         match Self::of(session, app).await? {
             Self::Kube(cluster) => Ok(cluster),
-            Self::Argo(..) => Err(Error::failed("the destination is reached only through Argo CD's API")),
+            Self::Argo(..) => Err(failed!("the destination is reached only through Argo CD's API")),
         }
     }
 
@@ -81,7 +77,7 @@ impl Destination {
             Self::Argo(api, app) => {
                 let one = async |(key, version): (&Key, &String)| {
                     if key.is_secret() {
-                        (key.clone(), Err(Error::failed("Argo CD's API hides a Secret's values")))
+                        (key.clone(), Err(failed!("Argo CD's API hides a Secret's values")))
                     } else {
                         (key.clone(), api.resource(app, key, version).await)
                     }
@@ -111,7 +107,7 @@ impl Destination {
         match self {
             Self::Kube(cluster) => cluster.get(&cluster.target(key, version).await?).await,
             Self::Argo(api, app) => {
-                api.resource(app, key, version).await?.ok_or_else(|| Error::failed(format!("{key} no longer exists")))
+                api.resource(app, key, version).await?.ok_or_else(|| failed!("{key} no longer exists"))
             }
         }
     }

@@ -6,8 +6,7 @@ use serde_json::Value;
 
 use crate::base::{each, json};
 use crate::cluster::absent_is_none;
-use crate::model::argo::App;
-use crate::model::k8s::{Key, managed_fields};
+use crate::model::{App, Key, managed_fields};
 use crate::ops::session::Session;
 
 /// For each of `apps`, whether it has to be read in full. It has not only if Argo CD says Synced, which rules out a

@@ -5,12 +5,9 @@ use jiff::Timestamp;
 use super::destination::Destination;
 use super::owners::Owners;
 use super::{probe, twins};
-use crate::base::{Error, Result, duration, each};
-use crate::model::argo::{App, Stored};
-use crate::model::diff::{Live, app_diff};
-use crate::model::hold::{Baseline, Lineage, Switch};
-use crate::model::plan::mode;
+use crate::base::{Result, duration, each};
 use crate::model::status::Entry;
+use crate::model::{App, Baseline, Lineage, Live, Stored, Switch, app_diff, mode};
 use crate::ops::session::Session;
 use crate::ops::state::journal_store;
 
@@ -37,7 +34,7 @@ pub struct Outset {
 /// Missing permissions show here, before any write.
 pub async fn read(session: &Session, apps: &[Stored]) -> Result<Ground> {
     let (owners, first) =
-        (Owners::new(&session.apps), apps.first().ok_or_else(|| Error::failed("no Application was named"))?.id());
+        (Owners::new(&session.apps), apps.first().ok_or_else(|| failed!("no Application was named"))?.id());
     let lineages = each(apps.iter().map(|app| owners.lineage(&app.object)).collect());
     let (user, switch, lineages) = tokio::join!(session.user(), probe::switch(session, &first), lineages);
     let (switch, lineages) = (switch?, lineages.into_iter().collect::<Result<_>>()?);

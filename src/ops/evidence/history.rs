@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::base::{Error, Result, short_sha};
+use crate::base::{Result, short_sha};
 use crate::git::Logged;
-use crate::model::argo::{App, Operation, Source};
+use crate::model::{App, Operation, Source};
 use crate::ops::session::Session;
 
 /// The history is worth showing without its subjects.
@@ -68,7 +68,7 @@ pub async fn describe(session: &Session, source: &Source, revision: &str, fetch:
     let repo = session.git.repo(&source.repo_url)?;
     if fetch {
         let fetched = tokio::time::timeout(GIT_PATIENCE, repo.fetch(revision)).await;
-        fetched.map_err(|_| Error::failed(format!("Git has not answered in {} s", GIT_PATIENCE.as_secs())))??;
+        fetched.map_err(|_| failed!("Git has not answered in {} s", GIT_PATIENCE.as_secs()))??;
     }
     repo.describe(revision)
 }

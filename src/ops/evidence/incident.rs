@@ -4,8 +4,7 @@ use super::inspect::Inspection;
 use super::rollback::{self, Rollback};
 use super::{manifests, windows};
 use crate::git::Logged;
-use crate::model::argo::Timed;
-use crate::model::status::Kept;
+use crate::model::{Kept, Timed};
 use crate::ops::session::Session;
 
 const SHOWN_COMMITS: usize = 20;

@@ -10,11 +10,9 @@ use tokio::time::Instant;
 
 use super::destination::Destination;
 use super::{ask, manifests, refresh};
-use crate::base::{Error, Result};
+use crate::base::Result;
 use crate::git::Head;
-use crate::model::argo::App;
-use crate::model::diff::{Change, Diff, Live, Manifests, Origin, app_diff, sync_effect};
-use crate::model::k8s::{AppId, Key};
+use crate::model::{App, AppId, Change, Diff, Key, Live, Manifests, Origin, app_diff, sync_effect};
 use crate::ops::session::Session;
 
 const LAG: SignedDuration = SignedDuration::from_secs(6);
@@ -171,7 +169,7 @@ async fn declared(session: &Session, app: &App, at: &At) -> (Result<Vec<Option<H
     let mut notes = Vec::new();
     let heads = match at {
         At::Latest => manifests::heads(session, app).await,
-        _ => Err(Error::failed("Git was not asked")),
+        _ => Err(failed!("Git was not asked")),
     };
     let seen = app.revisions();
     let revisions = match (at, &heads) {
@@ -185,7 +183,7 @@ async fn declared(session: &Session, app: &App, at: &At) -> (Result<Vec<Option<H
     };
     let fetch = *at != At::Offline && notes.is_empty();
     let rendering = match at {
-        At::Applied => Err(Error::failed("they were not asked for")),
+        At::Applied => Err(failed!("they were not asked for")),
         _ => manifests::at(session, app, &revisions, fetch).await,
     };
     let manifests = match rendering {

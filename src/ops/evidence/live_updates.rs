@@ -13,8 +13,7 @@ use super::witness::{Audience, Witness};
 use crate::base::Result;
 use crate::cluster::Cluster;
 use crate::cluster::watch::Signal;
-use crate::model::diff::{Change, Live, app_diff};
-use crate::model::k8s::Key;
+use crate::model::{Change, Key, Live, app_diff};
 use crate::ops::session::Session;
 
 const POLL: Duration = Duration::from_secs(2);

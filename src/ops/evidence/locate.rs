@@ -1,9 +1,7 @@
 //! Finding Applications: by name in any namespace, or by selection.
 
 use crate::base::{Error, Kind, Result, each};
-use crate::model::argo::{App, Meta, Stored};
-use crate::model::k8s::{AppId, NodeKind};
-use crate::model::status::Row;
+use crate::model::{App, AppId, Meta, NodeKind, Row, Stored};
 use crate::ops::apps::Scope;
 use crate::ops::session::Session;
 
@@ -60,10 +58,8 @@ pub async fn across<T, F: Future<Output = Result<T>>>(
         }
     }
     Err(match first.kind {
-        Kind::NotFound => {
-            Error::failed(format!("context {} has no Argo CD: it does not serve Applications", session.context()))
-                .hint("pass --context with the cluster that Argo CD itself runs in")
-        }
+        Kind::NotFound => failed!("context {} has no Argo CD: it does not serve Applications", session.context())
+            .hint("pass --context with the cluster that Argo CD itself runs in"),
         _ => first,
     })
 }
@@ -107,7 +103,7 @@ pub async fn app(session: &Session, typed: &str) -> Result<Stored> {
     }
     match (found.iter().find(|app| is_at_home(app) || found.len() == 1), refusal.flatten()) {
         (Some(app), _) => apps.get(&app.id()).await,
-        (None, _) if found.len() > 1 => Err(Error::failed(format!("several namespaces have an Application {name}"))
+        (None, _) if found.len() > 1 => Err(failed!("several namespaces have an Application {name}")
             .details(found.iter().map(App::id))
             .hint("name it as namespace/name")),
         (None, Some(refusal)) => Err(refusal),
@@ -165,7 +161,7 @@ pub async fn apps(session: &Session, selection: &Selection) -> Result<Vec<Stored
         names.extend(rows(session, selection).await?.0.iter().map(|row| row.id.to_string()));
     }
     if names.is_empty() {
-        return Err(Error::failed("no Application matches").hint("`synchold list` takes the same selectors"));
+        return Err(failed!("no Application matches").hint("`synchold list` takes the same selectors"));
     }
     let found = each(names.iter().map(|name| app(session, name)).collect()).await;
     let mut apps = found.into_iter().collect::<Result<Vec<_>>>()?;

@@ -2,9 +2,7 @@
 
 use super::destination::Destination;
 use crate::cluster::Target;
-use crate::model::argo::App;
-use crate::model::diff::{Change, replicasets};
-use crate::model::status::Event;
+use crate::model::{App, Change, Event, replicasets};
 use crate::ops::session::Session;
 use crate::ops::state::journal_store;
 

@@ -10,10 +10,8 @@ use super::ask;
 use super::destination::Destination;
 use super::inspect::Inspection;
 use crate::base::{Kind, Result, each, json};
-use crate::model::argo::App;
-use crate::model::diff::{Change, app_diff, made};
-use crate::model::k8s::{Key, Objects};
-use crate::model::status::{Entry, Event, Fate, REMEMBERED};
+use crate::model::status::Entry;
+use crate::model::{App, Change, Event, Fate, Key, Objects, REMEMBERED, app_diff, made};
 use crate::ops::session::Session;
 
 /// There is a list for each kind, and a cluster can have hundreds.

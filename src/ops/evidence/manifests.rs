@@ -8,11 +8,9 @@ use serde_json::Value;
 
 use super::destination::Destination;
 use crate::argocd::Api;
-use crate::base::{Error, Result, blocking, each, secrets};
+use crate::base::{Result, blocking, each, secrets};
 use crate::git::{Head, Logged, Repo};
-use crate::model::argo::{App, Source};
-use crate::model::diff::{Origin, Rendering};
-use crate::model::k8s::{Key, Objects, object};
+use crate::model::{App, Key, Objects, Origin, Rendering, Source, object};
 use crate::ops::session::Session;
 use crate::source::workspace::{self, Checkout, Surroundings};
 
@@ -33,7 +31,7 @@ pub fn revisions_at(app: &App, heads: &[Option<Head>]) -> Vec<String> {
 
 pub async fn checkout(session: &Session, app: &App, revisions: &[String], fetch: bool) -> Result<Checkout> {
     if revisions.len() != app.sources().len() || revisions.is_empty() {
-        return Err(Error::failed("Argo CD has not resolved a revision for each source"));
+        return Err(failed!("Argo CD has not resolved a revision for each source"));
     }
     let mut repos = Vec::new();
     for (source, revision) in app.sources().iter().zip(revisions) {
@@ -69,7 +67,7 @@ pub async fn with_checkout<T: Send + 'static>(
             return done;
         }
     }
-    Err(Error::failed(format!("the clones under {} cannot be read", session.git.cache.display()))
+    Err(failed!("the clones under {} cannot be read", session.git.cache.display())
         .hint("check that disk, or set XDG_CACHE_HOME"))
 }
 
@@ -151,7 +149,7 @@ async fn from_argo(session: &Session, api: &Api, app: &App, revisions: &[String]
     } else if is_cached {
         api.compared(app).await
     } else {
-        Err(Error::failed("asking it to render a commit could change what it deploys for this source"))
+        Err(failed!("asking it to render a commit could change what it deploys for this source"))
     }
 }
 

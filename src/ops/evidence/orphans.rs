@@ -4,9 +4,8 @@ use std::collections::HashMap;
 
 use super::locate;
 use crate::base::Result;
-use crate::model::argo::Meta;
-use crate::model::hold::{Entry, Guards, Hold, read_record};
-use crate::model::k8s::{GUARDS, HOLD, Node, NodeKind};
+use crate::model::hold::Entry;
+use crate::model::{GUARDS, Guards, HOLD, Hold, Meta, Node, NodeKind, read_record};
 use crate::ops::session::Session;
 
 #[derive(Clone, Debug)]

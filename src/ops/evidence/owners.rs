@@ -6,10 +6,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::base::{Error, Memo, Result, unique};
-use crate::model::argo::{App, Stored};
-use crate::model::hold::{DEEPEST, Guards, Lineage, lineage};
-use crate::model::k8s::{AppId, Node};
+use crate::base::{Memo, Result, unique};
+use crate::model::{App, AppId, DEEPEST, Guards, Lineage, Node, Stored, lineage};
 use crate::ops::apps::{Apps, Scope};
 
 /// One reading of the owners. Applications that share an owner share the request.
@@ -39,7 +37,7 @@ impl<'a> Owners<'a> {
                 break;
             }
             if lineage.links.len() > DEEPEST {
-                return Err(Error::refused(format!("{} has more than {DEEPEST} levels of owners", lineage.app)));
+                return Err(refused!("{} has more than {DEEPEST} levels of owners", lineage.app));
             }
             lineage.objects.insert(owner.clone(), object);
             child = owner;

@@ -1,9 +1,7 @@
 //! What only the API server can say of a hold, asked in a dry run.
 
 use crate::base::{Error, Kind, Result};
-use crate::model::argo::App;
-use crate::model::hold::{Switch, notice, pause};
-use crate::model::k8s::{AppId, HOLD};
+use crate::model::{App, AppId, HOLD, Switch, notice, pause};
 use crate::ops::session::Session;
 use serde_json::json;
 

@@ -3,11 +3,7 @@
 use super::inspect::Inspection;
 use super::{locate, manifests, trial};
 use crate::base::{Error, Result};
-use crate::model::argo::{App, OperationState};
-use crate::model::diff::{Change, Origin, app_diff};
-use crate::model::hold::RESPECT_IGNORES;
-use crate::model::k8s::Objects;
-use crate::model::plan::{Commit, Files};
+use crate::model::{App, Change, Commit, Files, Objects, OperationState, Origin, RESPECT_IGNORES, app_diff};
 use crate::ops::session::Session;
 use crate::ops::state::saved_edits;
 use crate::source::capture;
@@ -41,12 +37,9 @@ pub async fn tried(
 
 fn refuse_hydrated(app: &App) -> Result<()> {
     let Some(hydrated) = &app.spec.source_hydrator else { return Ok(()) };
-    Err(Error::refused(format!(
-        "{} syncs the hydrated branch {}, which Argo CD writes",
-        app.name(),
-        hydrated.target_revision
+    Err(refused!("{} syncs the hydrated branch {}, which Argo CD writes", app.name(), hydrated.target_revision).hint(
+        format!("change the dry source in spec.sourceHydrator.drySource, then run `synchold finish {}`", app.name()),
     ))
-    .hint(format!("change the dry source in spec.sourceHydrator.drySource, then run `synchold finish {}`", app.name())))
 }
 
 pub fn no_git(name: &str, error: Error) -> Error {
@@ -58,7 +51,7 @@ pub fn commit_of(seen: &Inspection, proposal: Proposal, message: String, edits: 
     let source = &seen.app.sources()[proposal.source];
     let head = seen.heads.clone()?.swap_remove(proposal.source).and_then(|head| Some((head.branch?, head.commit)));
     let (branch, parent) = head.ok_or_else(|| {
-        Error::refused(format!("{} is pinned to {}, which no push can change", seen.app.name(), source.target_revision))
+        refused!("{} is pinned to {}, which no push can change", seen.app.name(), source.target_revision)
             .details(proposal.files.iter().map(|file| format!("the change belongs in {}", file.path)))
             .hint("commit it on top of that revision, tag that, and point the Application's targetRevision at the new tag")
     })?;
@@ -93,7 +86,7 @@ pub async fn propose(
         } else {
             String::new()
         };
-        return Err(Error::refused(format!("cannot capture {}", secret.summary()))
+        return Err(refused!("cannot capture {}", secret.summary())
             .details(["it has a secret, and none is ever committed"])
             .hint(format!("put the value where your secrets are kept, and refer to it there{rest}")));
     }

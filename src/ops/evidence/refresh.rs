@@ -5,11 +5,11 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use crate::base::{Error, Kind, Result};
+use crate::base::{Kind, Result};
 use crate::cluster::surely;
+use crate::model::argo::operation;
 use crate::model::argo::refresh_request::request;
-use crate::model::argo::{App, Stored, is_pending, operation, reword};
-use crate::model::k8s::{AppId, SKIP_RECONCILE, object};
+use crate::model::{App, AppId, SKIP_RECONCILE, Stored, is_pending, object, reword};
 use crate::ops::apps::Apps;
 use crate::ops::session::Session;
 
@@ -67,7 +67,7 @@ pub async fn refresh_from(session: &Session, Stored { app, object }: Stored) -> 
     let what = format!("Argo CD's refresh of {}", app.metadata.name);
     tokio::select! {
         done = session.patiently(&what, session.deadline(), refreshed) => done,
-        Some(why) = cluster_skipped(session, &app) => Err(Error::refused(format!("{why}, so Argo CD does not answer"))
+        Some(why) = cluster_skipped(session, &app) => Err(refused!("{why}, so Argo CD does not answer")
             .hint(format!("remove {SKIP_RECONCILE} from that cluster's Secret, and run it again"))),
     }
 }

@@ -2,8 +2,7 @@
 
 use super::inspect::Inspection;
 use crate::base::{Error, Result};
-use crate::model::diff::{Change, sync_effect};
-use crate::model::hold::Mark;
+use crate::model::{Change, Mark, sync_effect};
 
 impl Inspection {
     /// Refuses `command` if it would lose `edits`, or if that cannot be told.
@@ -13,7 +12,7 @@ impl Inspection {
         if self.diff.risks().next().is_none() {
             return Ok(());
         }
-        let error = Error::refused(format!("it is not known whether {name} has a hand edit that Git lacks"))
+        let error = refused!("it is not known whether {name} has a hand edit that Git lacks")
             .details(self.diff.risks().chain(self.diff.notes.iter().map(String::as_str)))
             .hint(format!(
                 "put that right and run it again, or accept the risk with `synchold {command} {name} --discard`"

@@ -11,8 +11,8 @@ use crate::argocd::Api;
 use crate::base::json::text;
 use crate::base::{Result, each, items};
 use crate::cluster::{Cluster, Target};
-use crate::model::argo::{App, Resource, SyncState, Tree, tree};
-use crate::model::k8s::{AppId, Health, Key, State, health};
+use crate::model::k8s::{Health, health};
+use crate::model::{App, AppId, Key, Resource, State, SyncState, Tree, tree};
 use crate::ops::session::Session;
 
 /// The pause between reads: after a change, and at most.

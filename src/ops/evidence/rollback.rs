@@ -3,8 +3,7 @@
 use super::inspect::Inspection;
 use super::manifests;
 use crate::base::{Error, Result, is_within, short_revisions};
-use crate::model::diff::{Change, Origin, compare};
-use crate::model::plan::Files;
+use crate::model::{Change, Files, Origin, compare};
 use crate::ops::session::Session;
 
 pub struct Rollback {
@@ -61,11 +60,8 @@ async fn went_back(session: &Session, seen: &Inspection) -> Option<Vec<String>> 
 
 impl Rollback {
     fn refusal(&self, name: &str) -> Error {
-        Error::refused(format!(
-            "{name} was rolled back from {}, and this would deploy that again",
-            short_revisions(&self.bad)
-        ))
-        .details(self.changes.iter().map(Change::summary))
+        refused!("{name} was rolled back from {}, and this would deploy that again", short_revisions(&self.bad))
+            .details(self.changes.iter().map(Change::summary))
     }
 
     /// The source, and its files as they are with the bad commits taken back.

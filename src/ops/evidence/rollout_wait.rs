@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::resources;
-use crate::model::argo::{App, Rollout, rollout};
+use crate::model::{App, Rollout, rollout};
 use crate::ops::session::{Progress, Session};
 
 /// As long as a Deployment gives itself by default.

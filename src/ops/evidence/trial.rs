@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::destination::Destination;
 use super::inspect::Inspection;
-use crate::base::{Error, Kind, Result, each, json, secrets};
+use crate::base::{Kind, Result, each, json, secrets};
 use crate::cluster::{Cluster, Target};
-use crate::model::k8s::object;
+use crate::model::object;
 use crate::ops::session::Session;
 use crate::source::proposal::{Proposal, Rendered};
 
@@ -35,7 +35,7 @@ pub async fn rehearse(session: &Session, seen: &Inspection, proposal: &mut Propo
     }
     for (one, error) in changed.iter().zip(tried).filter_map(|(one, tried)| Some((one, tried.err()?))) {
         if error.kind == Kind::Invalid && !brings_a_kind {
-            return Err(Error::refused(format!("the API server would not take {} as this commit renders it", one.key))
+            return Err(refused!("the API server would not take {} as this commit renders it", one.key)
                 .details(error.details)
                 .hint("nothing was pushed; correct the value and run it again"));
         }

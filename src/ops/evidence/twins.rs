@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::locate;
-use crate::base::{Error, Kind, Result, each};
-use crate::model::argo::App;
-use crate::model::k8s::{AppId, Key};
+use crate::base::{Kind, Result, each};
+use crate::model::{App, AppId, Key};
 use crate::ops::apps::Scope;
 use crate::ops::session::Session;
 
@@ -85,7 +84,7 @@ pub async fn check(session: &Session, apps: &[App], alone: bool) -> Result<Vec<(
         return Ok(exposed);
     }
     let all: Vec<String> = apps.iter().map(App::name).chain(unheld.iter().cloned()).collect();
-    Err(Error::refused(format!("a fix would not stay while {} syncs by itself", unheld.join(", ")))
+    Err(refused!("a fix would not stay while {} syncs by itself", unheld.join(", "))
         .details(exposed.into_iter().map(|(_, why)| why))
         .hint(format!(
             "hold them together with `synchold hold {} --for 30m --reason TEXT`, or pass --alone",

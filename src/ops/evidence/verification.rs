@@ -5,10 +5,9 @@ use super::owners::Owners;
 use super::witness::{self, Audience};
 use super::{refresh, rollout_wait};
 use crate::base::{Kind, Result, duration};
-use crate::model::argo::{App, Stored, operation};
-use crate::model::hold::{Fact, Guards, Pushed};
-use crate::model::k8s::managed_fields;
-use crate::model::status::{Check, Event, Evidence, checks};
+use crate::model::argo::operation;
+use crate::model::status::Evidence;
+use crate::model::{App, Check, Event, Fact, Guards, Pushed, Stored, checks, managed_fields};
 use crate::ops::session::Session;
 use crate::ops::state::journal_store;
 

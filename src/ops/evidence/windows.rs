@@ -5,8 +5,7 @@ use serde_json::Value;
 
 use crate::base::{Result, json};
 use crate::cluster::Target;
-use crate::model::argo::{App, Timed, Window};
-use crate::model::k8s::object;
+use crate::model::{App, Timed, Window, object};
 use crate::ops::session::Session;
 use crate::ops::state::store;
 use crate::source::yaml;

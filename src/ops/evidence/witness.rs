@@ -5,10 +5,8 @@ use std::collections::BTreeMap;
 use super::inspect::Inspection;
 use super::lost_edits;
 use crate::base::new_id;
-use crate::model::argo::App;
-use crate::model::hold::pause;
-use crate::model::k8s::AppId;
-use crate::model::status::{Entry, Event, Fate, Kept, Ledger};
+use crate::model::status::Entry;
+use crate::model::{App, AppId, Event, Fate, Kept, Ledger, pause};
 use crate::ops::session::Session;
 use crate::ops::state::journal_store;
 

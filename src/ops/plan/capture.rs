@@ -1,12 +1,9 @@
 //! Planning the commit that gives Git the hand edits.
 
 use super::commit;
-use crate::base::{Error, Result, count, text};
-use crate::model::argo::App;
-use crate::model::diff::{Change, Class, Diff, made};
-use crate::model::hold::{Hold, Mark};
-use crate::ops::apply::steps::MarkStep;
-use crate::ops::apply::{Plan, Verb};
+use crate::base::{Result, count, text};
+use crate::model::{App, Change, Class, Diff, Hold, Mark, made};
+use crate::ops::apply::{MarkStep, Plan, Verb};
 use crate::ops::evidence::{At, Inspection, Rollback, inspect, made_scan, proposals};
 use crate::ops::session::Session;
 use crate::source::proposal::Proposal;
@@ -53,7 +50,7 @@ impl Request {
             && !all.is_empty()
             && let Some(unknown) = self.only.iter().find(|typed| !all.iter().any(|change| change.is_named(typed)))
         {
-            return Err(Error::failed(format!("no hand edit has `{unknown}` in its name"))
+            return Err(failed!("no hand edit has `{unknown}` in its name")
                 .details(all.iter().map(|change| change.summary()))
                 .hint("match a part of one of these"));
         }

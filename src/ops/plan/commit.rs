@@ -1,9 +1,8 @@
 //! Planning a commit: its branch, its message, and whom else it changes.
 
-use crate::base::{Error, Result, text};
-use crate::model::diff::Change;
-use crate::ops::apply::Plan;
-use crate::ops::apply::steps::PushStep;
+use crate::base::{Result, text};
+use crate::model::Change;
+use crate::ops::apply::{Plan, PushStep};
 use crate::ops::evidence::{Inspection, commit_of};
 use crate::source::proposal::Proposal;
 
@@ -28,7 +27,7 @@ impl Request {
     ) -> Result<()> {
         let message = match self.message.as_deref().map(str::trim) {
             Some("") => {
-                return Err(Error::failed("the commit message is empty").hint("leave out -m to have one written"));
+                return Err(failed!("the commit message is empty").hint("leave out -m to have one written"));
             }
             message => message.map_or(default, str::to_owned),
         };

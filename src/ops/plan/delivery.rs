@@ -1,13 +1,8 @@
 //! The part of a Plan that gets Git into the cluster.
 
-use crate::base::{Error, Result, add_once, short_sha};
-use crate::model::argo::{App, Timed, window};
-use crate::model::diff::{Change, Origin};
-use crate::model::hold::Hold;
-use crate::model::k8s::{Key, SKIP_RECONCILE};
-use crate::model::plan::preview;
-use crate::ops::apply::steps::{LeaveSkipStep, SyncStep, TidyStep, busy};
-use crate::ops::apply::{Plan, Step};
+use crate::base::{Result, add_once, short_sha};
+use crate::model::{App, Change, Hold, Key, Origin, SKIP_RECONCILE, Timed, preview, window};
+use crate::ops::apply::{LeaveSkipStep, Plan, Step, SyncStep, TidyStep, busy};
 use crate::ops::evidence::{Incident, Inspection};
 
 /// An empty `only` means all resources.
@@ -59,22 +54,20 @@ fn refuse_obstacles(app: &App, windows: &[Timed]) -> Result<()> {
             Some(_) => format!("it is no part of the hold; remove the annotation {SKIP_RECONCILE} with kubectl"),
             None => format!("take that pause over with `synchold hold {name} --for 30m --reason TEXT`"),
         };
-        return Err(
-            Error::refused(format!("someone set skip-reconcile on {name}, so a sync would be parked")).hint(hint)
-        );
+        return Err(refused!("someone set skip-reconcile on {name}, so a sync would be parked").hint(hint));
     }
     if !skips && app.is_busy() {
         return Err(busy(app));
     }
     if app.metadata.deletion_timestamp.is_some() {
-        return Err(Error::refused(format!("{name} is being deleted")));
+        return Err(refused!("{name} is being deleted"));
     }
     let Some(window) = window::forbidding(windows, true) else { return Ok(()) };
     let hint = format!(
         "wait for it, and keep the hold with `synchold extend`, or allow manualSync in project {}",
         app.spec.project
     );
-    Err(Error::refused(format!("a sync window forbids syncing {name} now")).details([window.describe()]).hint(hint))
+    Err(refused!("a sync window forbids syncing {name} now").details([window.describe()]).hint(hint))
 }
 
 /// The commits that ride along, the changes, the hooks and the prunes.

@@ -1,10 +1,7 @@
 //! The part of a Plan that gives up hand edits.
 
-use crate::model::diff::Change;
-use crate::model::hold::Mark;
-use crate::model::k8s::Key;
-use crate::ops::apply::steps::{DiscardStep, SyncStep, TidyStep};
-use crate::ops::apply::{Plan, Step};
+use crate::model::{Change, Key, Mark};
+use crate::ops::apply::{DiscardStep, Plan, Step, SyncStep, TidyStep};
 use crate::ops::evidence::Inspection;
 
 /// Of `all` the hand edits, or of those that are marked to be dropped. `then_sync` is for Plans with no sync of their own.

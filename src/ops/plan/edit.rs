@@ -1,12 +1,9 @@
 //! Commit first: change the source, see the rendered effect, push, sync and verify, with no hold.
 
 use super::{capture, commit, delivery};
-use crate::base::{Error, Path, Result};
-use crate::model::argo::App;
-use crate::model::diff::{Change, Origin};
-use crate::model::k8s::{Key, pick};
-use crate::ops::apply::steps::VerifyStep;
-use crate::ops::apply::{Plan, Verb};
+use crate::base::{Path, Result};
+use crate::model::{App, Change, Key, Origin, pick};
+use crate::ops::apply::{Plan, Verb, VerifyStep};
 use crate::ops::evidence::{At, Incident, Inspection, inspect, proposals, rollback};
 use crate::ops::session::Session;
 use crate::source::origin::{self, Draft};
@@ -61,9 +58,7 @@ pub async fn plan(
     let message = format!("{}: edit {}", seen.app.metadata.name, draft.file.rsplit('/').next().unwrap_or_default());
     let propose = move |checkout: &Checkout, others: &[_]| {
         if checkout.open()?.tree(draft.source)?.text(&draft.file)?.unwrap_or_default() != draft.text {
-            return Err(
-                Error::refused(format!("someone changed {} while you edited it", draft.file)).hint("edit it again")
-            );
+            return Err(refused!("someone changed {} while you edited it", draft.file).hint("edit it again"));
         }
         proposal::of_files(checkout, draft.source, &vec![(draft.file.clone(), Some(text.clone()))], others)
     };
@@ -82,14 +77,14 @@ pub async fn plan_settings(
     let (incident, mut plan) = start(session, app).await?;
     let seen = &incident.seen;
     if seen.manifests.origin == Origin::LastApplied {
-        return Err(Error::failed(format!("the source of {} cannot be rendered", seen.app.name()))
+        return Err(failed!("the source of {} cannot be rendered", seen.app.name())
             .details(&seen.diff.notes)
             .hint(format!("edit the file itself with `synchold edit {} --file PATH`", seen.app.name())));
     }
     let edit = |setting: &String| {
-        let (field, value) = setting.split_once('=').ok_or_else(|| {
-            Error::failed(format!("`{setting}` is not FIELD=VALUE")).hint("such as limits.memory=512Mi")
-        })?;
+        let (field, value) = setting
+            .split_once('=')
+            .ok_or_else(|| failed!("`{setting}` is not FIELD=VALUE").hint("such as limits.memory=512Mi"))?;
         let (key, path) = pick::field(&seen.manifests.target, place.resource.as_deref(), field)?;
         let git = path.get(&seen.manifests.target[&key]).cloned();
         Ok(Change {

@@ -2,13 +2,9 @@
 
 use super::{capture, delivery, discard, release};
 use crate::base::{Error, Result, text};
-use crate::model::argo::Stored;
-use crate::model::diff::Change;
-use crate::model::hold::Pushed;
-use crate::model::k8s::{Key, Node};
-use crate::model::status::{Kept, Stage, ledger, runbook};
-use crate::ops::apply::steps::{AwaitMergeStep, AwaitRolloutStep, Condition, RestoreStep, VerifyStep};
-use crate::ops::apply::{Plan, Verb};
+use crate::model::status::Stage;
+use crate::model::{Change, Kept, Key, Node, Pushed, Stored, ledger, runbook};
+use crate::ops::apply::{AwaitMergeStep, AwaitRolloutStep, Condition, Plan, RestoreStep, Verb, VerifyStep};
 use crate::ops::evidence::{Audience, Incident, Owners, Witness, branch, inspect, made_scan, proposals, refresh};
 use crate::ops::session::Session;
 use crate::source::proposal::Proposal;
@@ -52,7 +48,7 @@ pub fn admit(Incident { seen, vanished, .. }: &Incident, request: &capture::Requ
     let name = seen.app.name();
     if vanished.iter().any(Kept::is_overwritten) {
         let way_back = ledger::way_back(vanished, &name, seen.app.metadata.held().is_some());
-        return Err(Error::refused(format!("a sync has overwritten a hand edit of {name}, so finishing would leave it out"))
+        return Err(refused!("a sync has overwritten a hand edit of {name}, so finishing would leave it out")
             .details(vanished.iter().map(|edit| edit.change().summary()))
             .hint(format!("put it back with `{way_back}`; or keep the others with `synchold capture {name}`, and give it up with `synchold release {name} --discard`")));
     }

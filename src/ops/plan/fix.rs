@@ -4,11 +4,12 @@ use serde_json::Value;
 
 use crate::base::{Error, Result, json, text};
 use crate::cluster::guarded_patch;
-use crate::model::argo::App;
-use crate::model::diff::{Change, Class, app_diff, compare, sync_effect, yaml_diff};
-use crate::model::k8s::{Key, Objects, Setting, Workload, health, managed_fields, same_quantity};
-use crate::ops::apply::steps::{EditStep, apply_unless_changed};
-use crate::ops::apply::{Plan, Verb};
+use crate::model::k8s::health;
+use crate::model::{
+    App, Change, Class, Key, Objects, Setting, Workload, app_diff, compare, managed_fields, same_quantity, sync_effect,
+    yaml_diff,
+};
+use crate::ops::apply::{EditStep, Plan, Verb, apply_unless_changed};
 use crate::ops::evidence::{Destination, manifests};
 use crate::ops::session::Session;
 use crate::source::yaml;
@@ -68,11 +69,11 @@ pub async fn workloads(session: &Session, app: &App) -> Result<Vec<Workload>> {
 /// The destination, the resource's API version, and the resource.
 async fn read(session: &Session, app: &App, key: &Key) -> Result<(Destination, String, Value)> {
     if key.is_secret() {
-        return Err(Error::refused(format!("synchold shows no value of {key}")).hint("change it with kubectl"));
+        return Err(refused!("synchold shows no value of {key}").hint("change it with kubectl"));
     }
-    let version = app_diff::resources(app, &Objects::new()).remove(key).ok_or_else(|| {
-        Error::refused(format!("{key} is not one of the resources of {}", app.name())).hint("change what owns it")
-    })?;
+    let version = app_diff::resources(app, &Objects::new())
+        .remove(key)
+        .ok_or_else(|| refused!("{key} is not one of the resources of {}", app.name()).hint("change what owns it"))?;
     let destination = Destination::of(session, app).await?;
     let live = destination.get(key, &version).await?;
     Ok((destination, version, live))
@@ -87,10 +88,10 @@ pub async fn open(session: &Session, app: &App, key: &Key) -> Result<Draft> {
 pub async fn plan(session: &Session, app: &App, draft: &Draft, text: &str) -> Result<Fix> {
     let again = "edit it again; nothing was changed";
     let documents = yaml::documents(text).map_err(|error| error.hint(again))?;
-    let [after] = &documents[..] else { return Err(Error::failed("the text must be one resource").hint(again)) };
+    let [after] = &documents[..] else { return Err(failed!("the text must be one resource").hint(again)) };
     let before = yaml_diff::manifest(&draft.key, &draft.live);
     if Key::of(after) != Key::of(&before) || after["apiVersion"] != before["apiVersion"] {
-        return Err(Error::failed("the apiVersion, kind, name and namespace cannot be changed").hint(again));
+        return Err(failed!("the apiVersion, kind, name and namespace cannot be changed").hint(again));
     }
     let mut fix = plan_between(session, app, draft, &before, after).await?;
     let mut result = before;
@@ -115,7 +116,7 @@ async fn plan_between(session: &Session, app: &App, draft: &Draft, before: &Valu
         let (was, live) = (change.path.read(&draft.live), change.path.read(after));
         let written = live.as_ref().map(Value::to_string).unwrap_or_default();
         if was != change.path.read(before) && text::has_stand_in(&written) {
-            return Err(Error::refused(format!("{} has a part that was hidden from you", change.path.short()))
+            return Err(refused!("{} has a part that was hidden from you", change.path.short())
                 .hint("write its whole value, or change it with kubectl"));
         }
         let blank = Change::whole(key, Class::HandEdit, false, false);

@@ -3,16 +3,14 @@
 use jiff::SignedDuration;
 
 use crate::base::{Error, Kind, Result, duration, new_id, unique};
-use crate::model::argo::{App, Automated, Policy, Stored, operation};
-use crate::model::config::Config;
-use crate::model::hold::{
-    Adoption, Entry, Extension, Guards, Hold, LONGEST_REASON, LONGEST_TICKET, Lineage, Mode, OnExpiry, Pause, Waiting,
-    already_held, exposure, foreign, not_held, notice, pause, record,
+use crate::model::argo::operation;
+use crate::model::hold::Entry;
+use crate::model::{
+    ARGO_GROUP, Adoption, App, Automated, Choice, Config, Extension, Guards, Hold, LONGEST_REASON, LONGEST_TICKET,
+    Lineage, Mode, Node, NodeKind, OnExpiry, Pause, Policy, Stored, Waiting, Wanted, already_held, exposure, foreign,
+    mode, not_held, notice, pause, record,
 };
-use crate::model::k8s::{ARGO_GROUP, Node, NodeKind};
-use crate::model::plan::{Choice, Wanted, mode};
-use crate::ops::apply::steps::{ConfirmHeldStep, ExtendStep, GuardStep, PauseStep};
-use crate::ops::apply::{Plan, Verb};
+use crate::ops::apply::{ConfirmHeldStep, ExtendStep, GuardStep, PauseStep, Plan, Verb};
 use crate::ops::evidence::{Ground, Outset, ground};
 use crate::ops::session::Session;
 
@@ -45,7 +43,7 @@ pub async fn plan(session: &Session, stored: &[Stored], request: &Request) -> Re
             return Err(already_held(&app.name(), &held, session.now()));
         }
         if app.metadata.deletion_timestamp.is_some() {
-            return Err(Error::refused(format!("{} is being deleted, and no hold can stop that", app.name())));
+            return Err(refused!("{} is being deleted, and no hold can stop that", app.name()));
         }
     }
     let apps: Vec<App> = stored.iter().map(|stored| stored.app.clone()).collect();
@@ -194,11 +192,11 @@ fn renewed(plan: &mut Plan, apps: &[Stored], ground: &Ground) -> Result<Vec<(Hol
 fn check_length(config: &Config, length: SignedDuration) -> Result<()> {
     let longest = config.longest_hold;
     if length > longest {
-        return Err(Error::failed(format!(
+        return Err(failed!(
             "a hold of {} is longer than the limit of {}",
             duration::exact(length),
             duration::exact(longest)
-        ))
+        )
         .hint("hold for less, and use `synchold extend` if that is not enough"));
     }
     Ok(())

@@ -1,11 +1,8 @@
 //! Deciding what is to become of an edit.
 
-use crate::base::{Error, Result};
-use crate::model::argo::App;
-use crate::model::diff::{Change, Class};
-use crate::model::hold::{Mark, not_held};
-use crate::ops::apply::steps::MarkStep;
-use crate::ops::apply::{Plan, Verb};
+use crate::base::Result;
+use crate::model::{App, Change, Class, Mark, not_held};
+use crate::ops::apply::{MarkStep, Plan, Verb};
 use crate::ops::evidence::{At, inspect, made_scan};
 use crate::ops::session::Session;
 use crate::ops::state::journal_store;
@@ -25,7 +22,7 @@ pub async fn plan(session: &Session, app: &App, mark: Mark, names: &[String]) ->
     };
     changes.retain(|change| change.class != Class::GitAhead);
     if let Some(unknown) = names.iter().find(|typed| !changes.iter().any(|change| change.is_named(typed))) {
-        return Err(Error::failed(format!("{name} has no change with `{unknown}` in its name"))
+        return Err(failed!("{name} has no change with `{unknown}` in its name")
             .details(changes.iter().map(Change::summary))
             .hint(format!("name a part of one that `synchold diff {name}` shows")));
     }
@@ -36,7 +33,7 @@ pub async fn plan(session: &Session, app: &App, mark: Mark, names: &[String]) ->
 /// For edits that have their marks.
 pub fn plan_for(session: &Session, app: &App, edits: Vec<Change>) -> Result<Plan> {
     if let Some(kept) = edits.iter().find(|edit| edit.mark == Some(Mark::Drop) && !edit.can_be_undone()) {
-        return Err(Error::refused(format!("synchold deletes no object, and no key of a Secret: {}", kept.summary()))
+        return Err(refused!("synchold deletes no object, and no key of a Secret: {}", kept.summary())
             .hint("delete it with kubectl"));
     }
     Ok(Plan::new(Verb::Mark, session.context(), [app]).with(MarkStep { app: app.id(), edits }))

@@ -3,11 +3,8 @@
 use jiff::SignedDuration;
 
 use crate::base::{Error, Result};
-use crate::model::argo::{App, Stored};
-use crate::model::diff::Change;
-use crate::model::status::{Event, Kept, ledger};
-use crate::ops::apply::Plan;
-use crate::ops::apply::steps::EditStep;
+use crate::model::{App, Change, Event, Kept, Stored, ledger};
+use crate::ops::apply::{EditStep, Plan};
 use crate::ops::evidence::{At, Audience, from_replica_sets, inspect, witness};
 use crate::ops::session::Session;
 use crate::ops::state::journal_store;

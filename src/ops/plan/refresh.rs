@@ -1,11 +1,9 @@
 //! A refresh. It can wake auto-sync, which checks for no hand edit.
 
 use super::delivery;
-use crate::base::{Error, Result};
-use crate::model::argo::App;
-use crate::model::diff::Origin;
-use crate::ops::apply::steps::RefreshStep;
-use crate::ops::apply::{Plan, Verb};
+use crate::base::Result;
+use crate::model::{App, Origin};
+use crate::ops::apply::{Plan, RefreshStep, Verb};
 use crate::ops::evidence::{At, Incident, inspect};
 use crate::ops::session::Session;
 
@@ -15,7 +13,7 @@ pub async fn plan(session: &Session, app: &App, hard: bool) -> Result<Plan> {
     let seen = &incident.seen;
     let (app, name) = (&seen.app, seen.app.name());
     if app.metadata.skips_reconcile() {
-        return Err(Error::refused(format!("{name} has skip-reconcile set, so Argo CD would not answer"))
+        return Err(refused!("{name} has skip-reconcile set, so Argo CD would not answer")
             .hint(format!("`synchold diff {name}` compares it with Git")));
     }
     let mut plan = Plan::new(Verb::Refresh, session.context(), [app]).with(RefreshStep { app: app.id(), hard });

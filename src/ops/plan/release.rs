@@ -2,13 +2,8 @@
 
 use super::{delivery, discard};
 use crate::base::{Error, Result, add_once, each, short_revisions, unique};
-use crate::model::argo::{App, Stored};
-use crate::model::diff::{Change, Class};
-use crate::model::hold::foreign;
-use crate::model::k8s::{AppId, Node};
-use crate::model::status::{Kept, Unsettled, ledger};
-use crate::ops::apply::steps::{Condition, ConfirmReleasedStep, GiveUpStep, RestoreStep, UnguardStep};
-use crate::ops::apply::{Plan, Verb};
+use crate::model::{App, AppId, Change, Class, Kept, Node, Stored, Unsettled, foreign, ledger};
+use crate::ops::apply::{Condition, ConfirmReleasedStep, GiveUpStep, Plan, RestoreStep, UnguardStep, Verb};
 use crate::ops::evidence::{
     At, Audience, Incident, Inspection, Orphan, Owners, Witness, inspect, locate, orphans, rollback, witness,
 };
@@ -104,7 +99,7 @@ pub fn add_ending(plan: &mut Plan, restores: Vec<RestoreStep>, guards: Vec<(Node
 /// The warden's release. It decides in the Restore step, after the refresh.
 pub async fn plan_expiry(session: &Session, app: &Stored) -> Result<Plan> {
     let hold = app.metadata.hold()?.filter(|hold| hold.is_overdue(session.now()));
-    let hold = hold.ok_or_else(|| Error::refused("it is no longer overdue"))?;
+    let hold = hold.ok_or_else(|| refused!("it is no longer overdue"))?;
     let seen = inspect::of_app(session, app.app.clone(), At::Offline).await;
     if witness::vanished(session, &seen, Audience::Team).await.iter().any(Kept::is_overwritten) {
         return Err(Error::refused(Unsettled::Overwritten.to_string()));

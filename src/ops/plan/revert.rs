@@ -3,11 +3,10 @@
 use serde::Serialize;
 
 use super::commit;
-use crate::base::{Error, Result, add_once, is_sha, short_sha};
+use crate::base::{Result, add_once, is_sha, short_sha};
 use crate::git::Logged;
-use crate::model::argo::App;
-use crate::ops::apply::steps::RefreshStep;
-use crate::ops::apply::{Plan, Verb};
+use crate::model::App;
+use crate::ops::apply::{Plan, RefreshStep, Verb};
 use crate::ops::evidence::{At, inspect, manifests, proposals, trial};
 use crate::ops::session::Session;
 use crate::source::proposal;
@@ -53,10 +52,10 @@ pub async fn plan(session: &Session, app: &App, revision: &str, request: &commit
             Some((index, repo.as_ref()?, tip, commit))
         });
         let (index, repo, tip, commit) =
-            found.ok_or_else(|| Error::failed(format!("the branch has no commit {wanted}")).hint(&hint))?;
+            found.ok_or_else(|| failed!("the branch has no commit {wanted}").hint(&hint))?;
         let files = repo.reverted(tip, &commit)?;
         if files.is_empty() {
-            return Err(Error::refused(format!("{} is already reverted", short_sha(&commit))).hint(&hint));
+            return Err(refused!("{} is already reverted", short_sha(&commit)).hint(&hint));
         }
         Ok((proposal::of_files(checkout, index, &files, others)?, repo.describe(&commit)?))
     };

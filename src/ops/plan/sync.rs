@@ -2,9 +2,7 @@
 
 use super::{delivery, discard};
 use crate::base::{Error, Result, is_sha, short_revisions, unique};
-use crate::model::argo::Stored;
-use crate::model::diff::app_diff;
-use crate::model::k8s::Key;
+use crate::model::{Key, Stored, app_diff};
 use crate::ops::apply::{Plan, Verb};
 use crate::ops::evidence::{At, Incident, Inspection, inspect, refresh};
 use crate::ops::session::Session;
@@ -44,7 +42,7 @@ pub fn decide(context: &str, incident: &Incident, request: &Request) -> Result<P
     if !only.is_empty() {
         let others: Vec<_> = seen.diff.hand_edits().filter(|edit| !only.contains(&edit.resource)).collect();
         if request.discard && !others.is_empty() {
-            return Err(Error::refused("--discard would also undo hand edits of resources that were not chosen")
+            return Err(refused!("--discard would also undo hand edits of resources that were not chosen")
                 .details(others.iter().map(|edit| edit.summary()))
                 .hint("choose those too, or capture them first"));
         }
@@ -69,10 +67,10 @@ fn named(seen: &Inspection, typed: &str) -> Result<Key> {
     let is_it = |key: &&Key| [key.to_string(), full(key)].iter().any(|name| name.eq_ignore_ascii_case(typed));
     match all.keys().filter(is_it).collect::<Vec<_>>()[..] {
         [key] => Ok(key.clone()),
-        [] => Err(Error::failed(format!("{} has no resource {typed}", seen.app.name()))
+        [] => Err(failed!("{} has no resource {typed}", seen.app.name())
             .details(all.keys().take(SHOWN_RESOURCES))
             .hint("name one as Kind/name")),
-        ref many => Err(Error::failed(format!("{} has more than one {typed}", seen.app.name()))
+        ref many => Err(failed!("{} has more than one {typed}", seen.app.name())
             .details(many.iter().map(|key| full(key)))
             .hint("name one as namespace/Kind/name")),
     }
@@ -95,7 +93,7 @@ async fn resolve(session: &Session, seen: &Inspection, wanted: &str) -> Result<V
     if found {
         Ok(revisions)
     } else {
-        Err(Error::failed(format!("the repository of {} has no commit {wanted}", seen.app.name()))
+        Err(failed!("the repository of {} has no commit {wanted}", seen.app.name())
             .hint("pass the SHA of a pushed commit"))
     }
 }

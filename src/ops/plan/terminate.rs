@@ -1,15 +1,14 @@
 //! Stopping an Application's running operation.
-use crate::base::{Error, Result};
-use crate::model::argo::{App, operation};
-use crate::ops::apply::steps::{TerminateStep, TurnAwayStep};
-use crate::ops::apply::{Plan, Verb};
+use crate::base::Result;
+use crate::model::App;
+use crate::model::argo::operation;
+use crate::ops::apply::{Plan, TerminateStep, TurnAwayStep, Verb};
 
 pub fn plan(context: &str, app: &App) -> Result<Plan> {
     let (name, mut plan) =
         (app.name(), Plan::new(Verb::Terminate, context, [app]).with(TerminateStep { app: app.id() }));
     let idle = || {
-        Error::refused(format!("{name} has no operation to terminate"))
-            .hint(format!("`synchold status {name}` shows the last one"))
+        refused!("{name} has no operation to terminate").hint(format!("`synchold status {name}` shows the last one"))
     };
     plan.notes.push(operation::running(app).ok_or_else(idle)?);
     if app.policy().auto_sync {

@@ -1,10 +1,8 @@
 //! Running the checks.
 
 use crate::base::Result;
-use crate::model::argo::Stored;
-use crate::model::status::Check;
-use crate::ops::apply::steps::{LeaveSkipStep, VerifyStep};
-use crate::ops::apply::{Plan, Verb, executor};
+use crate::model::{Check, Stored};
+use crate::ops::apply::{LeaveSkipStep, Plan, Verb, VerifyStep, executor};
 use crate::ops::evidence::{At, inspect, verification};
 use crate::ops::session::Session;
 

@@ -6,9 +6,7 @@ use serde_json::json;
 
 use crate::base::{Result, each, json};
 use crate::cluster::Target;
-use crate::model::argo::{App, Stored};
-use crate::model::hold::Switch;
-use crate::model::status::{Check, Outcome};
+use crate::model::{App, Check, Outcome, Stored, Switch};
 use crate::ops::evidence::{At, Selection, inspect, locate, probe};
 use crate::ops::session::Session;
 use crate::ops::state::{journal_store, lease};

@@ -4,12 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::base::{Error, Result, each};
-use crate::model::argo::App;
-use crate::model::diff::{Diff, Verdict};
-use crate::model::hold::{Guards, read_record};
-use crate::model::k8s::{AppId, GUARDS, HOLD};
-use crate::model::status::{Entry, Event, Row, ledger};
+use crate::base::{Result, each};
+use crate::model::status::Entry;
+use crate::model::{App, AppId, Diff, Event, GUARDS, Guards, HOLD, Row, Verdict, ledger, read_record};
 use crate::ops::evidence::{
     At, Audience, Owners, Selection, Witness, drift_scan, inspect, locate, made_scan, orphans, witness,
 };
@@ -60,13 +57,13 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
         };
         ids.extend(apps.iter().filter(has_ticket).map(App::id));
         if ids.is_empty() {
-            return Err(Error::failed(format!("no hold or journal entry has the ticket {ticket}"))
+            return Err(failed!("no hold or journal entry has the ticket {ticket}")
                 .details(journal.gaps)
                 .hint("check its spelling with `synchold report`"));
         }
         ids.retain(|id| scope.as_ref().is_none_or(|named| named.contains(id)));
         if ids.is_empty() {
-            return Err(Error::failed(format!("none of those Applications was held under the ticket {ticket}"))
+            return Err(failed!("none of those Applications was held under the ticket {ticket}")
                 .details(journal.gaps)
                 .hint("leave out --ticket to check them all"));
         }

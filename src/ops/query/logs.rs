@@ -9,8 +9,7 @@ use serde_json::Value;
 
 use crate::base::{Error, Kind, Result, json, text};
 use crate::cluster::Target;
-use crate::model::argo::App;
-use crate::model::k8s::{Key, object};
+use crate::model::{App, Key, object};
 use crate::ops::evidence::Destination;
 use crate::ops::session::Session;
 
@@ -139,7 +138,7 @@ async fn open(
 fn unwrap(line: &str) -> Result<Option<String>> {
     let Ok(entry) = serde_json::from_str::<Value>(line) else { return Ok(Some("(a line that cannot be read)".into())) };
     match entry["error"]["message"].as_str() {
-        Some(message) => Err(Error::failed(format!("Argo CD cannot give the log: {message}"))),
+        Some(message) => Err(failed!("Argo CD cannot give the log: {message}")),
         None => Ok((entry["result"]["last"] != true).then(|| json::text(&entry, "/result/content").into())),
     }
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::situation;
 use crate::base::each;
-use crate::model::k8s::HELD;
-use crate::model::status::{Entry, Row, alert};
+use crate::model::status::Entry;
+use crate::model::{HELD, Row, alert};
 use crate::ops::evidence::{Selection, locate};
 use crate::ops::session::Session;
 

@@ -3,11 +3,8 @@
 use std::time::Duration;
 
 use crate::base::Result;
-use crate::model::argo::Stored;
-use crate::model::diff::Change;
-use crate::model::hold::Lineage;
-use crate::model::k8s::Node;
-use crate::model::status::{Next, Reverts, Row, Stage, Unsettled, runbook};
+use crate::model::status::Stage;
+use crate::model::{Change, Lineage, Next, Node, Reverts, Row, Stored, Unsettled, runbook};
 use crate::ops::evidence::{At, Audience, Inspection, Owners, Witness, inspect, lost_edits, made_scan};
 use crate::ops::session::Session;
 

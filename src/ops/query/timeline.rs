@@ -6,8 +6,7 @@ use jiff::Timestamp;
 
 use crate::base::{Result, short_sha, stamp, text, unique};
 use crate::git::Logged;
-use crate::model::k8s::{Actor, managed_fields};
-use crate::model::status::Event;
+use crate::model::{Actor, Event, managed_fields};
 use crate::ops::evidence::{Inspection, Revision, history, manifests, resources};
 use crate::ops::session::Session;
 use crate::ops::state::journal_store;

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::Command;
 
 use super::store;
-use crate::base::{Context, Error, Result};
+use crate::base::{Context, Result};
 use crate::ops::session::Session;
 
 /// Those that take `+LINE`.
@@ -20,7 +20,7 @@ pub fn edit(file: &str, text: &str, line: usize) -> Result<String> {
         ["VISUAL", "EDITOR"].iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.trim().is_empty()));
     let words = shlex::split(chosen.as_deref().unwrap_or("vi")).unwrap_or_default();
     let (program, args) =
-        words.split_first().ok_or_else(|| Error::failed("$EDITOR is not a command").hint("set it like EDITOR=nano"))?;
+        words.split_first().ok_or_else(|| failed!("$EDITOR is not a command").hint("set it like EDITOR=nano"))?;
     let doing = "cannot hand the file to the editor";
     let mut copy = tempfile::Builder::new()
         .prefix("synchold-")
@@ -34,7 +34,7 @@ pub fn edit(file: &str, text: &str, line: usize) -> Result<String> {
         .context(format_args!("cannot run the editor {program}"))
         .map_err(|error| error.hint("set $EDITOR to one that is installed"))?;
     if !status.success() {
-        return Err(Error::refused(format!("the editor ended with {status}")).hint("nothing was changed"));
+        return Err(refused!("the editor ended with {status}").hint("nothing was changed"));
     }
     std::fs::read_to_string(copy.path()).context("cannot read the edited file")
 }

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use super::store;
 use crate::base::{Context, Error, Kind, Result, each, json, locked, new_id, stamp, text};
 use crate::cluster::Target;
-use crate::model::k8s::AppId;
-use crate::model::status::{Entry, Event, told};
+use crate::model::status::Entry;
+use crate::model::{AppId, Event, told};
 use crate::ops::session::{Session, read_optional};
 
 pub const CONFIG_MAP: &str = "synchold-journal";
@@ -53,7 +53,7 @@ pub async fn publish(session: &Session, home: &str, noted: &[Noted]) -> Result<(
     match tokio::time::timeout(PATIENCE, async { tokio::join!(share(session, home, &kept), events).0 }).await {
         Ok(Err(error)) if error.kind == Kind::Forbidden => Ok(()),
         Ok(shared) => shared,
-        Err(_) => Err(Error::failed("the cluster was too slow to take the journal's entry")),
+        Err(_) => Err(failed!("the cluster was too slow to take the journal's entry")),
     }
 }
 

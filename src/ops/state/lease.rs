@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::base::{Kind, Result, json};
 use crate::cluster::{Target, absent_is_none};
-use crate::model::k8s::object;
+use crate::model::object;
 use crate::ops::session::Session;
 
 pub const NAME: &str = "synchold-warden";

@@ -9,8 +9,7 @@ use tokio::process::{Child, Command};
 
 use super::{lease, store};
 use crate::base::{Context, Error, Result, locked};
-use crate::model::hold::Hold;
-use crate::model::k8s::AppId;
+use crate::model::{AppId, Hold};
 use crate::ops::session::Session;
 
 /// What a local warden is told on its standard input, so that it can remind even if it never reaches the cluster.
@@ -39,7 +38,7 @@ impl Keeper {
             Self::Here(child) => {
                 let mut child = locked(child);
                 if child.try_wait().is_ok_and(|ended| ended.is_some_and(|status| !status.success())) {
-                    return Err(Error::failed("No warden keeps time: the one on this machine has failed to start")
+                    return Err(failed!("No warden keeps time: the one on this machine has failed to start")
                         .details(["`synchold warden --app APP` runs one here, and shows why"]));
                 }
                 let process = child.id().map(|id| format!(" (process {id})")).unwrap_or_default();

@@ -7,8 +7,7 @@ use serde_json::json;
 
 use super::store;
 use crate::base::{Context, Result, text};
-use crate::model::diff::Change;
-use crate::model::k8s::AppId;
+use crate::model::{AppId, Change};
 use crate::ops::session::Session;
 use crate::source::yaml;
 

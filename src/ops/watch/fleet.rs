@@ -5,9 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::base::{Error, Kind, Result, each};
 use crate::cluster::watch::Signal;
-use crate::model::argo::{App, Stored};
-use crate::model::k8s::{AppId, HELD};
-use crate::model::status::Row;
+use crate::model::{App, AppId, HELD, Row, Stored};
 use crate::ops::apps::Scope;
 use crate::ops::evidence::{Owners, Selection, locate};
 use crate::ops::session::Session;
@@ -127,7 +125,7 @@ impl<R: FnMut(Event) + Send> Fleet<'_, R> {
                 Signal::Put(app) if is_among(self.only, &app.id()) => Event::Put(Box::new(app)),
                 Signal::Gone(app) if is_among(self.only, &app.id()) => Event::Gone(app.id()),
                 Signal::Lost(error) => Event::Lost(error),
-                Signal::Expired => Event::Lost(Error::failed("the watch has expired; reading the list again")),
+                Signal::Expired => Event::Lost(failed!("the watch has expired; reading the list again")),
                 Signal::Put(_) | Signal::Gone(_) => continue,
             };
             (self.report)(event);

@@ -8,9 +8,7 @@ use serde_json::Value;
 
 use crate::base::{Error, Kind, Result};
 use crate::cluster::watch::{Signal, Watch};
-use crate::model::argo::{App, Stored};
-use crate::model::diff::{Doubt, app_diff};
-use crate::model::k8s::{AppId, Node, Objects};
+use crate::model::{App, AppId, Doubt, Node, Objects, Stored, app_diff};
 use crate::ops::evidence::{
     At, Audience, Inspection, Owners, Reads, Witness, ask, inspect, live_updates, made_scan, manifests,
 };

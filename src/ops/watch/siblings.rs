@@ -4,11 +4,9 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::base::{Result, each, json};
-use crate::cluster::absent_is_none;
-use crate::cluster::surely;
+use crate::cluster::{absent_is_none, surely};
 use crate::model::argo::operation;
-use crate::model::hold::guard;
-use crate::model::k8s::Node;
+use crate::model::{Node, guard};
 use crate::ops::session::Session;
 
 /// Clears the phantom operations that a sync of `parent` has left in its children, if one has ended since `after`.

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use crate::model::argo::FIGHT;
-use crate::model::k8s::AppId;
-use crate::model::status::{Reverts, Row};
+use crate::model::{AppId, FIGHT, Reverts, Row};
 use crate::ops::evidence::locate;
 use crate::ops::session::Session;
 use crate::ops::state::store;

@@ -6,7 +6,7 @@ use super::helm_probe;
 use super::helm_values::{Candidate, Values, dotted, nodes};
 use super::search::Search;
 use crate::base::{Result, is_within, json};
-use crate::model::diff::Change;
+use crate::model::Change;
 use crate::source::helm;
 use crate::source::workspace::{cite, document};
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::helm_values::{Candidate, Values, nodes, plain_text};
 use super::search::Search;
 use crate::base::{Path, Segment, json};
-use crate::model::diff::Change;
+use crate::model::Change;
 use crate::source::helm;
 use crate::source::workspace::place;
 

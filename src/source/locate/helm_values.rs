@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 
 use super::search::Search;
 use crate::base::{Result, json};
-use crate::model::diff::Change;
-use crate::model::k8s::same_quantity;
+use crate::model::{Change, same_quantity};
 use crate::source::program::Scratch;
 use crate::source::workspace::document;
 use crate::source::{chart, helm, yaml};

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::search::Search;
 use crate::base::{Result, json};
-use crate::model::diff::Change;
+use crate::model::Change;
 use crate::source::kustomize;
 use crate::source::overlay::{Overlay, image_override, parts, point_at};
 use crate::source::plain::{self, Found};

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::overlay_fields;
 use super::search::Search;
 use crate::base::{Path, Result, Segment, json, json_patch};
-use crate::model::diff::Change;
+use crate::model::Change;
 use crate::source::overlay::Overlay;
 use crate::source::workspace::Workspace;
 use crate::source::{plain, yaml};

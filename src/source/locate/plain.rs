@@ -3,7 +3,7 @@
 use super::search::Search;
 use crate::base::Result;
 use crate::git::normalize;
-use crate::model::diff::Change;
+use crate::model::Change;
 use crate::source::plain;
 
 pub fn capture(search: &mut Search, index: usize, edit: &Change) -> Result<()> {

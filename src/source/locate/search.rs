@@ -1,8 +1,7 @@
 //! The search for the file edit that gives a live value: each candidate is rendered, and kept only if that proves it.
 
 use crate::base::{Error, Result};
-use crate::model::diff::Change;
-use crate::model::k8s::Objects;
+use crate::model::{Change, Objects};
 use crate::source::proof::{Judgement, Proof};
 use crate::source::workspace::{Tool, Workspace};
 
@@ -92,9 +91,7 @@ impl<'a> Search<'a> {
 
     /// The refusal when no candidate worked. `why` names the place to change.
     pub fn refusal(&mut self, edit: &Change, why: impl Into<String>) -> Error {
-        Error::refused(format!("cannot capture {}", edit.summary()))
-            .details([why.into()])
-            .details(std::mem::take(&mut self.near_miss))
+        refused!("cannot capture {}", edit.summary()).details([why.into()]).details(std::mem::take(&mut self.near_miss))
     }
 }
 

@@ -11,7 +11,7 @@ pub fn number(text: &str, at: usize) -> usize {
 }
 
 pub fn error(text: &str, at: usize, cause: &str) -> Error {
-    Error::failed(format!("line {}: {cause}", number(text, at)))
+    failed!("line {}: {cause}", number(text, at))
 }
 
 /// Where the text starts, after any byte order mark.

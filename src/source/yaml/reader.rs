@@ -17,7 +17,7 @@ const NODE_BYTES: usize = 32;
 
 pub fn read(text: &str) -> Result<Vec<Document>> {
     if text.len() > MAX_FILE_BYTES {
-        return Err(Error::failed(format!("the file is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20)));
+        return Err(failed!("the file is larger than the limit of {} MiB", MAX_FILE_BYTES >> 20));
     }
     let options = granit_parser::options! { emit_comments: false, block_scalar_eof_without_line_feed: true };
     let origin = lines::origin(text);
@@ -72,7 +72,7 @@ impl<'a> Reader<'a> {
                 ErrorKind::RecursionLimitExceeded => return self.too_deep(),
                 _ => error.info(),
             };
-            Error::failed(format!("line {}: invalid YAML: {cause}", error.marker().line()))
+            failed!("line {}: invalid YAML: {cause}", error.marker().line())
         })?;
         let place = |offset| self.text.floor_char_boundary(offset + self.origin);
         Ok((event, span.byte_range().map_or(self.at..self.at, |range| place(range.start)..place(range.end))))

@@ -95,7 +95,7 @@ fn checked(text: String, expected: &[Value]) -> Result<String> {
 }
 
 fn unfaithful() -> Error {
-    Error::refused("the edited file would not read back as intended").hint(BY_HAND)
+    refused!("the edited file would not read back as intended").hint(BY_HAND)
 }
 
 fn missing(document: usize) -> Error {

@@ -2,14 +2,12 @@
 
 use super::live;
 use super::look::{self, selection};
-use crate::base::{Error, Result, ago, short_sha};
-use crate::model::argo::App;
-use crate::model::k8s::{AppId, Key, object, pick};
-use crate::ops::apply::steps::EditStep;
-use crate::ops::evidence::{At, inspect, locate};
+use crate::base::{Result, ago, short_sha};
+use crate::model::{App, AppId, Key, object, pick};
+use crate::ops::evidence::{inspect, locate};
 use crate::ops::plan::{capture, commit, edit, finish, fix, hold, refresh, release, revert, sync, terminate, verify};
-use crate::ops::session::Session;
 use crate::ops::state::editor;
+use crate::ops::{At, EditStep, Session};
 use crate::tui::job::Job;
 use crate::tui::message::{Answer, Report};
 use crate::tui::pages::general;
@@ -30,7 +28,7 @@ pub async fn answer(session: &Session, apps: &[AppId], job: Job, report: Report<
 
 async fn on_apps(session: &Session, apps: &[AppId], job: Job) -> Result<Answer> {
     let all = &locate::apps(session, &selection(apps)).await?;
-    let stored = all.first().ok_or_else(|| Error::failed("no Application is selected"))?;
+    let stored = all.first().ok_or_else(|| failed!("no Application is selected"))?;
     let (app, request) = (stored.id(), &commit::Request::default());
     let plan = match job {
         Job::Reapply(job, edits) => {

@@ -1,11 +1,9 @@
 //! Fixing live: what can be set, and the ways out where self-heal would revert it.
 
 use crate::base::Result;
-use crate::model::argo::App;
-use crate::model::diff::app_diff;
-use crate::model::k8s::{Key, Objects, QUANTITIES, Setting};
-use crate::ops::plan::fix::{self, Fate, Fix};
-use crate::ops::session::Session;
+use crate::model::{App, Key, Objects, QUANTITIES, Setting, app_diff};
+use crate::ops::plan::fix;
+use crate::ops::{Fate, Fix, Session};
 use crate::source::origin::Draft;
 use crate::tui::job::Job;
 use crate::tui::message::Answer;

@@ -1,18 +1,15 @@
 //! Reading what the pages show, and keeping it current.
 
 use super::resource;
-use crate::base::{Error, Result};
-use crate::model::argo::Resource;
-use crate::model::diff::app_diff;
-use crate::model::k8s::{ARGO_GROUP, AppId, Health};
-use crate::model::status::{explain, report};
+use crate::base::Result;
+use crate::model::k8s::Health;
+use crate::model::{ARGO_GROUP, AppId, Resource, app_diff, explain, report};
 use crate::ops::apply::executor;
-use crate::ops::evidence::{Selection, history, locate, resources, windows};
-use crate::ops::query::situation::{self, Situation};
-use crate::ops::query::{doctor, gate, timeline};
-use crate::ops::session::Session;
+use crate::ops::evidence::{history, locate, resources, windows};
+use crate::ops::query::{doctor, gate, situation, timeline};
 use crate::ops::state::journal_store;
 use crate::ops::watch::follow;
+use crate::ops::{Selection, Session, Situation};
 use crate::tui::job::Look;
 use crate::tui::message::{Answer, Report};
 use crate::tui::pages::{self, Page, general};
@@ -20,7 +17,7 @@ use crate::tui::pages::{self, Page, general};
 const EVENT_POLL: std::time::Duration = std::time::Duration::from_secs(5);
 
 pub async fn look(session: &Session, apps: &[AppId], look: Look, report: Report<'_>) -> Result<Answer> {
-    let id = || apps.first().ok_or_else(|| Error::failed("no Application is selected"));
+    let id = || apps.first().ok_or_else(|| failed!("no Application is selected"));
     let stored = async || session.apps.get(id()?).await;
     let app = async || stored().await.map(|stored| stored.app);
     let page = match look {

@@ -16,16 +16,12 @@ use super::message::{Message, News, Picture, Work};
 use super::terminal::{or_interrupt, tell};
 use crate::base::Result;
 use crate::model::argo::operation;
-use crate::model::k8s::AppId;
-use crate::model::status::explain;
-use crate::ops::apply::{Outcome, executor};
+use crate::model::{AppId, explain};
+use crate::ops::apply::executor;
 use crate::ops::evidence::locate;
-use crate::ops::query::situation::Situation;
-use crate::ops::session::{Progress, Session};
-use crate::ops::signals::Signals;
 use crate::ops::watch::alert_watch::{self, Event};
 use crate::ops::watch::follow;
-use crate::ops::watch::warden_state::Recollection;
+use crate::ops::{Outcome, Progress, Recollection, Session, Signals, Situation};
 
 /// Long enough that scrolling past an Application asks nothing of the cluster or Git.
 const DEBOUNCE: Duration = Duration::from_millis(120);

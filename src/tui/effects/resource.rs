@@ -1,11 +1,10 @@
 //! What can be done with one resource, and following its log.
 
 use crate::base::Result;
-use crate::model::argo::App;
-use crate::model::k8s::Key;
+use crate::model::{App, Key};
 use crate::ops::plan::sync;
-use crate::ops::query::logs::{self, News};
-use crate::ops::session::Session;
+use crate::ops::query::logs;
+use crate::ops::{News, Session};
 use crate::tui::job::{Job, Look};
 use crate::tui::message::{Answer, Report};
 use crate::tui::pages::{Line, Page};

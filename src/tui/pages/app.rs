@@ -2,13 +2,9 @@
 
 use super::{Line, Page};
 use crate::base::{Result, ago, clean_json, short_revisions, stamp};
-use crate::model::argo::{App, Phase, Policy};
-use crate::model::diff::Diff;
-use crate::model::status::Windows;
-use crate::model::status::explain::{self, Progress};
-use crate::ops::apply::Commands;
-use crate::ops::evidence::{Event, History, Revision};
-use crate::ops::query::timeline::Timeline;
+use crate::model::{App, Diff, Phase, Policy, Progress, Windows, explain};
+use crate::ops::evidence::Event;
+use crate::ops::{Commands, History, Revision, Timeline};
 use crate::tui::theme::Role;
 use jiff::Timestamp;
 use serde_json::Value;

@@ -2,9 +2,8 @@
 
 use super::{Line, Page};
 use crate::base::count;
-use crate::model::k8s::{Key, Node};
-use crate::model::status::{Check, Outcome};
-use crate::ops::query::gate::Gate;
+use crate::model::{Check, Key, Node, Outcome};
+use crate::ops::Gate;
 use crate::tui::action::About;
 use crate::tui::keymap::Keymap;
 use crate::tui::theme::Role;

@@ -1,7 +1,7 @@
 //! Text to read: it scrolls, folds, and can be searched and copied.
 
 use crate::base::clean;
-use crate::ops::query::logs::MOST_LINES;
+use crate::ops::MOST_LINES;
 use crate::tui::form::TextBox;
 use crate::tui::theme::Role;
 

@@ -2,10 +2,8 @@
 
 use super::{Line, Page, yaml};
 use crate::base::count;
-use crate::model::argo::{Resource, SyncState, Tree};
-use crate::model::diff::yaml_diff;
-use crate::model::k8s::{Key, State};
-use crate::ops::evidence::Inspection;
+use crate::model::{Key, Resource, State, SyncState, Tree, yaml_diff};
+use crate::ops::Inspection;
 use crate::source::yaml::to_text;
 use crate::tui::job::{Job, Look};
 use crate::tui::picker::{Choice, Item, Picker};

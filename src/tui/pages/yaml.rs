@@ -6,7 +6,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices, capture_diff_slices_deadl
 
 use super::{Line, Span};
 use crate::base::{clean, count, shorten};
-use crate::ops::query::logs::LONGEST_LINE;
+use crate::ops::LONGEST_LINE;
 use crate::tui::theme::Role;
 
 /// Unchanged lines kept around a change.

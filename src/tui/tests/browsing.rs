@@ -46,8 +46,8 @@ fn late_answers_are_dropped() {
 #[test]
 fn errors_mark_what_is_shown_as_stale_until_it_is_read_again() {
     let mut tui = Tui::new();
-    tui.send(Message::Followed(id("shop"), Err(Error::failed("timed out"))));
-    tui.news(News::Lost(Error::failed("timed out")));
+    tui.send(Message::Followed(id("shop"), Err(failed!("timed out"))));
+    tui.news(News::Lost(failed!("timed out")));
     tui.send(Message::Tick(at(2)));
     for text in ["STALE", "NO CONNECTION", "data 2m old", "Degraded?", "Next: unknown"] {
         tui.shows(text);

@@ -1,7 +1,7 @@
 //! Keymaps and themes, and the page of the manual that is made from them.
 
 use super::*;
-use crate::ops::apply::steps::TerminateStep;
+use crate::ops::TerminateStep;
 use crate::tui::action::{ACTIONS, About, Action, Mode, Scope};
 use crate::tui::keymap::{Found, Keymap};
 use crate::tui::settings::{KEYMAPS, THEMES, layers};

@@ -17,13 +17,9 @@ use super::source::Edited;
 use super::state::State;
 use super::{keymap, settings, update, views};
 use crate::base::{Error, Path, Segment};
-use crate::model::argo::{Policy, SyncState};
-use crate::model::diff::{Change, Class, Diff, Origin};
-use crate::model::k8s::{AppId, Key};
-use crate::model::plan::Commit;
-use crate::model::status::{Detail, Next, Row, Stage};
-use crate::ops::apply::steps::{PushStep, TerminateStep};
-use crate::ops::apply::{Plan, Step, Verb};
+use crate::model::status::Stage;
+use crate::model::{AppId, Change, Class, Commit, Detail, Diff, Key, Next, Origin, Policy, Row, SyncState};
+use crate::ops::{Plan, PushStep, Step, TerminateStep, Verb};
 use crate::source::origin::Draft;
 
 struct Tui(State);

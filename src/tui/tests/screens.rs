@@ -1,16 +1,10 @@
 //! Every view, at 80x24 and at 160x45.
 
 use super::*;
-use crate::model::argo::{App, Phase, Resource, Tree};
-use crate::model::k8s::State as Health;
-use crate::model::status::Check;
-use crate::model::status::explain::{self, Task};
-use crate::ops::apply::{Commands, Outcome};
-use crate::ops::evidence::{History, Revision, Synced, resources};
-use crate::ops::query::gate::{Finding, Gate};
+use crate::model::{App, Check, Phase, Resource, State as Health, Task, Tree, explain};
+use crate::ops::evidence::resources;
 use crate::ops::query::logs;
-use crate::ops::query::timeline::{Moment, Timeline, What};
-use crate::ops::session::Progress;
+use crate::ops::{Commands, Finding, Gate, History, Moment, Outcome, Progress, Revision, Synced, Timeline, What};
 use crate::tui::job::Look;
 use crate::tui::pages::{self, Page, general, yaml};
 use crate::tui::picker::{Choice, Item, Picker};
@@ -36,9 +30,9 @@ pub const ALL: [Screen; 32] = [
     ("commands", commands),
     ("running", running),
     ("done", || ended(Ok(Outcome::default()))),
-    ("failed", || ended(Err(Error::failed("cannot push to git").details(["Permission denied (publickey)."])))),
+    ("failed", || ended(Err(failed!("cannot push to git").details(["Permission denied (publickey)."])))),
     ("refused", || {
-        ended(Err(Error::refused("a hand edit").hint("`synchold finish shop` or `synchold release shop --discard`")))
+        ended(Err(refused!("a hand edit").hint("`synchold finish shop` or `synchold release shop --discard`")))
     }),
     ("yaml", yaml_diff),
     ("yaml_side_by_side", || then(yaml_diff(), "b")),

@@ -2,10 +2,9 @@
 
 use super::*;
 use crate::base::Kind;
-use crate::model::config::read_toml;
-use crate::model::plan::Affected;
+use crate::model::{Affected, read_toml};
+use crate::ops::Progress;
 use crate::ops::plan::capture;
-use crate::ops::session::Progress;
 
 #[test]
 fn consent_is_typed_and_never_pasted() {
@@ -33,7 +32,7 @@ fn a_refused_form_keeps_its_input() {
     tui.paste("still\nbroken");
     let job = Job::Extend { length: SignedDuration::from_mins(30), reason: "still broken".into() };
     assert_eq!(tui.press("enter"), Vec::from(ask(1, job)));
-    tui.send(Message::Answered(1, Err(Error::failed("too long"))));
+    tui.send(Message::Answered(1, Err(failed!("too long"))));
     tui.shows("error: too long");
     tui.shows("still broken");
 }
@@ -58,7 +57,7 @@ fn the_edited_message_is_committed_and_outlives_a_rejected_push() {
     tui.send(Message::Input(Event::Key(KeyCode::Backspace.into())));
     tui.press("q ctrl-s");
     assert_eq!(tui.press("y e s enter"), Vec::from(Work::Apply(push("aq"))));
-    tui.send(Message::Applied(Err(Error::failed("rejected").hint("ask for access"))));
+    tui.send(Message::Applied(Err(failed!("rejected").hint("ask for access"))));
     tui.shows("hint: ask for access");
     tui.press("enter f");
     tui.answer(push("ab"));
@@ -137,7 +136,7 @@ fn a_protected_branch_leads_to_a_pull_request_that_is_confirmed_again() {
 #[test]
 fn a_failed_push_is_confirmed_again_before_git_gets_the_terminal() {
     let mut tui = pushing();
-    tui.send(Message::Applied(Err(Error::failed("cannot push to git"))));
+    tui.send(Message::Applied(Err(failed!("cannot push to git"))));
     assert_eq!(tui.press("p"), []);
     assert!(matches!(tui.press("y e s enter")[..], [Effect::Lend(Errand::Work(_))]));
 }
@@ -149,7 +148,7 @@ fn an_edited_file_outlives_an_error_and_leaving_the_editor() {
     tui.reply(source("\u{feff}a:\t1\r\nb: 2", false));
     let effects = tui.press("0 ctrl-s");
     assert!(matches!(&asked(&effects).job, Job::Edit(edited) if edited.text == "\u{feff}a:\t10\r\nb: 2"));
-    tui.send(Message::Answered(tui.0.asked, Err(Error::failed("it does not render"))));
+    tui.send(Message::Answered(tui.0.asked, Err(failed!("it does not render"))));
     tui.press("esc 0 esc E");
     tui.reply(source("\u{feff}a:\t1\r\nb: 2", false));
     tui.shows("100");

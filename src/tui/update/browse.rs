@@ -4,7 +4,7 @@ use crossterm::event::Event;
 
 use super::stack::{self, moved, refuse};
 use super::start;
-use crate::model::k8s::AppId;
+use crate::model::AppId;
 use crate::tui::action::{ACTIONS, Action, Scope};
 use crate::tui::fleet::Order;
 use crate::tui::form::TextBox;

@@ -1,9 +1,8 @@
 //! Keys on a picker or a prompt.
 
-use super::stack::{self, prompt};
-use super::stack::{moved, refuse};
+use super::stack::{self, moved, prompt, refuse};
 use super::{browse, start};
-use crate::ops::apply::Verb;
+use crate::ops::Verb;
 use crate::tui::action::Action;
 use crate::tui::message::{Effect, Errand};
 use crate::tui::picker::Choice;

@@ -1,9 +1,8 @@
 //! What an action on Applications begins with: a form, a choice or a question. None of them writes.
 
 use super::stack::{self, refuse};
-use crate::model::diff::{Change, Class};
-use crate::model::hold::Mark;
-use crate::ops::apply::Verb;
+use crate::model::{Change, Class, Mark};
+use crate::ops::Verb;
 use crate::ops::plan::{capture, sync};
 use crate::tui::action::Action;
 use crate::tui::form::Form;

@@ -2,7 +2,7 @@
 
 use super::stack::{self, refuse};
 use crate::base::{Kind, Result};
-use crate::ops::apply::{Outcome, Step};
+use crate::ops::{Outcome, Step};
 use crate::tui::action::Action;
 use crate::tui::form::TextBox;
 use crate::tui::job::{Job, Look};

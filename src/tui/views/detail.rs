@@ -1,8 +1,8 @@
 //! The selected Application: its hold, its runbook, its live diff and the next step.
 
 use super::canvas::{Canvas, Piece, error_lines};
-use crate::model::diff::{Change, Class, Diff, Verdict};
-use crate::model::status::{Event, Stage, alert};
+use crate::model::status::Stage;
+use crate::model::{Change, Class, Diff, Event, Verdict, alert};
 use crate::tui::action::Action;
 use crate::tui::message::Picture;
 use crate::tui::state::{Extent, Selected, State, View};

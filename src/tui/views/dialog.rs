@@ -4,7 +4,7 @@ use super::canvas::{Canvas, Piece, error_lines};
 use super::parts::{elapsed, heading, page, status, warning};
 use super::{form, picker, plan};
 use crate::base::{Kind, Result};
-use crate::ops::apply::Outcome;
+use crate::ops::Outcome;
 use crate::tui::action::{ACTIONS, Action};
 use crate::tui::pages::general;
 use crate::tui::state::{Dialog, Extent, State};

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 
 use super::canvas::{Canvas, Piece, error_lines};
-use crate::ops::apply::Verb;
+use crate::ops::Verb;
 use crate::tui::action::Action;
 use crate::tui::form::{Field, Form};
 use crate::tui::state::State;

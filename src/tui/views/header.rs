@@ -2,7 +2,7 @@
 
 use super::canvas::{Canvas, Piece, fit, width};
 use crate::base::brief;
-use crate::model::status::{Control, alert};
+use crate::model::{Control, alert};
 use crate::tui::action::Action;
 use crate::tui::state::State;
 

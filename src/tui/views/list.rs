@@ -3,7 +3,7 @@
 use super::canvas::{Canvas, Piece, error_lines, fit, width};
 use crate::base::brief;
 use crate::model::k8s::health;
-use crate::model::status::{Control, Row};
+use crate::model::{Control, Row};
 use crate::tui::fleet::Order;
 use crate::tui::state::{Extent, State};
 

@@ -3,8 +3,7 @@
 use super::canvas::{Canvas, Piece, error_lines};
 use super::parts::{elapsed, page, status, warning};
 use crate::base::{Error, count};
-use crate::ops::apply::{Plan, Step, Tone};
-use crate::ops::session::Progress;
+use crate::ops::{Plan, Progress, Step, Tone};
 use crate::tui::action::Action;
 use crate::tui::review::Review;
 use crate::tui::state::{Extent, Running, State};

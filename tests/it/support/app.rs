@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use synchold::model::hold::Hold;
+use synchold::model::Hold;
 
 use super::Object;
 use super::lab::lab;

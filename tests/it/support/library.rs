@@ -3,10 +3,8 @@
 use std::sync::{Arc, LazyLock};
 
 use synchold::cluster::connect::Contexts;
-use synchold::model::argo::app;
-use synchold::model::config::Config;
-use synchold::model::k8s::Key;
-use synchold::ops::session::{Folders, Options, Session};
+use synchold::model::{Config, Key, app};
+use synchold::ops::{Folders, Options, Session};
 use tokio::runtime::Runtime;
 
 use super::lab::lab;

@@ -1,7 +1,7 @@
 //! An Application's state, policy and sync windows, in plain sentences.
 
 mod ignores;
-mod operation;
+pub mod operation;
 #[cfg(test)]
 mod tests;
 

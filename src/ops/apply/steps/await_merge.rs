@@ -6,8 +6,7 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use crate::base::{Error, Result, short_sha};
-use crate::model::k8s::AppId;
-use crate::model::plan::Moved;
+use crate::model::{AppId, Moved};
 use crate::ops::apply::action::Action;
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
@@ -62,10 +61,10 @@ impl Action for AwaitMergeStep {
             }
             tokio::time::sleep(POLL).await;
         }
-        Err(Error::refused("the pull request is not merged yet").hint(again))
+        Err(refused!("the pull request is not merged yet").hint(again))
     }
 
     async fn shell(&self, _: &mut Script<'_>) -> Result<()> {
-        Err(Error::failed("the pull request has to be opened and merged first"))
+        Err(failed!("the pull request has to be opened and merged first"))
     }
 }

@@ -1,8 +1,7 @@
 //! Seeing that a fix works before it is committed.
 
 use crate::base::{Error, Result};
-use crate::model::argo::Rollout;
-use crate::model::k8s::AppId;
+use crate::model::{AppId, Rollout};
 use crate::ops::apply::action::Action;
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;

@@ -2,9 +2,7 @@
 
 use super::edit::EditStep;
 use crate::base::{Result, count};
-use crate::model::diff::Change;
-use crate::model::k8s::{AppId, DISCARD_MANAGER};
-use crate::model::status::Event;
+use crate::model::{AppId, Change, DISCARD_MANAGER, Event};
 use crate::ops::apply::action::{Action, Lines, Tone, summaries};
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;

@@ -3,11 +3,8 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::base::{Error, Result, count, json_patch};
-use crate::model::argo::App;
-use crate::model::diff::{Change, app_diff, compare};
-use crate::model::k8s::{AppId, OWN_MANAGER, Objects, same_quantity};
-use crate::model::status::Event;
+use crate::base::{Result, count, json_patch};
+use crate::model::{App, AppId, Change, Event, OWN_MANAGER, Objects, app_diff, compare, same_quantity};
 use crate::ops::apply::action::{Action, Lines, Tone, summaries};
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
@@ -34,7 +31,7 @@ impl EditStep {
         let (destination, versions) = (Destination::of(session, app).await?, app_diff::resources(app, declared));
         for edits in self.edits.chunk_by(|a, b| a.resource == b.resource) {
             let key = &edits[0].resource;
-            let foreign = || Error::refused(format!("{key} is not one of the resources of {}", app.name()));
+            let foreign = || refused!("{key} is not one of the resources of {}", app.name());
             destination
                 .update(key, versions.get(key).ok_or_else(foreign)?, manager, |object| apply(edits, object))
                 .await?;
@@ -67,13 +64,13 @@ impl Action for EditStep {
 
     async fn shell(&self, script: &mut Script<'_>) -> Result<()> {
         let app = App::read(&script.object(&self.app.node())?)?;
-        let unreached = |_| Error::failed("no kube context leads to the destination");
+        let unreached = |_| failed!("no kube context leads to the destination");
         let there = Destination::cluster_of(script.session, &app).await.map_err(unreached)?;
         let versions = app_diff::resources(&app, &Objects::new());
         for edits in self.edits.chunk_by(|a, b| a.resource == b.resource) {
             let key = &edits[0].resource;
             let (Some(version), false) = (versions.get(key), key.is_secret() || edits[0].path.is_whole()) else {
-                return Err(Error::failed(format!("{key} is a Secret or was deleted, and no patch can be shown")));
+                return Err(failed!("{key} is a Secret or was deleted, and no patch can be shown"));
             };
             let before = there.get(&there.target(key, version).await?).await?;
             let mut after = before.clone();
@@ -92,7 +89,7 @@ pub fn apply_unless_changed(edits: &[Change], object: &mut Value) -> Result<()> 
         // What was written has since got its defaults, and a quantity its usual spelling.
         let is_respelt = edit.live.as_ref().zip(now.as_ref()).is_some_and(|(a, b)| same_quantity(a, b));
         if edit.git != now && !compare::matches(edit.live.as_ref(), now.as_ref(), false) && !is_respelt {
-            return Err(Error::refused(format!("someone changed {} meanwhile", edit.resource))
+            return Err(refused!("someone changed {} meanwhile", edit.resource)
                 .details([Change { live: now, ..edit.clone() }.summary()])
                 .hint("their change stays; look at it, then make yours again"));
         }

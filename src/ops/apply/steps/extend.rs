@@ -1,8 +1,7 @@
 //! Moving a hold's expiry.
 
 use crate::base::{Result, stamp};
-use crate::model::hold::Extension;
-use crate::model::k8s::AppId;
+use crate::model::{AppId, Extension};
 use crate::ops::apply::action::Action;
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;

@@ -1,9 +1,7 @@
 //! Accepting that hand edits are lost.
 
-use crate::base::{Error, Result, count};
-use crate::model::diff::Change;
-use crate::model::k8s::AppId;
-use crate::model::status::Event;
+use crate::base::{Result, count};
+use crate::model::{AppId, Change, Event};
 use crate::ops::apply::action::{Action, Lines, Tone, summaries};
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
@@ -32,6 +30,6 @@ impl Action for GiveUpStep {
     }
 
     async fn shell(&self, _: &mut Script<'_>) -> Result<()> {
-        Err(Error::failed("only synchold writes its journal"))
+        Err(failed!("only synchold writes its journal"))
     }
 }

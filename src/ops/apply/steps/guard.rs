@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::unguard::UnguardStep;
 use crate::base::{Result, count};
-use crate::model::hold::{Entry, Guards, guard};
-use crate::model::k8s::{AppId, Node, NodeKind};
+use crate::model::hold::Entry;
+use crate::model::{AppId, Guards, Node, NodeKind, guard};
 use crate::ops::apply::acknowledged;
 use crate::ops::apply::action::Action;
 use crate::ops::apply::outcome::Outcome;

@@ -2,9 +2,8 @@
 
 use crate::base::Result;
 use crate::cluster::absent_is_none;
-use crate::model::argo::{App, operation};
-use crate::model::hold::{Hold, Waiting, pause};
-use crate::model::k8s::{AppId, object};
+use crate::model::argo::operation;
+use crate::model::{App, AppId, Hold, Waiting, object, pause};
 use crate::ops::apply::action::Action;
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;

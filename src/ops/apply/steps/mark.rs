@@ -1,10 +1,7 @@
 //! Recording what is to become of changes.
 
-use crate::base::{Error, Result, count};
-use crate::model::diff::Change;
-use crate::model::hold::{Hold, MOST_DECISIONS, Mark, decision};
-use crate::model::k8s::AppId;
-use crate::model::status::{Event, Fate, Kept};
+use crate::base::{Result, count};
+use crate::model::{AppId, Change, Event, Fate, Hold, Kept, MOST_DECISIONS, Mark, decision};
 use crate::ops::apply::action::{Action, Lines, Tone};
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
@@ -42,9 +39,7 @@ impl Action for MarkStep {
         if let Some(mut hold) = run.session.apps.get(app).await?.metadata.hold()? {
             self.record(&mut hold);
             if hold.decided.len() > MOST_DECISIONS {
-                return Err(
-                    Error::refused(format!("a hold keeps at most {MOST_DECISIONS} marks")).hint("mark fewer changes")
-                );
+                return Err(refused!("a hold keeps at most {MOST_DECISIONS} marks").hint("mark fewer changes"));
             }
             let _shield = run.shield().await;
             run.edit_record(app, &hold.id, |hold| self.record(hold)).await?;

@@ -2,10 +2,9 @@
 
 use super::restore::lift;
 use super::terminate::TerminateStep;
-use crate::base::{Error, Result, add_once, duration};
+use crate::base::{Result, add_once, duration};
 use crate::model::argo::operation;
-use crate::model::hold::{Adoption, Hold, Mode, Switch, Waiting, already_held, pause};
-use crate::model::k8s::{AppId, object};
+use crate::model::{Adoption, AppId, Hold, Mode, Switch, Waiting, already_held, object, pause};
 use crate::ops::apply::acknowledged;
 use crate::ops::apply::action::{Action, Lines, Tone};
 use crate::ops::apply::outcome::Outcome;
@@ -65,7 +64,7 @@ impl Action for PauseStep {
                 // It was released meanwhile; the reading back sweeps the guards.
                 None if self.renew => return Ok(false),
                 None if object::uid(object) == planned.uid => planned.clone(),
-                None => return Err(Error::refused(format!("{name} was deleted and made anew"))),
+                None => return Err(refused!("{name} was deleted and made anew")),
             };
             for owner in &planned.owners {
                 add_once(&mut hold.owners, owner.clone());

@@ -2,12 +2,7 @@
 
 use crate::base::{Error, Kind, Result, short_sha, text};
 use crate::git::forge::{self, Opened};
-use crate::model::argo::Source;
-use crate::model::diff::Change;
-use crate::model::hold::Pushed;
-use crate::model::k8s::AppId;
-use crate::model::plan::{Commit, Moved};
-use crate::model::status::Event;
+use crate::model::{AppId, Change, Commit, Event, Moved, Pushed, Source};
 use crate::ops::apply::action::{Action, Lines, Tone};
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
@@ -108,7 +103,7 @@ impl Action for PushStep {
 
     async fn shell(&self, script: &mut Script<'_>) -> Result<()> {
         let (commit, variable) = (&self.commit, format!("commit{}", script.moved.0.len() + 1));
-        let diffs = commit.unified().ok_or_else(|| Error::failed("the commit touches a file with a Secret"))?;
+        let diffs = commit.unified().ok_or_else(|| failed!("the commit touches a file with a Secret"))?;
         let git = |rest: &[&str]| words(rest.iter().copied()).map(|rest| format!("git -C \"$clone\" {rest}"));
         script.lines.extend([
             "clone=$(mktemp -d)".into(),

@@ -2,7 +2,7 @@
 
 use crate::base::Result;
 use crate::cluster::surely;
-use crate::model::k8s::{AppId, REFRESH, object};
+use crate::model::{AppId, REFRESH, object};
 use crate::ops::apply::action::Action;
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;

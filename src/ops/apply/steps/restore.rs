@@ -2,11 +2,8 @@
 
 use crate::base::{Error, Result, short_revisions};
 use crate::cluster::{absent_is_none, surely};
-use crate::model::argo::{App, operation};
-use crate::model::diff::Change;
-use crate::model::hold::{Hold, pause};
-use crate::model::k8s::{AppId, NodeKind};
-use crate::model::status::{Event, runbook};
+use crate::model::argo::operation;
+use crate::model::{App, AppId, Change, Event, Hold, NodeKind, pause, runbook};
 use crate::ops::apply::action::Action;
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
@@ -81,7 +78,7 @@ impl Action for RestoreStep {
         let how = if expires { "expired clean and is released" } else { "is released" };
         let resume = |object: &mut Value, hold: &Hold| {
             if expires && !hold.is_overdue(session.now()) {
-                return Err(Error::refused("it was extended just now"));
+                return Err(refused!("it was extended just now"));
             }
             wake(object);
             Ok(())
@@ -119,7 +116,7 @@ fn check(seen: &Inspection, planned: &[String]) -> Result<()> {
         return Ok(());
     }
     let (name, unplanned) = (seen.app.name(), short_revisions(&seen.diff.revisions));
-    Err(Error::refused(format!("Argo CD would now deploy {unplanned}, which the plan did not show"))
+    Err(refused!("Argo CD would now deploy {unplanned}, which the plan did not show")
         .details(seen.diff.git_ahead().map(Change::summary))
         .hint(format!("{name} is still held; run `synchold release {name}` again")))
 }

@@ -7,10 +7,8 @@ use serde_json::{Value, json};
 
 use super::edit::EditStep;
 use crate::base::{Error, Result, count, json, secrets, short_revisions};
-use crate::model::argo::{App, Operation, OperationState, Phase, Stored, operation};
-use crate::model::diff::{Change, Origin};
-use crate::model::k8s::{AppId, Key};
-use crate::model::status::{Event, Kept, ledger};
+use crate::model::argo::operation;
+use crate::model::{App, AppId, Change, Event, Kept, Key, Operation, OperationState, Origin, Phase, Stored, ledger};
 use crate::ops::apply::action::{Action, Lines, Tone};
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
@@ -113,7 +111,7 @@ impl SyncStep {
             });
         }
         if !state.as_ref().is_some_and(OperationState::succeeded) {
-            return Err(Error::refused(format!("the sync of {name} did not succeed"))
+            return Err(refused!("the sync of {name} did not succeed")
                 .details(state.iter().map(OperationState::summary))
                 .hint(format!("any hold stays; fix the cause, then `synchold sync {name}`")));
         }
@@ -190,7 +188,7 @@ impl Action for SyncStep {
 }
 
 pub fn busy(app: &App) -> Error {
-    Error::refused(format!("{} already has an operation", app.name()))
+    refused!("{} already has an operation", app.name())
         .details(operation::running(app))
         .hint(format!("wait for it, or stop it with `synchold terminate {}`", app.name()))
 }

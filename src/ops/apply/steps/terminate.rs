@@ -5,9 +5,8 @@ use serde_json::json;
 
 use crate::base::Result;
 use crate::cluster::surely;
-use crate::model::argo::{Phase, operation};
-use crate::model::k8s::{AppId, object};
-use crate::model::status::Event;
+use crate::model::argo::operation;
+use crate::model::{AppId, Event, Phase, object};
 use crate::ops::apply::action::Action;
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;

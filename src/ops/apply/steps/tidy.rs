@@ -1,9 +1,8 @@
 //! Mending the last-applied annotation of resources that a person dumped and applied.
 
-use crate::base::{Error, Result, count};
+use crate::base::{Result, count};
 use crate::cluster::surely;
-use crate::model::diff::{app_diff, resource_diff};
-use crate::model::k8s::{AppId, Key, OWN_MANAGER, Objects, object};
+use crate::model::{AppId, Key, OWN_MANAGER, Objects, app_diff, object, resource_diff};
 use crate::ops::apply::action::Action;
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
@@ -58,6 +57,6 @@ impl Action for TidyStep {
     }
 
     async fn shell(&self, _: &mut Script<'_>) -> Result<()> {
-        Err(Error::failed("last-applied may hold a secret, so no patch can be shown"))
+        Err(failed!("last-applied may hold a secret, so no patch can be shown"))
     }
 }

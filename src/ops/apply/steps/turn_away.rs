@@ -2,10 +2,8 @@
 
 use crate::base::Result;
 use crate::cluster::surely;
-use crate::model::argo::{App, operation};
-use crate::model::hold::{Hold, notice};
-use crate::model::k8s::AppId;
-use crate::model::status::Event;
+use crate::model::argo::operation;
+use crate::model::{App, AppId, Event, Hold, notice};
 use crate::ops::apply::action::Action;
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;

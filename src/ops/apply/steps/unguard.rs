@@ -6,8 +6,7 @@ use tokio::time::Instant;
 
 use crate::base::{Result, each};
 use crate::cluster::absent_is_none;
-use crate::model::hold::{Guards, guard};
-use crate::model::k8s::Node;
+use crate::model::{Guards, Node, guard};
 use crate::ops::apply::action::Action;
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;

@@ -1,8 +1,7 @@
 //! Running the checks.
 
-use crate::base::{Error, Result};
-use crate::model::k8s::AppId;
-use crate::model::status::{Check, Event, checks};
+use crate::base::Result;
+use crate::model::{AppId, Check, Event, checks};
 use crate::ops::apply::action::Action;
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
@@ -35,7 +34,7 @@ impl Action for VerifyStep {
             } else {
                 format!("any hold stays; `synchold status {name}` gives the next step")
             };
-            return Err(Error::refused(format!("{name} did not pass its checks")).details(lines).hint(hint));
+            return Err(refused!("{name} did not pass its checks").details(lines).hint(hint));
         }
         Ok(Outcome { checks, ..Outcome::default() })
     }
