@@ -39,14 +39,8 @@ pub fn client_for(url: &str) -> reqwest::ClientBuilder {
 }
 
 fn naming(key: &Key, version: &str) -> Vec<(&'static str, String)> {
-    let Key { group, kind, namespace, name } = key.clone();
-    vec![
-        ("group", group),
-        ("version", version.into()),
-        ("kind", kind),
-        ("namespace", namespace),
-        ("resourceName", name),
-    ]
+    let (Key { group, kind, namespace, name }, version) = (key.clone(), version.to_owned());
+    vec![("group", group), ("version", version), ("kind", kind), ("namespace", namespace), ("resourceName", name)]
 }
 
 impl Api {
@@ -94,13 +88,10 @@ impl Api {
     }
 
     pub async fn manifests(&self, app: &App, revisions: &[String]) -> Result<Vec<Value>> {
+        let at = |(revision, n): (&String, u32)| [("revisions", revision.clone()), ("sourcePositions", n.to_string())];
         let query: Vec<_> = match revisions {
             [revision] if app.spec.sources.is_empty() => vec![("revision", revision.clone())],
-            _ => (revisions.iter().zip(1..))
-                .flat_map(|(revision, position)| {
-                    [("revisions", revision.clone()), ("sourcePositions", position.to_string())]
-                })
-                .collect(),
+            _ => revisions.iter().zip(1..).flat_map(at).collect(),
         };
         let answer = self.get(app, "/manifests", &query).await?;
         let texts = json::items(&answer, "/manifests").iter().filter_map(Value::as_str);
@@ -153,10 +144,8 @@ impl Api {
     fn request(&self, method: Method, app: &App, path: &str, query: Query) -> RequestBuilder {
         let url = format!("{}/api/v1/applications/{}{path}", self.login.url, app.metadata.name);
         // With the project named, Argo CD answers 404 for what is missing, and not 403.
-        self.http
-            .request(method, url)
-            .query(&[("appNamespace", &app.metadata.namespace), ("project", &app.spec.project)])
-            .query(query)
+        let scope = [("appNamespace", &app.metadata.namespace), ("project", &app.spec.project)];
+        self.http.request(method, url).query(&scope).query(query)
     }
 
     async fn json(&self, request: RequestBuilder) -> Result<Value> {

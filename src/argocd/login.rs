@@ -57,40 +57,28 @@ impl Login {
     /// `None` when the user has not logged in, or reaches Argo CD through Kubernetes.
     pub fn find() -> Result<Option<Self>> {
         let options = Options(shlex::split(&variable("ARGOCD_OPTS").unwrap_or_default()).unwrap_or_default());
-        let text = options
-            .value("--config")
-            .map(PathBuf::from)
-            .or_else(config_path)
-            .and_then(|path| std::fs::read_to_string(path).ok());
+        let path = options.value("--config").map(PathBuf::from).or_else(config_path);
+        let text = path.and_then(|path| std::fs::read_to_string(path).ok());
         let file: Option<Value> = serde_saphyr::from_str(&text.unwrap_or_default())
             .map_err(|_| failed!("argocd's config file is not valid YAML"))?;
         let file = file.unwrap_or_default();
         let entry = |list: &str, by: &str, is: &str| {
             json::items(&file, list).iter().find(|entry| entry[by] == is).unwrap_or(&Value::Null)
         };
-        let context = entry(
-            "/contexts",
-            "name",
-            &options.value("--argocd-context").unwrap_or(json::text(&file, "/current-context").into()),
-        );
-        let host = options
-            .value("--server")
-            .or(variable("ARGOCD_SERVER"))
-            .unwrap_or_else(|| json::text(context, "/server").to_owned());
+        let chosen = options.value("--argocd-context").unwrap_or(json::text(&file, "/current-context").into());
+        let context = entry("/contexts", "name", &chosen);
+        let host = options.value("--server").or(variable("ARGOCD_SERVER"));
+        let host = host.unwrap_or_else(|| json::text(context, "/server").to_owned());
         let server = entry("/servers", "server", &host);
         // The file's token goes only to the server that it was issued by.
-        let stored = if context["server"] == host {
-            entry("/users", "name", json::text(context, "/user"))["auth-token"].as_str()
-        } else {
-            None
-        };
+        let user = entry("/users", "name", json::text(context, "/user"));
+        let stored = if context["server"] == host { user["auth-token"].as_str() } else { None };
         let token = options.value("--auth-token").or(variable("ARGOCD_AUTH_TOKEN")).or(stored.map(str::to_owned));
         let is_on = |key: &str, flag: &str| server[key] == true || options.is_on(flag);
-        let Some(token) =
-            token.filter(|_| !host.is_empty() && !is_on("core", "--core") && !options.is_on("--port-forward"))
-        else {
+        let Some(token) = token else { return Ok(None) };
+        if host.is_empty() || is_on("core", "--core") || options.is_on("--port-forward") {
             return Ok(None);
-        };
+        }
         let pem = |key: &str, flag: &str| match options.value(flag) {
             Some(path) => std::fs::read(&path).context(format_args!("cannot read {path}")),
             None => BASE64_STANDARD
@@ -99,6 +87,7 @@ impl Login {
         };
         let scheme = if is_on("plain-text", "--plaintext") { "http" } else { "https" };
         let root = options.value("--grpc-web-root-path").unwrap_or(json::text(server, "/grpc-web-root-path").into());
+        let headers = options.all("--header").chain(options.all("-H")).flat_map(|list| list.split(','));
         Ok(Some(Self {
             url: format!("{scheme}://{host}/{}", root.trim_matches('/')).trim_end_matches('/').into(),
             token,
@@ -109,12 +98,7 @@ impl Login {
                 pem("client-certificate-key-data", "--client-crt-key")?,
             ]
             .concat(),
-            headers: options
-                .all("--header")
-                .chain(options.all("-H"))
-                .flat_map(|list| list.split(','))
-                .map(str::to_owned)
-                .collect(),
+            headers: headers.map(str::to_owned).collect(),
         }))
     }
 

@@ -13,10 +13,8 @@ pub fn parse(text: &str) -> Result<SignedDuration> {
     let lower = text.trim().to_ascii_lowercase();
     let mut seconds: i64 = 0;
     for part in lower.split_inclusive(|c: char| c.is_ascii_alphabetic()) {
-        let (digits, size) = UNITS
-            .iter()
-            .find_map(|&(unit, size)| Some((part.strip_suffix(unit)?.trim(), size)))
-            .ok_or_else(|| bad("needs a unit: s, m, h or d"))?;
+        let split = UNITS.iter().find_map(|&(unit, size)| Some((part.strip_suffix(unit)?.trim(), size)));
+        let (digits, size) = split.ok_or_else(|| bad("needs a unit: s, m, h or d"))?;
         if digits.is_empty() || !digits.bytes().all(|b| b.is_ascii_digit()) {
             return Err(bad("is not whole numbers with units"));
         }

@@ -61,10 +61,8 @@ pub fn remove_if_empty(value: &mut Value, pointer: &str) {
 pub fn merge_patch(before: &Value, after: &Value) -> Value {
     let (Value::Object(old), Value::Object(new)) = (before, after) else { return after.clone() };
     let removed = old.keys().filter(|key| !new.contains_key(*key)).map(|key| (key.clone(), Value::Null));
-    let changed = new
-        .iter()
-        .filter(|(key, value)| old.get(*key) != Some(value))
-        .map(|(key, value)| (key.clone(), merge_patch(&before[key], value)));
+    let differing = new.iter().filter(|(key, value)| old.get(*key) != Some(value));
+    let changed = differing.map(|(key, value)| (key.clone(), merge_patch(&before[key], value)));
     Value::Object(removed.chain(changed).collect())
 }
 

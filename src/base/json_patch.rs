@@ -20,20 +20,19 @@ pub fn operations(before: &Value, after: &Value) -> Vec<Value> {
             }
             (Some(Value::Array(old)), Some(Value::Array(new))) if old.len() == new.len() => {
                 for (n, (old, new)) in old.iter().zip(new).enumerate().filter(|(_, (old, new))| old != new) {
-                    let name = old.get("name");
-                    patch.extend(
-                        name.map(|name| json!({"op": "test", "path": format!("{path}/{n}/name"), "value": name})),
-                    );
+                    if let Some(name) = old.get("name") {
+                        patch.push(json!({"op": "test", "path": format!("{path}/{n}/name"), "value": name}));
+                    }
                     walk(&format!("{path}/{n}"), Some(old), Some(new), patch);
                 }
             }
             (None, _) => patch.push(json!({"op": "add", "path": path, "value": after})),
             (Some(_), _) => patch.extend([
                 json!({"op": "test", "path": path, "value": before}),
-                after.map_or(
-                    json!({"op": "remove", "path": path}),
-                    |value| json!({"op": "replace", "path": path, "value": value}),
-                ),
+                match after {
+                    Some(value) => json!({"op": "replace", "path": path, "value": value}),
+                    None => json!({"op": "remove", "path": path}),
+                },
             ]),
         }
     }

@@ -138,11 +138,8 @@ impl Known {
         };
         let decoded = texts("data")
             .filter_map(|(key, coded)| Some((key, String::from_utf8(BASE64_STANDARD.decode(coded).ok()?).ok()?)));
-        let is_its_name = |value: &str| {
-            ["name", "namespace"]
-                .iter()
-                .any(|part| secret["metadata"][part].as_str().is_some_and(|name| name.contains(value)))
-        };
+        let names = ["name", "namespace"].map(|part| secret["metadata"][part].as_str());
+        let is_its_name = |value: &str| names.iter().flatten().any(|name| name.contains(value));
         for (key, value) in decoded.chain(texts("stringData").map(|(key, text)| (key, text.to_owned()))) {
             // Argo CD's API gives every value as a run of `+`.
             if !is_its_name(&value) && !value.chars().all(|c| c == '+') {
@@ -179,8 +176,10 @@ pub fn learn(object: &Value) {
 pub fn suspect(key: &str, value: &Value) {
     match value {
         Value::String(text) if key != "image" && !key.to_lowercase().ends_with("name") && !text.starts_with('/') => {
-            let assigned =
-                text.split_once('=').filter(|_| text.starts_with('-')).map_or(text.as_str(), |(_, assigned)| assigned);
+            let assigned = match text.split_once('=') {
+                Some((flag, assigned)) if flag.starts_with('-') => assigned,
+                _ => text,
+            };
             learn(&serde_json::json!({"kind": "Secret", "stringData": {"": assigned}}));
         }
         Value::Array(items) => items.iter().for_each(|item| suspect(key, item)),
@@ -228,30 +227,25 @@ fn learnt(text: &str) -> Vec<Range<usize>> {
     }
     let mut known = KNOWN.write().unwrap_or_else(PoisonError::into_inner);
     // Also as they stand in JSON.
-    let quoted = known
-        .distinctive
-        .iter()
-        .map(|value| Value::from(value.as_str()).to_string())
-        .map(|text| text[1..text.len() - 1].to_owned());
+    let as_json = known.distinctive.iter().map(|value| Value::from(value.as_str()).to_string());
+    let quoted = as_json.map(|text| text[1..text.len() - 1].to_owned());
     let all: HashSet<String> = quoted.chain(known.distinctive.iter().cloned()).collect();
     known.finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(all).ok();
     known.finder.as_ref().map(find).unwrap_or_default()
 }
 
 fn by_form(text: &str) -> impl Iterator<Item = Range<usize>> {
-    FORMS.iter().filter(|(start, least)| text.len() >= start.len() + least && text.contains(start)).flat_map(
-        move |(start, least)| {
-            text.match_indices(start).filter_map(move |(at, _)| {
-                let from = at + start.len();
-                let length = text[from..]
-                    .find(|c: char| !c.is_ascii_alphanumeric() && !"-_./".contains(c))
-                    .unwrap_or(text.len() - from);
-                let begins_a_word =
-                    start.starts_with('/') || !text[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || c == '+');
-                (length >= *least && begins_a_word).then_some(from..from + length)
-            })
-        },
-    )
+    let present = FORMS.iter().filter(|(start, least)| text.len() >= start.len() + least && text.contains(start));
+    let ends_it = |c: char| !c.is_ascii_alphanumeric() && !"-_./".contains(c);
+    present.flat_map(move |(start, least)| {
+        text.match_indices(start).filter_map(move |(at, _)| {
+            let from = at + start.len();
+            let length = text[from..].find(ends_it).unwrap_or(text.len() - from);
+            let begins_a_word =
+                start.starts_with('/') || !text[..at].ends_with(|c: char| c.is_ascii_alphanumeric() || c == '+');
+            (length >= *least && begins_a_word).then_some(from..from + length)
+        })
+    })
 }
 
 fn private_key(text: &str) -> Option<Range<usize>> {
@@ -289,10 +283,8 @@ fn in_query(url: &str) -> impl Iterator<Item = Range<usize>> {
     url.match_indices(['?', '&', ';']).filter_map(|(at, _)| {
         let (name, value) = url[at + 1..].split(['&', ';']).next()?.split_once('=')?;
         let start = at + name.len() + 2;
-        ["password", "pwd", "token", "secret"]
-            .iter()
-            .any(|word| name.to_lowercase().ends_with(word))
-            .then_some(start..start + value.len())
+        let is_secret = ["password", "pwd", "token", "secret"].iter().any(|word| name.to_lowercase().ends_with(word));
+        is_secret.then_some(start..start + value.len())
     })
 }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::lists::joined;
 use super::secrets;
 
 /// Stands in for a password.
@@ -93,7 +94,7 @@ pub fn is_sha(revision: &str) -> bool {
 
 /// Revisions as people quote them.
 pub fn short_revisions(revisions: &[String]) -> String {
-    revisions.iter().map(|revision| short_sha(revision)).collect::<Vec<_>>().join("+")
+    joined(revisions.iter().map(|revision| short_sha(revision)), "+")
 }
 
 pub fn short_sha(revision: &str) -> &str {

@@ -38,9 +38,8 @@ impl Contexts {
         let plain = |url: &str| url.trim_end_matches('/').trim_end_matches(":443").to_lowercase();
         let serves = |name: &str| {
             let cluster = config.clusters.iter().find(|cluster| cluster.name == name);
-            cluster
-                .and_then(|named| named.cluster.as_ref()?.server.as_deref())
-                .is_some_and(|url| plain(url) == plain(server))
+            let url = cluster.and_then(|named| named.cluster.as_ref()?.server.as_deref());
+            url.is_some_and(|url| plain(url) == plain(server))
         };
         let found = config.contexts.iter().find(|named| named.context.as_ref().is_some_and(|c| serves(&c.cluster)));
         found.map(|named| named.name.clone())
@@ -49,11 +48,9 @@ impl Contexts {
     /// For contexts that are opened while the TUI has the terminal: their exec plugins may not ask questions.
     pub fn unattended(&self) -> Self {
         let mut config = self.0.clone();
-        let users = config
-            .iter_mut()
-            .flat_map(|config| &mut config.auth_infos)
-            .filter_map(|user| user.auth_info.as_mut()?.exec.as_mut());
-        users.for_each(|exec| exec.interactive_mode = Some(kube::config::ExecInteractiveMode::Never));
+        let users = config.iter_mut().flat_map(|config| &mut config.auth_infos);
+        let plugins = users.filter_map(|user| user.auth_info.as_mut()?.exec.as_mut());
+        plugins.for_each(|exec| exec.interactive_mode = Some(kube::config::ExecInteractiveMode::Never));
         Self(config)
     }
 

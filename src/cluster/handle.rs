@@ -32,14 +32,8 @@ pub(super) struct Shared {
 impl Cluster {
     pub fn new(client: kube::Client, context: &str, server: &str, login: &str) -> Self {
         let namespace = client.default_namespace().into();
-        Self {
-            client,
-            context: context.into(),
-            server: server.into(),
-            namespace,
-            login: login.into(),
-            shared: Arc::default(),
-        }
+        let [context, server, login] = [context, server, login].map(Arc::from);
+        Self { client, context, server, namespace, login, shared: Arc::default() }
     }
 
     /// The API server's time, as of its last answer.

@@ -84,27 +84,29 @@ impl Cluster {
             return Ok(target);
         }
         // A process that runs for long sees new kinds installed.
-        self.kinds().served.remove(&api_version(&key.group, version));
-        find(self.served(&key.group, version, true).await?).ok_or_else(|| {
-            Error::new(
-                Kind::NotFound,
-                format!("the cluster has no kind {} in {}", key.kind, api_version(&key.group, version)),
-            )
-        })
+        let api = api_version(&key.group, version);
+        self.kinds().served.remove(&api);
+        let missing = || Error::new(Kind::NotFound, format!("the cluster has no kind {} in {api}", key.kind));
+        find(self.served(&key.group, version, true).await?).ok_or_else(missing)
     }
 
     pub async fn target(&self, key: &Key, version: &str) -> Result<Target> {
         self.locate(key, version, false).await
     }
 
+    /// Reads what the API server says of itself.
+    async fn describe(&self, uri: &str, accept: &str) -> Result<Value> {
+        self.call(Call { uri: uri.into(), accept, ..Call::new("get", &Target::default()) }).await
+    }
+
     pub async fn schema(&self, kind: &Key, version: &str) -> Result<Schema> {
-        let (api, target) = (api_version(&kind.group, version), Target::default());
+        let api = api_version(&kind.group, version);
         let name = format!("{api}/{}", kind.kind);
         if let Some(schema) = self.recall(&name) {
             return Ok(schema);
         }
         let uri = format!("/openapi/v3{}", Target::new(&api, "", "").uri());
-        let document: Value = self.call(Call { uri, ..Call::new("get", &target) }).await?;
+        let document = self.describe(&uri, JSON).await?;
         let schema = Schema::of(&document, kind).ok_or_else(|| failed!("{name} has no schema"))?;
         self.remember(&name, &schema);
         Ok(schema)
@@ -117,11 +119,7 @@ impl Cluster {
         if let Some((_, all)) = known.as_ref().filter(|(at, _)| at.elapsed().as_secs() < 60) {
             return Ok(all.clone());
         }
-        let target = Target::default();
-        let ask = async |uri: &str| {
-            self.call::<Value>(Call { uri: uri.into(), accept: DISCOVERY, ..Call::new("get", &target) }).await
-        };
-        let (core, others) = tokio::try_join!(ask("/api"), ask("/apis"))?;
+        let (core, others) = tokio::try_join!(self.describe("/api", DISCOVERY), self.describe("/apis", DISCOVERY))?;
         let mut all = Vec::new();
         for group in [&core, &others].into_iter().flat_map(|list| json::items(list, "/items")) {
             for version in json::items(group, "/versions") {
@@ -142,10 +140,7 @@ impl Cluster {
     /// The cluster's version, and each API as `group/version` and `group/version/Kind`, as far as it will say.
     pub async fn capabilities(&self) -> &(Option<String>, Vec<String>) {
         let read = async || {
-            let target = Target::default();
-            let version =
-                self.call::<Value>(Call { uri: "/version".into(), accept: JSON, ..Call::new("get", &target) });
-            let (version, kinds) = tokio::join!(version, self.all_kinds());
+            let (version, kinds) = tokio::join!(self.describe("/version", JSON), self.all_kinds());
             let both = |served: Served| {
                 let api = api_version(&served.group, &served.version);
                 [format!("{api}/{}", served.kind), api]

@@ -1,7 +1,7 @@
 //! A Pod's log, as it is written.
 
-use futures::StreamExt;
 use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
 
 use super::request::Call;
@@ -16,9 +16,7 @@ impl Cluster {
         let log = Target { plural: "pods/log".into(), ..pod.clone() };
         let body = self.open(&Call { uri, accept: "*/*", ..Call::new("get", &log) }).await?;
         let cluster = self.clone();
-        let chunks = body.into_data_stream();
-        Ok(chunks
-            .map(move |chunk| chunk.map(Vec::from).map_err(|error| cluster.unreachable(&error.to_string())))
-            .boxed())
+        let lost = move |error: kube::Error| cluster.unreachable(&error.to_string());
+        Ok(body.into_data_stream().map_ok(Vec::from).map_err(lost).boxed())
     }
 }

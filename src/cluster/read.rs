@@ -75,12 +75,9 @@ impl Cluster {
             let [name, sync, health, project] =
                 [0, 1, 2, 4].map(|at| cells.get(at).and_then(Value::as_str).unwrap_or_default());
             let unknown = || Meta { name: name.into(), namespace: target.namespace.clone(), ..Meta::default() };
-            rows.push(Row::outline(
-                &object.map_or_else(unknown, |object| object.metadata),
-                SyncState::deserialize(json!(sync)).unwrap_or_default(),
-                health.to_owned().into(),
-                project,
-            ));
+            let meta = object.map_or_else(unknown, |object| object.metadata);
+            let sync = SyncState::deserialize(json!(sync)).unwrap_or_default();
+            rows.push(Row::outline(&meta, sync, health.to_owned().into(), project));
         };
         let table = self.stream(Call { accept: TABLE, ..Call::new("list", target) }, each).await?;
         if [1, 2].map(|at| &table["columnDefinitions"][at]["name"]) == ["Sync Status", "Health Status"] {

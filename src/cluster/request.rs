@@ -63,11 +63,8 @@ impl Cluster {
         }
         let bytes = self.within(ANSWER_TIMEOUT, response.into_body().collect_bytes()).await?;
         let reply: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        Err(self.refusal(
-            call,
-            status.as_u16(),
-            reply["message"].as_str().or(status.canonical_reason()).unwrap_or_default(),
-        ))
+        let message = reply["message"].as_str().or(status.canonical_reason()).unwrap_or_default();
+        Err(self.refusal(call, status.as_u16(), message))
     }
 
     async fn within<T>(&self, limit: Duration, work: impl Future<Output = kube::Result<T>>) -> Result<T> {
@@ -75,10 +72,8 @@ impl Cluster {
             Ok(Ok(done)) => Ok(done),
             // A token's renewal fails inside the stack of layers.
             Ok(Err(kube::Error::Service(inner))) if inner.is::<kube::client::AuthError>() => {
-                Err(transport::login_failed(
-                    &self.context,
-                    &inner.downcast().map_or_else(kube::Error::Service, |auth| kube::Error::Auth(*auth)),
-                ))
+                let error = inner.downcast().map_or_else(kube::Error::Service, |auth| kube::Error::Auth(*auth));
+                Err(transport::login_failed(&self.context, &error))
             }
             Ok(Err(error @ kube::Error::Auth(_))) => Err(transport::login_failed(&self.context, &error)),
             Ok(Err(error)) => Err(self.unreachable(&chain(&error))),
@@ -100,10 +95,9 @@ impl Cluster {
             401 => failed!("context {} did not accept your credentials", self.context)
                 .hint("log in to the cluster again, as for kubectl"),
             403 if message.contains(" cannot ") => {
-                Error::new(Kind::Forbidden, format!("you may not {what}")).details([message]).hint(format!(
-                    "ask for that permission; `kubectl auth can-i {verb} {} {scope}` checks it",
-                    target.plural
-                ))
+                let hint =
+                    format!("ask for that permission; `kubectl auth can-i {verb} {} {scope}` checks it", target.plural);
+                Error::new(Kind::Forbidden, format!("you may not {what}")).details([message]).hint(hint)
             }
             404 => Error::new(Kind::NotFound, format!("cannot {what}: {message}")),
             409 => Error::new(Kind::Conflict, format!("cannot {what}: {message}")).hint("run the command again"),

@@ -38,10 +38,7 @@ pub fn api_version(group: &str, version: &str) -> String {
 
 impl Served {
     pub fn target(&self, namespace: &str) -> Target {
-        Target::new(
-            &api_version(&self.group, &self.version),
-            &self.plural,
-            if self.namespaced { namespace } else { "" },
-        )
+        let namespace = if self.namespaced { namespace } else { "" };
+        Target::new(&api_version(&self.group, &self.version), &self.plural, namespace)
     }
 }

@@ -98,14 +98,10 @@ impl Cluster {
         let bytes =
             SyncIoBridge::new(StreamReader::new(self.open(&call).await?.into_data_stream().map_err(IoError::other)));
         let (sender, mut batches) = mpsc::channel(1);
-        let read = move || {
-            serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 18, bytes))
-                .deserialize_map(Envelope(&sender))
-        };
-        let reading = tokio::task::spawn_blocking(read);
-        while let Some(batch) =
-            tokio::time::timeout(STALL, batches.recv()).await.map_err(|_| self.unreachable("the list stalled"))?
-        {
+        let mut json = serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 18, bytes));
+        let reading = tokio::task::spawn_blocking(move || json.deserialize_map(Envelope(&sender)));
+        let stalled = |_| self.unreachable("the list stalled");
+        while let Some(batch) = tokio::time::timeout(STALL, batches.recv()).await.map_err(stalled)? {
             batch.into_iter().for_each(&mut each);
         }
         reading.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic())).map_err(|error| {

@@ -54,12 +54,8 @@ impl Target {
         let encode = |part: &str| form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>();
         let root = if self.api_version.contains('/') { "apis" } else { "api" };
         let scope = if self.namespace.is_empty() { "" } else { "namespaces" };
-        let parts = [root].into_iter().chain(self.api_version.splitn(2, '/')).chain([
-            scope,
-            &self.namespace,
-            &self.plural,
-            &self.name,
-        ]);
+        let place = [scope, &self.namespace, &self.plural, &self.name];
+        let parts = [root].into_iter().chain(self.api_version.splitn(2, '/')).chain(place);
         let path: String = parts.filter(|part| !part.is_empty()).map(|part| format!("/{}", encode(part))).collect();
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
         if query.is_empty() { path } else { format!("{path}?{query}") }

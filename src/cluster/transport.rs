@@ -35,9 +35,8 @@ pub fn client(mut config: kube::Config) -> kube::Result<kube::Client> {
     tcp.set_connect_timeout(config.connect_timeout);
     let mut tls = HttpsConnectorBuilder::new().with_tls_config(config.rustls_client_config()?).https_or_http();
     if let Some(name) = config.tls_server_name.clone() {
-        tls = tls.with_server_name_resolver(FixedServerNameResolver::new(
-            name.try_into().map_err(|error| kube::Error::Service(Box::new(error)))?,
-        ));
+        let name = name.try_into().map_err(|error| kube::Error::Service(Box::new(error)))?;
+        tls = tls.with_server_name_resolver(FixedServerNameResolver::new(name));
     }
     let http: Client<_, Body> = Client::builder(TokioExecutor::new())
         .timer(TokioTimer::new())

@@ -76,17 +76,9 @@ pub struct Watch {
 impl Cluster {
     /// From the version `after`, or else from a replay of everything.
     pub fn watch(&self, target: &Target, after: Option<&str>) -> Watch {
-        Watch {
-            cluster: self.clone(),
-            target: target.as_collection(),
-            resume: after.map(str::to_owned),
-            body: None,
-            buffer: Vec::new(),
-            read: 0,
-            scanned: 0,
-            backoff: Duration::ZERO,
-            not_before: Instant::now(),
-        }
+        let (cluster, target, resume) = (self.clone(), target.as_collection(), after.map(str::to_owned));
+        let (body, buffer, read, scanned, backoff) = Default::default();
+        Watch { cluster, target, resume, body, buffer, read, scanned, backoff, not_before: Instant::now() }
     }
 
     /// The object once `done` holds.

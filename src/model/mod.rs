@@ -18,7 +18,7 @@ pub use argo::{
 pub use config::{Config, at_offset, length, read_toml};
 pub use diff::{
     Answer, Answers, Change, Class, Diff, Doubt, HIDDEN, Live, Manifests, Origin, Question, RETURNED_TO, REVISION,
-    Rendering, Verdict, app_diff, compare, made, replicasets, resource_diff, sync_effect, yaml_diff,
+    Rendering, Verdict, app_diff, compare, made, normalize, replicasets, resource_diff, sync_effect, yaml_diff,
 };
 pub use hold::{
     Adoption, Baseline, Breach, DEEPEST, Extension, Fact, Guards, Hold, LONGEST_REASON, LONGEST_TICKET, Lineage,
@@ -34,5 +34,5 @@ pub use plan::{Affected, Choice, Commit, FileEdit, Files, Moved, Wanted, mode, p
 pub use status::explain::operation::{Progress, Task};
 pub use status::{
     Check, Control, CutOff, Detail, Event, Fate, Kept, Ledger, Next, Outcome, REMEMBERED, Reverts, Row, Unsettled,
-    Windows, alert, checks, explain, ledger, passed, report, runbook, table, told,
+    Windows, alert, checks, explain, ledger, literal, passed, report, runbook, table, told,
 };

@@ -224,10 +224,8 @@ impl App {
 
     /// Argo CD often follows a sync with a self-heal that changes nothing, as it compares before its cache is current.
     pub fn heals_right_after_sync(&self) -> bool {
-        let times = self
-            .last_self_heal()
-            .and_then(|heal| heal.started_at)
-            .zip(self.status.history.last().and_then(|last| last.deployed_at));
+        let healed = self.last_self_heal().and_then(|heal| heal.started_at);
+        let times = healed.zip(self.status.history.last().and_then(|last| last.deployed_at));
         times.is_some_and(|(healed, synced)| healed.duration_since(synced).as_secs() < 10)
     }
 

@@ -62,11 +62,8 @@ pub fn applied_by_argo(live: &Value) -> Option<Value> {
 /// The resources to compare, each with its API version.
 pub fn resources(app: &App, target: &Objects) -> BTreeMap<Key, String> {
     // Argo CD lists an object onto which its tracking was copied, but gives it no status and never touches it.
-    let tracked = app
-        .status
-        .resources
-        .iter()
-        .filter(|resource| !resource.hook && (resource.status != SyncState::None || resource.requires_pruning));
+    let listed = app.status.resources.iter().filter(|resource| !resource.hook);
+    let tracked = listed.filter(|resource| resource.status != SyncState::None || resource.requires_pruning);
     let declared =
         target.iter().filter(|(_, manifest)| object::hook(manifest).is_none() && !object::is_skipped(manifest));
     let declared = declared.map(|(key, manifest)| (key.clone(), object::api_version(manifest).1.to_owned()));
@@ -166,11 +163,8 @@ fn is_carried_over(edit: &Change, target: &Objects, live: &Live) -> bool {
         let in_another_item = edit.path.0.iter().enumerate().flat_map(|(at, segment)| {
             let Segment::Item { by, .. } = segment else { return Vec::new() };
             let items = Path(edit.path.0[..at].to_vec()).get(manifest).and_then(Value::as_array).into_iter().flatten();
-            items
-                .map(|item| {
-                    Path([&edit.path.0[..at], &[Segment::Item { by: by.clone(), is: item[by].clone() }]].concat())
-                })
-                .collect()
+            let segments = items.map(|item| Segment::Item { by: by.clone(), is: item[by].clone() });
+            segments.map(|segment| Path([&edit.path.0[..at], &[segment]].concat())).collect()
         });
         let is_new = |place: &Path| {
             place.get(manifest).is_some() && live.objects.get(key).is_none_or(|live| place.get(live).is_none())
@@ -217,8 +211,8 @@ impl Survey<'_> {
             self.git_moved && status.history.last().is_some_and(|last| last.deployed_at >= status.reconciled_at);
         let (synced, out_of_sync) = (says(SyncState::Synced) && !is_outdated, says(SyncState::OutOfSync));
         if let Some(why) = live.unreadable.get(key) {
-            let argo =
-                verdict.filter(|_| synced || out_of_sync).map_or("nothing current", |verdict| verdict.status.into());
+            let current = if synced || out_of_sync { verdict } else { None };
+            let argo = current.map_or("nothing current", |verdict| verdict.status.into());
             let why = format!("{key} cannot be read ({why}); Argo CD says {argo}");
             return self.doubts.push(Doubt { why, safe_to_sync: synced, secret: key.is_secret(), written: None });
         }
@@ -270,8 +264,8 @@ impl Survey<'_> {
     /// Git has removed or renamed it. A hand edit is found against what was last synced, so it is one still.
     fn leaving(&mut self, key: &Key, live: &Value) {
         let rendered = self.manifests.base.as_ref().and_then(|base| base.get(key));
-        let base = applied_by_argo(live)
-            .or(rendered.filter(|_| !key.is_secret() || self.manifests.origin != Origin::Api).cloned());
+        let is_masked = key.is_secret() && self.manifests.origin == Origin::Api;
+        let base = applied_by_argo(live).or(if is_masked { None } else { rendered.cloned() });
         // Once a sync has left it behind, what was done to it no longer matters.
         if (self.was_in_git(key) || self.git_moved && self.manifests.base.is_none())
             && let Some(base) = base

@@ -147,10 +147,8 @@ impl Change {
         let emptied = if self.live.is_none() { self.path.parent() } else { None };
         for parent in std::iter::successors(emptied, Path::parent) {
             // Other empty maps mean something, such as `emptyDir: {}` or a selector of everything.
-            if parent
-                .get(manifest)
-                .is_some_and(|left| json::is_empty(left) && (left.is_array() || normalize::is_bag(&parent)))
-            {
+            let is_needless = |left: &Value| json::is_empty(left) && (left.is_array() || normalize::is_bag(&parent));
+            if parent.get(manifest).is_some_and(is_needless) {
                 parent.set(manifest, None, None);
             }
         }
@@ -280,13 +278,8 @@ fn where_they_part(old: &str, new: &str, limit: usize) -> String {
     let same = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count();
     let fits = old.chars().count().max(new.chars().count()) <= limit;
     let skipped = if fits || same < limit / 2 { 0 } else { same - limit / 4 };
-    let cut = |text: &str| {
-        format!(
-            "{}{}",
-            if skipped > 0 { "..." } else { "" },
-            shorten(&text.chars().skip(skipped).collect::<String>(), limit)
-        )
-    };
+    let dots = if skipped > 0 { "..." } else { "" };
+    let cut = |text: &str| format!("{dots}{}", shorten(&text.chars().skip(skipped).collect::<String>(), limit));
     format!("{} -> {}", cut(old), cut(new))
 }
 

@@ -10,7 +10,7 @@ use super::change::{Change, Class};
 use super::normalize;
 use super::rehearsal::Stage;
 use crate::base::{Path, Segment, json};
-use crate::model::k8s::{Actor, Key, Objects, Writer, managed_fields};
+use crate::model::k8s::{Actor, Key, Objects, Writer, managed_fields, pick};
 
 /// When it was made, if a person made it and nothing manages it. Its metadata is enough.
 pub fn by_hand(object: &Value) -> Option<Timestamp> {
@@ -53,9 +53,8 @@ fn refers_to(value: &Value, key: &Key) -> bool {
     let is_host =
         |text: &str| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').any(|part| part == key.name);
     let has_host = || {
-        let values = crate::model::k8s::pick::paths(value)
-            .into_iter()
-            .filter(|path| path.keys().any(|key| matches!(key, "value" | "data")));
+        let values =
+            pick::paths(value).into_iter().filter(|path| path.keys().any(|key| matches!(key, "value" | "data")));
         values.filter_map(|path| path.get(value)?.as_str()).any(is_host)
     };
     references(value, &key.kind).contains(&key.name.as_str()) || key.kind == "Service" && has_host()

@@ -11,7 +11,7 @@ use super::{made, normalize, sync_effect};
 use crate::base::Path;
 use crate::model::argo::App;
 use crate::model::hold::Hold;
-use crate::model::k8s::{Actor, Key, Objects, managed_fields, object};
+use crate::model::k8s::{Actor, Key, Objects, Schema, managed_fields, object};
 
 pub struct Sides<'a> {
     pub key: &'a Key,
@@ -53,7 +53,7 @@ pub fn changes(sides: &Sides, context: &Context, answers: &mut Answers) -> Vec<C
 fn attributed<'a>(
     sides: &Sides<'a>,
     context: &Context,
-    schema: Option<&'a crate::model::k8s::schema::Schema>,
+    schema: Option<&'a Schema>,
     answers: &mut Answers,
 ) -> Vec<Found<'a>> {
     let Sides { key, live, synced, .. } = *sides;
@@ -121,7 +121,8 @@ fn keep_real(found: &mut Vec<Found>, stage: &mut Stage, sides: &Sides, context: 
     // An item that changed its key is one removal and one addition, and only both together are valid.
     let undone = |n: &usize| (&found[*n].0.path, found[*n].0.git.as_ref());
     let real = added.iter().zip(&defaults).filter(|(_, is_default)| **is_default == Some(false)).map(|(n, _)| n);
-    let probes: Vec<Probe> = declared.iter().chain(real.filter(|_| !declared.is_empty())).map(undone).collect();
+    let probes: Vec<Probe> =
+        if declared.is_empty() { Vec::new() } else { declared.iter().chain(real).map(undone).collect() };
     let same = stage.changes_nothing(&probes);
     let mut answers: Vec<Option<bool>> = vec![Some(false); found.len()];
     added.iter().zip(defaults).chain(declared.iter().zip(same)).for_each(|(&n, answer)| answers[n] = answer);

@@ -42,10 +42,8 @@ impl Fact<'_> {
             }
             Self::Wrote(manager) => format!("wrote {manager}"),
         };
-        format!(
-            "{:08x}",
-            text.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
-        )
+        let hash = text.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+        format!("{hash:08x}")
     }
 }
 

@@ -295,9 +295,8 @@ fn strip_blank_templates(spec: &mut Value) -> bool {
 /// These are the lists of options that lack it.
 pub fn unprotected_syncs(parent: &Value) -> impl Iterator<Item = String> {
     let running = RUNNING_SYNC.into_iter().filter(|sync| operation::is_busy(parent) && parent.pointer(sync).is_some());
-    running
-        .map(|sync| format!("{sync}/syncOptions"))
-        .filter(|options| !json::items(parent, options).contains(&RESPECT_IGNORES.into()))
+    let lists = running.map(|sync| format!("{sync}/syncOptions"));
+    lists.filter(|options| !json::items(parent, options).contains(&RESPECT_IGNORES.into()))
 }
 
 pub fn protect_operation(parent: &mut Value) {
@@ -327,11 +326,8 @@ pub fn children_with_copied_status(before: &Value, after: &Value) -> Vec<Node> {
     } else {
         &[]
     };
-    at_risk
-        .iter()
-        .filter(|child| child["group"] == ARGO_GROUP)
-        .filter_map(|child| Node::deserialize(child).ok())
-        .collect()
+    let children = at_risk.iter().filter(|child| child["group"] == ARGO_GROUP);
+    children.filter_map(|child| Node::deserialize(child).ok()).collect()
 }
 
 pub fn forget_copied_status(child: &mut Value) -> Result<()> {

@@ -41,11 +41,8 @@ pub fn claimed_parents(object: &Value, home: &str) -> Vec<AppId> {
     let labels = object["metadata"]["labels"].as_object().into_iter().flatten();
     let labelled = labels.filter(|(key, _)| key.ends_with("instance")).filter_map(|(_, value)| value.as_str());
     let instances = tracked.into_iter().chain(labelled).filter(|instance| !instance.is_empty());
-    unique(
-        instances
-            .map(|instance| instance.split_once('_').unwrap_or((home, instance)))
-            .map(|(place, name)| AppId::new(place, name)),
-    )
+    let placed = instances.map(|instance| instance.split_once('_').unwrap_or((home, instance)));
+    unique(placed.map(|(place, name)| AppId::new(place, name)))
 }
 
 pub fn is_synced_by_argo(object: &Value) -> bool {
@@ -156,10 +153,8 @@ impl Lineage {
             format!("{top} belongs to {tool}, which synchold cannot guard: its next run can break the hold")
         });
         let updater = image_updater(self.object()).then(|| {
-            format!(
-                "an image updater changes the source of {}: the next sync deploys its image over yours",
-                self.app.name
-            )
+            let name = &self.app.name;
+            format!("an image updater changes the source of {name}: the next sync deploys its image over yours")
         });
         above.into_iter().chain(updater).collect()
     }

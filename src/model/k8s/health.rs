@@ -6,22 +6,9 @@ use super::object::Key;
 use crate::base::items;
 use crate::base::json::text;
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    serde::Serialize,
-    strum::IntoStaticStr,
-    strum::Display,
-    strum::EnumString,
-    serde::Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 #[serde(from = "String")]
+#[derive(strum::IntoStaticStr, strum::Display, strum::EnumString)]
 pub enum State {
     /// The kind has no health, as a ConfigMap has none.
     #[default]
@@ -171,12 +158,8 @@ fn replicated(object: &Value) -> Health {
 fn daemon_set(object: &Value) -> Health {
     let [wanted, updated, ready] = ["desiredNumberScheduled", "updatedNumberScheduled", "numberAvailable"]
         .map(|name| object["status"][name].as_i64().unwrap_or(0));
-    rollout(
-        object,
-        wanted,
-        if object["spec"]["updateStrategy"]["type"] == "OnDelete" { wanted } else { updated },
-        ready,
-    )
+    let updates_on_delete = object["spec"]["updateStrategy"]["type"] == "OnDelete";
+    rollout(object, wanted, if updates_on_delete { wanted } else { updated }, ready)
 }
 
 fn job(job: &Value) -> Health {

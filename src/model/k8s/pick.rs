@@ -45,10 +45,8 @@ pub fn paths(object: &Value) -> Vec<Path> {
     };
     let under = |segment: Segment| {
         let below = segment.get(object).map(paths).unwrap_or_default();
-        [Path::default()]
-            .into_iter()
-            .chain(below)
-            .map(move |rest| Path([segment.clone()].into_iter().chain(rest.0).collect()))
+        let rests = [Path::default()].into_iter().chain(below);
+        rests.map(move |rest| Path([segment.clone()].into_iter().chain(rest.0).collect()))
     };
     segments.into_iter().flat_map(under).collect()
 }
@@ -86,10 +84,8 @@ pub fn field(objects: &Objects, resource: Option<&str>, typed: &str) -> Result<(
 
 /// Typed text as a value of the field's own type. A new env var or annotation is always text.
 pub fn value(old: Option<&Value>, path: &Path, typed: &str) -> Value {
-    let is_text = old.map_or_else(
-        || path.keys().rev().take(2).any(|key| ["value", "data", "annotations", "labels"].contains(&key)),
-        Value::is_string,
-    );
+    let holds_text = |key: &str| ["value", "data", "annotations", "labels"].contains(&key);
+    let is_text = old.map_or_else(|| path.keys().rev().take(2).any(holds_text), Value::is_string);
     match serde_json::from_str::<Value>(typed) {
         // As a number, the tag 1.10 would become 1.1.
         Ok(Value::Number(number)) if number.to_string() != typed => typed.into(),

@@ -41,10 +41,8 @@ impl Schema {
     pub fn of(document: &Value, kind: &Key) -> Option<Self> {
         let all = &document["components"]["schemas"];
         let is_it = |named: &Value| named["kind"] == kind.kind && named["group"] == kind.group;
-        let root = all
-            .as_object()?
-            .values()
-            .find(|one| json::items(one, "/x-kubernetes-group-version-kind").iter().any(is_it))?;
+        let mut schemas = all.as_object()?.values();
+        let root = schemas.find(|one| json::items(one, "/x-kubernetes-group-version-kind").iter().any(is_it))?;
         let mut schema = read(root, all, &mut Vec::new());
         schema.members.remove("status");
         Some(schema)
@@ -72,10 +70,8 @@ fn read<'a>(node: &'a Value, all: &'a Value, within: &mut Vec<&'a str>) -> Schem
     let body = name.map_or(node, |name| &all[name]);
     within.extend(name);
     let members = body["properties"].as_object().into_iter().flatten();
-    let members = members
-        .map(|(key, member)| (key.clone(), read(member, all, within)))
-        .filter(|(_, one)| *one != PLAIN)
-        .collect();
+    let schemas = members.map(|(key, member)| (key.clone(), read(member, all, within)));
+    let members = schemas.filter(|(_, one)| *one != PLAIN).collect();
     let each = [&body["items"], &body["additionalProperties"]].into_iter().find(|each| each.is_object());
     let each = each.map(|each| Box::new(read(each, all, within)));
     within.truncate(within.len() - usize::from(name.is_some()));

@@ -28,10 +28,9 @@ pub fn standing(row: &Row, name: &str, now: Timestamp, config: &Config) -> Vec<E
     let again = if row.lost(now).is_empty() { "" } else { " --reapply" };
     let mut alerts = Vec::new();
     if let Some(hold) = hold {
-        let facts =
-            [format!("{} by {}: {}", if hold.waiting.is_some() { "paused" } else { "held" }, hold.owner, hold.reason)]
-                .into_iter()
-                .chain(hold.ticket.iter().map(|ticket| format!("ticket {ticket}")));
+        let state = if hold.waiting.is_some() { "paused" } else { "held" };
+        let ticket = hold.ticket.iter().map(|ticket| format!("ticket {ticket}"));
+        let facts = [format!("{state} by {}: {}", hold.owner, hold.reason)].into_iter().chain(ticket);
         let term = format!("{}-{}", hold.id, hold.expires.as_second());
         if !row.breaches.is_empty() {
             let summary = format!("The hold on {name} is BROKEN: {}", joined(&row.breaches, ", "));
@@ -69,17 +68,12 @@ pub fn standing(row: &Row, name: &str, now: Timestamp, config: &Config) -> Vec<E
     if let Some(Reverts { times, first, last, lost }) = row.fighting(now) {
         let summary =
             format!("Self-heal reverted a hand edit of {name} ({}, last at {})", count(*times, "time"), stamp(*last));
-        let what = lost
-            .iter()
-            .map(|edit| format!("lost: {}", edit.summary()))
-            .chain(lost.is_empty().then(|| "what was lost can no longer be seen".into()));
+        let unseen = lost.is_empty().then(|| "what was lost can no longer be seen".into());
+        let what = lost.iter().map(|edit| format!("lost: {}", edit.summary())).chain(unseen);
         // A script that fights self-heal all night is told of at 1, 2, 4, 8... reverts.
         let id = format!("{own}-{}-{}", first.as_second(), times.max(&1).ilog2());
-        alerts.push(
-            alert(Event::Reverted, id, summary, format!("{take_over}{again}"))
-                .details(what)
-                .keeping(lost.iter().map(Kept::of)),
-        );
+        let reverted = alert(Event::Reverted, id, summary, format!("{take_over}{again}"));
+        alerts.push(reverted.details(what).keeping(lost.iter().map(Kept::of)));
     }
     if let Some(long) = drifted_for(row, now, config) {
         let summary = format!("{name} has been OutOfSync for at least {}", brief(long));
@@ -122,9 +116,8 @@ impl CutOff {
 
 /// How long it has been OutOfSync, if that is too long.
 pub fn drifted_for(row: &Row, now: Timestamp, config: &Config) -> Option<SignedDuration> {
-    row.drifting_since
-        .map(|since| now.duration_since(since))
-        .filter(|long| row.hold.is_none() && *long >= config.drift_after)
+    let long = now.duration_since(row.drifting_since?);
+    (row.hold.is_none() && long >= config.drift_after).then_some(long)
 }
 
 /// Whether the alert with this id may stand again once the row's slower evidence has come.
@@ -137,10 +130,8 @@ pub fn is_awaited(row: &Row, id: &str, now: Timestamp) -> bool {
 fn uncommitted(row: &Row) -> Vec<String> {
     let Some(edits) = &row.uncommitted else { return vec!["it is not known what is uncommitted".into()] };
     let lines = edits.iter().map(|edit: &Change| format!("uncommitted: {}", edit.summary()));
-    lines
-        .chain(row.unsettled.as_ref().map(Unsettled::to_string))
-        .chain((edits.is_empty() && row.unsettled.is_none()).then(|| "nothing is uncommitted".into()))
-        .collect()
+    let nothing = (edits.is_empty() && row.unsettled.is_none()).then(|| "nothing is uncommitted".into());
+    lines.chain(row.unsettled.as_ref().map(Unsettled::to_string)).chain(nothing).collect()
 }
 
 /// The warning comes `remind_before` the end, but never in the first half of the hold or of its last extension.

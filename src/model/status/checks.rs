@@ -99,10 +99,8 @@ impl Evidence<'_> {
             return (Outcome::Unknown, error);
         }
         if app.revisions() != self.diff.revisions {
-            return (
-                Outcome::Unknown,
-                format!("Argo CD compared {at}, but Git is at {}", short_revisions(&self.diff.revisions)),
-            );
+            let git = short_revisions(&self.diff.revisions);
+            return (Outcome::Unknown, format!("Argo CD compared {at}, but Git is at {git}"));
         }
         let last = short_revisions(&app.synced_revisions());
         match self.pushed.map(|(commit, within)| (short_sha(commit), within)) {

@@ -138,21 +138,8 @@ impl Entry {
             since,
             expires,
         });
-        let (by, details, run, edits) = Default::default();
-        Self {
-            version: VERSION,
-            id: String::new(),
-            at,
-            event,
-            app: app.clone(),
-            by,
-            summary,
-            details,
-            command: None,
-            hold,
-            run,
-            edits,
-        }
+        let (id, by, details, command, run, edits) = Default::default();
+        Self { version: VERSION, id, at, event, app: app.clone(), by, summary, details, command, hold, run, edits }
     }
 
     pub fn details(mut self, lines: impl IntoIterator<Item = String>) -> Self {
@@ -194,11 +181,8 @@ impl Entry {
     /// For a person: the summary, the details and the command.
     pub fn lines(&self) -> Vec<String> {
         let rest = self.details.iter().cloned().chain(self.command.iter().map(|command| format!("run: {command}")));
-        [self.summary.clone()]
-            .into_iter()
-            .chain(rest.map(|line| format!("  {line}")))
-            .map(|line| text::clean(&line))
-            .collect()
+        let indented = rest.map(|line| format!("  {line}"));
+        [self.summary.clone()].into_iter().chain(indented).map(|line| text::clean(&line)).collect()
     }
 }
 

@@ -14,6 +14,6 @@ pub use checks::{Check, Evidence, Outcome, passed};
 pub use explain::Windows;
 pub use journal::{Entry, Event, Fate, Kept, told};
 pub use ledger::{Ledger, REMEMBERED};
-pub use report::table;
+pub use report::{literal, table};
 pub use row::{Control, Detail, Reverts, Row};
 pub use runbook::{Next, Stage, Unsettled};

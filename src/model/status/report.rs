@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::journal::{Entry, Event, HoldNote};
-use crate::base::{brief, stamp, text};
+use crate::base::{brief, joined, stamp, text};
 use crate::model::k8s::AppId;
 
 #[derive(Clone, Debug, Serialize)]
@@ -90,12 +90,7 @@ pub fn markdown(title: &str, entries: &[Entry], home: &str, now: Timestamp) -> V
         ]
     });
     let timeline = entries.iter().map(|entry| {
-        let what = [&entry.summary]
-            .into_iter()
-            .chain(&entry.details)
-            .map(|line| text::clean(line))
-            .collect::<Vec<_>>()
-            .join("\n");
+        let what = joined([&entry.summary].into_iter().chain(&entry.details).map(|line| text::clean(line)), "\n");
         vec![stamp(entry.at), entry.app.typed(home), entry.by.clone(), what]
     });
     let mut by_app: BTreeMap<&AppId, Vec<&Episode>> = BTreeMap::new();

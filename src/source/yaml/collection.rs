@@ -21,11 +21,9 @@ enum Step<'a> {
 fn plan_map<'a>(items: &'a [Item], old: &'a Value, wanted: &'a Map<String, Value>) -> Vec<Step<'a>> {
     let needed = |item: &Item| item.fields().all(|(key, _)| wanted.contains_key(key));
     // A merged key cannot be unset, so a merge that brings an unwanted one gives way to local keys.
-    let deciders: HashMap<&str, &Item> = items
-        .iter()
-        .filter(|item| needed(item))
-        .flat_map(|item| item.fields().map(move |(key, _)| (key, item)))
-        .collect();
+    let fields =
+        items.iter().filter(|item| needed(item)).flat_map(|item| item.fields().map(move |(key, _)| (key, item)));
+    let deciders: HashMap<&str, &Item> = fields.collect();
     let overridden = |key: &str| match deciders.get(key) {
         Some(item) => item.key.is_none() && old[key] != wanted[key],
         None => true,

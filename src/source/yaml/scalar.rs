@@ -29,7 +29,8 @@ fn number(plain: &str) -> Option<Value> {
         Some(("0b" | "0B", digits)) => (2, digits),
         _ => (if unsigned(&plain).starts_with('0') { 8 } else { 10 }, unsigned(&plain)),
     };
-    match u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+')) {
+    let size = if digits.starts_with('+') { None } else { u64::from_str_radix(digits, radix).ok() };
+    match size {
         Some(size) if !plain.starts_with('-') => Some(size.into()),
         Some(size) if size <= i64::MIN.unsigned_abs() => Some(0i64.wrapping_sub_unsigned(size).into()),
         _ => plain.parse().ok().filter(|size: &f64| size.is_finite()).map(float),

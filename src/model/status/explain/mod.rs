@@ -22,11 +22,8 @@ const LOOK_AHEAD: usize = 200;
 pub fn state(app: &App, diff: &Diff) -> String {
     let (policy, health) = (app.policy(), app.status.health.status);
     let held = matches!(app.metadata.hold(), Ok(Some(hold)) if hold.waiting.is_none());
-    let failed = app
-        .status
-        .operation_state
-        .as_ref()
-        .is_some_and(|last| last.phase.has_failed() && last.operation.revisions() == app.revisions());
+    let last = app.status.operation_state.as_ref();
+    let failed = last.is_some_and(|last| last.phase.has_failed() && last.operation.revisions() == app.revisions());
     let edits = diff.hand_edits().count();
     let sentence = if app.metadata.deletion_timestamp.is_some() {
         "It is being deleted.".into()
@@ -51,18 +48,18 @@ pub fn state(app: &App, diff: &Diff) -> String {
         let mut differing =
             app.status.resources.iter().filter(|resource| resource.status == SyncState::OutOfSync).peekable();
         let only_prunes = differing.peek().is_some() && differing.all(|resource| resource.requires_pruning);
-        match policy.auto_sync {
-            _ if only_prunes && !policy.prune => "It has resources that Git no longer has; only a prune removes them.",
-            true if failed => {
-                "It differs from Git, and the last sync failed: auto-sync will not try this commit again."
-            }
-            true if !policy.self_heal && diff.revisions == app.synced_revisions() => {
-                "It differs from Git, and without self-heal it stays so until a commit or a sync."
-            }
-            true => "It differs from Git, and auto-sync will deploy that unless a sync window forbids it.",
-            false => "It differs from Git, and stays so until someone syncs.",
-        }
-        .into()
+        let sentence = if only_prunes && !policy.prune {
+            "It has resources that Git no longer has; only a prune removes them."
+        } else if !policy.auto_sync {
+            "It differs from Git, and stays so until someone syncs."
+        } else if failed {
+            "It differs from Git, and the last sync failed: auto-sync will not try this commit again."
+        } else if !policy.self_heal && diff.revisions == app.synced_revisions() {
+            "It differs from Git, and without self-heal it stays so until a commit or a sync."
+        } else {
+            "It differs from Git, and auto-sync will deploy that unless a sync window forbids it."
+        };
+        sentence.into()
     } else {
         let but = "so syncing will not help: the fault is in what Git says, or outside it";
         let sure = if diff.doubts.is_empty() { "It matches Git" } else { "Argo CD says that it matches Git" };
