@@ -3,9 +3,11 @@
 use clap::{Args, ValueEnum};
 use jiff::SignedDuration;
 
-use crate::base::duration;
-use crate::ops::Selection;
+use crate::base::{Result, duration};
+use crate::model::Stored;
+use crate::ops::evidence::locate;
 use crate::ops::plan::commit;
+use crate::ops::{Selection, Session};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -29,6 +31,12 @@ impl Output {
 pub struct One {
     /// The Application, as `name` or `namespace/name`
     pub app: String,
+}
+
+impl One {
+    pub async fn find(&self, session: &Session) -> Result<Stored> {
+        locate::app(session, &self.app).await
+    }
 }
 
 #[derive(Args)]

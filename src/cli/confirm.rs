@@ -67,13 +67,14 @@ pub async fn carry_out_commit(
 
 /// Takes `--yes`, a typed y, or `name` in a context that asks for one.
 pub fn require(session: &Session, write: &Write, name: &str) -> Result<()> {
-    let (confirmed, hint) = match session.config.rules(session.context()).type_name {
-        _ if write.yes => return Ok(()),
-        true => (
-            ask(&format!("Type {name} to go ahead: "))?.as_deref() == Some(name),
-            format!("this context needs {name} typed"),
-        ),
-        false => (agrees("Go ahead? [y/N] ")?, "answer y in a terminal, or pass --yes".into()),
+    if write.yes {
+        return Ok(());
+    }
+    let (confirmed, hint) = if session.config.rules(session.context()).type_name {
+        let typed = ask(&format!("Type {name} to go ahead: "))?;
+        (typed.as_deref() == Some(name), format!("this context needs {name} typed"))
+    } else {
+        (agrees("Go ahead? [y/N] ")?, "answer y in a terminal, or pass --yes".into())
     };
     if confirmed { Ok(()) } else { Err(refused!("not confirmed, so nothing was changed").hint(hint)) }
 }

@@ -5,13 +5,13 @@ use serde_json::json;
 
 use super::args::Read;
 use super::output;
-use crate::base::Result;
+use crate::base::{Result, joined};
 use crate::model::{Diff, Verdict};
-use crate::ops::evidence::{inspect, locate, made_scan, witness};
+use crate::ops::evidence::{inspect, made_scan, witness};
 use crate::ops::{At, Audience, Session};
 
 pub async fn run(session: &Session, args: Read) -> Result<u8> {
-    let app = locate::app(session, &args.one.app).await?;
+    let app = args.one.find(session).await?;
     let seen = made_scan::with(session, &app, inspect::inspect(session, &app, At::for_reading(session, &app))).await;
     let (diff, name) = (&seen.diff, seen.app.name());
     if args.output.json() {
@@ -24,10 +24,8 @@ pub async fn run(session: &Session, args: Read) -> Result<u8> {
     }
     if seen.app.metadata.held().is_some() {
         for edit in witness::vanished(session, &seen, Audience::ThisMachine).await {
-            output::tell(format!(
-                "warning: this hand edit is GONE; see `synchold status {name}`: {}",
-                edit.change().summary()
-            ));
+            let gone = edit.change().summary();
+            output::tell(format!("warning: this hand edit is GONE; see `synchold status {name}`: {gone}"));
         }
     }
     if !diff.doubts.is_empty() {
@@ -46,11 +44,8 @@ fn lines(diff: &Diff, now: Timestamp) -> Vec<String> {
             let by = change.attribution(now).map(|by| format!("({by})"));
             let hidden = change.hidden.then(|| "Argo CD does not show this".to_owned());
             let parts = [Some(change.path.short()).filter(|path| !path.is_empty()), Some(change.values()), by, hidden];
-            lines.push(format!(
-                "  {:<12}  {}",
-                change.class.label(),
-                parts.into_iter().flatten().chain(change.remarks()).collect::<Vec<_>>().join("  ")
-            ));
+            let said = joined(parts.into_iter().flatten().chain(change.remarks()), "  ");
+            lines.push(format!("  {:<12}  {said}", change.class.label()));
         }
     }
     match (lines.is_empty(), diff.verdict()) {

@@ -78,12 +78,9 @@ pub async fn run(options: Options, args: Args) -> Result<u8> {
     } else {
         output::lines(score.lines())
     }
-    let [markdown, _] =
-        drill::save(&score, &args.out.map_or_else(|| Folders::of_user().map(|own| own.state.join("drills")), Ok)?)?;
-    output::tell(format!(
-        "The debrief is in {}, and beside it as JSON. `synchold drill --list` has more.",
-        markdown.display()
-    ));
+    let folder = args.out.map_or_else(|| Folders::of_user().map(|own| own.state.join("drills")), Ok)?;
+    let markdown = drill::save(&score, &folder)?.display().to_string();
+    output::tell(format!("The debrief is in {markdown}, and beside it as JSON. `synchold drill --list` has more."));
     Ok(u8::from(!score.passed))
 }
 
@@ -118,11 +115,9 @@ async fn on_cluster(session: &Session, repo: &str, scenario: &Scenario, args: &A
     if !agreed(session, &args.write, &format!("Drill {}", scenario.name), stage.names.plan(scenario))? {
         return Ok(None);
     }
-    janitor::sweep(session, None)
-        .await
-        .err()
-        .into_iter()
-        .for_each(|error| output::tell(format!("warning: an earlier drill is not cleaned up: {}", error.summary())));
+    if let Err(error) = janitor::sweep(session, None).await {
+        output::tell(format!("warning: an earlier drill is not cleaned up: {}", error.summary()));
+    }
     let note = janitor::hire(session, &stage.names)?;
     let played = play(&stage, scenario, args).await;
     stage.take_git_down(false)?;

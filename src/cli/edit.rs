@@ -4,7 +4,6 @@ use super::args::{Committing, Health, One, Write};
 use super::confirm;
 use crate::base::Result;
 use crate::ops::Session;
-use crate::ops::evidence::locate;
 use crate::ops::plan::edit;
 use crate::ops::state::editor;
 
@@ -37,7 +36,7 @@ pub async fn run(session: &Session, args: Args) -> Result<u8> {
     request.allow_unhealthy = args.health.allow_unhealthy;
     let mut edited = None;
     let plan = async |session: &Session| {
-        let app = async || locate::app(session, &args.one.app).await;
+        let app = async || args.one.find(session).await;
         if !args.set.is_empty() {
             return edit::plan_settings(session, &app().await?.app, &place, &args.set, &request).await;
         }

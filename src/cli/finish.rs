@@ -4,7 +4,6 @@ use super::args::{Committing, Health, One, Write};
 use super::confirm;
 use crate::base::Result;
 use crate::ops::Session;
-use crate::ops::evidence::locate;
 use crate::ops::plan::{capture, finish};
 
 #[derive(clap::Args)]
@@ -42,16 +41,14 @@ impl Capture {
 }
 
 pub async fn capture(session: &Session, args: Capture) -> Result<u8> {
-    let plan = async |session: &Session| {
-        capture::plan(session, &locate::app(session, &args.one.app).await?.app, &args.request()).await
-    };
+    let plan =
+        async |session: &Session| capture::plan(session, &args.one.find(session).await?.app, &args.request()).await;
     confirm::carry_out_commit(session, &args.write, &args.committing, plan).await.map(|_| 0)
 }
 
 pub async fn run(session: &Session, Args { capture: args, health }: Args) -> Result<u8> {
     let mut request = args.request();
     request.commit.allow_unhealthy = health.allow_unhealthy;
-    let plan =
-        async |session: &Session| finish::plan(session, &locate::app(session, &args.one.app).await?, &request).await;
+    let plan = async |session: &Session| finish::plan(session, &args.one.find(session).await?, &request).await;
     confirm::carry_out_commit(session, &args.write, &args.committing, plan).await.map(|_| 0)
 }

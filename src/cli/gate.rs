@@ -27,10 +27,8 @@ pub async fn run(session: &Session, args: Args) -> Result<u8> {
     } else {
         for found in &findings {
             let mark = if found.fails { "FAIL" } else { "warn" };
-            output::lines([
-                format!("{mark}  {}: {}: {}", found.app, found.problem, found.detail),
-                format!("      run: {}", found.command),
-            ]);
+            let what = format!("{mark}  {}: {}: {}", found.app, found.problem, found.detail);
+            output::lines([what, format!("      run: {}", found.command)]);
         }
         let verdict =
             if failures == 0 { "nothing is paused or uncommitted".into() } else { count(failures, "problem") };

@@ -65,10 +65,8 @@ pub async fn run(session: &Session, args: Args) -> Result<u8> {
     };
     if carry_out(session, &selection, reapply, &write, plan).await? {
         let app = selection.names.first().map_or("APP", String::as_str);
-        output::tell(format!(
-            "Next: {} `synchold finish {app}`.",
-            if reapply { "run" } else { "make the fix, then run" }
-        ));
+        let next = if reapply { "run" } else { "make the fix, then run" };
+        output::tell(format!("Next: {next} `synchold finish {app}`."));
     }
     Ok(0)
 }

@@ -50,14 +50,7 @@ pub async fn run(session: &Session, args: Args) -> Result<u8> {
             let all = ["APP", "CONTROL", "SYNC", "HEALTH", "HELD BY", "LEFT", "POLICY", "PROJECT", "CLUSTER", "REASON"];
             let heading = all.map(str::to_owned);
             let table = [heading].into_iter().chain(rows.iter().map(|row| cells(row, &home, now)));
-            let keep = |cells: [String; 10]| {
-                cells
-                    .into_iter()
-                    .enumerate()
-                    .filter(|(n, _)| wide || !(6..9).contains(n))
-                    .map(|(_, cell)| cell)
-                    .collect()
-            };
+            let keep = |cells: [String; 10]| if wide { cells.to_vec() } else { [&cells[..6], &cells[9..]].concat() };
             output::table(&table.map(keep).collect::<Vec<_>>());
         }
     }
@@ -67,6 +60,7 @@ pub async fn run(session: &Session, args: Args) -> Result<u8> {
 fn cells(row: &Row, home: &str, now: Timestamp) -> [String; 10] {
     let frozen = |status: &str| if row.stale { format!("{status} (stale)") } else { status.into() };
     let (hold, detail) = (row.hold.as_deref(), row.detail.as_ref());
+    let trouble = row.bad_record.as_deref().or(row.foreign()).or(row.unreadable.as_deref());
     [
         row.id.typed(home),
         row.label(now),
@@ -77,11 +71,7 @@ fn cells(row: &Row, home: &str, now: Timestamp) -> [String; 10] {
         detail.map_or("", |detail| if row.unreadable.is_some() { "unknown" } else { detail.policy.label() }).into(),
         row.project.clone(),
         detail.map(|detail| detail.cluster.clone()).unwrap_or_default(),
-        hold.map(|hold| hold.reason.clone())
-            .or(row.bad_record.clone())
-            .or(row.foreign().map(str::to_owned))
-            .or(row.unreadable.clone())
-            .unwrap_or_default(),
+        hold.map_or(trouble.unwrap_or_default(), |hold| &hold.reason).into(),
     ]
 }
 

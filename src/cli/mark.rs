@@ -5,7 +5,6 @@ use super::confirm;
 use crate::base::Result;
 use crate::model::Mark;
 use crate::ops::Session;
-use crate::ops::evidence::locate;
 use crate::ops::plan::mark;
 
 #[derive(clap::Args)]
@@ -24,7 +23,7 @@ pub struct Args {
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let plan = async |session: &Session| {
-        mark::plan(session, &locate::app(session, &args.one.app).await?.app, args.mark, &args.fields).await
+        mark::plan(session, &args.one.find(session).await?.app, args.mark, &args.fields).await
     };
     confirm::carry_out(session, &args.write, plan).await.map(|_| 0)
 }

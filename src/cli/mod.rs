@@ -162,15 +162,10 @@ async fn run(cli: Cli) -> Result<u8> {
         Some(command) => {
             let session = &Session::open(options).await?.telling(output::progress);
             // These cannot settle what is due, so the question need not wait for them.
-            let overlaps = matches!(
-                command,
-                Command::List(_)
-                    | Command::Status(_)
-                    | Command::Diff(_)
-                    | Command::Report(_)
-                    | Command::Gate(_)
-                    | Command::Hold(_)
-            );
+            let overlaps = {
+                use Command::{Diff, Gate, Hold, List, Report, Status};
+                matches!(command, List(_) | Status(_) | Diff(_) | Report(_) | Gate(_) | Hold(_))
+            };
             let early = async { if overlaps { Some(reminders::due(session).await) } else { None } };
             let (code, early) = tokio::join!(dispatch(session, command), early);
             if !matches!(&code, Err(error) if error.kind == Kind::Unavailable) {
@@ -211,11 +206,9 @@ async fn dispatch(session: &Session, command: Command) -> Result<u8> {
 
 fn remind(due: &[Entry]) {
     for reminder in due.iter().take(reminders::SHOWN) {
-        reminder
-            .lines()
-            .iter()
-            .enumerate()
-            .for_each(|(n, line)| output::tell(format!("{}{line}", if n == 0 { "reminder: " } else { "" })));
+        for (n, line) in reminder.lines().iter().enumerate() {
+            output::tell(format!("{}{line}", if n == 0 { "reminder: " } else { "" }));
+        }
     }
     if due.len() > reminders::SHOWN {
         output::tell(format!("reminder: {} more; `synchold list --held` shows them", due.len() - reminders::SHOWN));

@@ -4,7 +4,6 @@ use super::args::{Committing, One, Write};
 use super::{confirm, output};
 use crate::base::{Result, ago, short_sha};
 use crate::ops::Session;
-use crate::ops::evidence::locate;
 use crate::ops::plan::revert;
 
 #[derive(clap::Args)]
@@ -21,7 +20,7 @@ pub struct Args {
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let plan = async |session: &Session| {
-        let app = locate::app(session, &args.one.app).await?;
+        let app = args.one.find(session).await?;
         let revision = match args.revision.clone() {
             Some(revision) => revision,
             None => choose(session, &args.one.app, revert::choices(session, &app).await?)?,
@@ -34,13 +33,8 @@ pub async fn run(session: &Session, args: Args) -> Result<u8> {
 fn choose(session: &Session, app: &str, choices: Vec<revert::Choice>) -> Result<String> {
     for (choice, n) in choices.iter().zip(1..) {
         let (commit, deployed) = (&choice.logged, if choice.deployed { ", deployed" } else { "" });
-        output::tell(format!(
-            "{n:>3}  {}  {}  ({}, {}{deployed})",
-            short_sha(&commit.commit),
-            commit.subject,
-            commit.author,
-            ago(commit.at, session.now())
-        ));
+        let (sha, when) = (short_sha(&commit.commit), ago(commit.at, session.now()));
+        output::tell(format!("{n:>3}  {sha}  {}  ({}, {when}{deployed})", commit.subject, commit.author));
     }
     let chosen = confirm::ask("Revert which number? ")?
         .and_then(|answer| choices.get(answer.parse::<usize>().ok()?.checked_sub(1)?));

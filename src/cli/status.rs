@@ -5,18 +5,17 @@ use serde_json::json;
 
 use super::args::Read;
 use super::{list, output};
-use crate::base::{Result, duration, short_revisions};
+use crate::base::{Result, joined, short_revisions, stamp};
 use crate::model::argo::operation;
 use crate::model::status::Stage;
 use crate::model::{explain, ledger};
-use crate::ops::evidence::locate;
+use crate::ops::evidence::windows;
 use crate::ops::query::situation;
 use crate::ops::{Session, Situation};
 
 pub async fn run(session: &Session, args: Read) -> Result<u8> {
-    let app = &locate::app(session, &args.one.app).await?;
-    let (situation, windows) =
-        tokio::join!(situation::read(session, app), crate::ops::evidence::windows::windows(session, app));
+    let app = &args.one.find(session).await?;
+    let (situation, windows) = tokio::join!(situation::read(session, app), windows::windows(session, app));
     let now = session.now();
     let windows = match windows.map(|windows| explain::windows(&windows)) {
         Ok(windows) => windows.map(|windows| [vec![windows.sentence], windows.each].concat()).unwrap_or_default(),
@@ -54,20 +53,14 @@ fn facts(situation: &Situation, windows: Vec<String>, context: &str, now: Timest
         ("Policy", if row.hold.is_some() { format!("paused; release restores {policy}") } else { policy.into() }),
     ];
     facts.extend(windows.into_iter().enumerate().map(|(n, line)| (if n == 0 { "Windows" } else { "" }, line)));
-    let chain = owners.as_ref().map(|owners| owners.iter().map(ToString::to_string).collect::<Vec<_>>().join(" > "));
-    facts.push((
-        "Owners",
-        chain.map_or_else(
-            |error| format!("unknown: {}", error.cause),
-            |chain| if chain.is_empty() { "none".into() } else { chain },
-        ),
-    ));
+    facts.push(match owners {
+        Ok(owners) if owners.is_empty() => ("Owners", "none".into()),
+        Ok(owners) => ("Owners", joined(owners, " > ")),
+        Err(error) => ("Owners", format!("unknown: {}", error.cause)),
+    });
     if let Some(hold) = &row.hold {
         facts.push(("Hold", format!("{}: {}", row.control(now), hold.summary(now))));
-        facts.push((
-            "Expires",
-            format!("{}, held since {}", duration::stamp(hold.expires), duration::stamp(hold.since)),
-        ));
+        facts.push(("Expires", format!("{}, held since {}", stamp(hold.expires), stamp(hold.since))));
         facts.extend(hold.ticket.clone().map(|ticket| ("Ticket", ticket)));
         facts.extend(hold.extensions.last().map(|last| ("Extended", format!("by {}: {}", last.by, last.reason))));
         facts.extend(row.awaited.iter().map(|awaited| ("Not certain", awaited.clone())));
@@ -75,22 +68,15 @@ fn facts(situation: &Situation, windows: Vec<String>, context: &str, now: Timest
         let repair = format!("`synchold extend {} --for 30m --reason TEXT` puts it right", app.name());
         facts.extend(row.breaches.iter().map(|breach| ("Broken", format!("{breach}; {repair}"))));
     }
-    facts.extend(
-        row.foreign().map(|what| ("Paused", format!("without synchold: {what}. `synchold hold` takes that over"))),
-    );
-    facts.extend(
-        row.reverts
-            .iter()
-            .flat_map(|fight| &fight.lost)
-            .map(|edit| ("Reverted", format!("{}; `synchold hold --reapply` applies it again", edit.summary()))),
-    );
+    let take_over = "`synchold hold` takes that over";
+    facts.extend(row.foreign().map(|what| ("Paused", format!("without synchold: {what}. {take_over}"))));
+    for edit in row.reverts.iter().flat_map(|fight| &fight.lost) {
+        facts.push(("Reverted", format!("{}; `synchold hold --reapply` applies it again", edit.summary())));
+    }
     facts.extend(row.vanished.iter().map(|edit| ("Lost", edit.change().summary())));
     facts.extend(row.bad_record.clone().map(|why| ("Hold", why)));
-    facts.extend(
-        operation::running(app)
-            .or(app.status.operation_state.as_ref().map(|last| last.summary()))
-            .map(|op| ("Operation", op)),
-    );
+    let last = app.status.operation_state.as_ref().map(|last| last.summary());
+    facts.extend(operation::running(app).or(last).map(|op| ("Operation", op)));
     facts.extend(seen.diff.hand_edits().map(|edit| ("Hand edit", edit.line(now))));
     facts.extend(seen.diff.unsure().map(|change| ("Not in Git", change.line(now))));
     facts.extend(seen.diff.doubts.iter().map(|doubt| ("Unknown", doubt.why.clone())));

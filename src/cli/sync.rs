@@ -4,7 +4,6 @@ use super::args::{One, Write};
 use super::confirm;
 use crate::base::Result;
 use crate::ops::Session;
-use crate::ops::evidence::locate;
 use crate::ops::plan::sync;
 
 #[derive(clap::Args)]
@@ -30,8 +29,7 @@ pub struct Args {
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let request =
         sync::Request { revision: args.revision, prune: args.prune, discard: args.discard, resources: Vec::new() };
-    let plan = async |session: &Session| {
-        sync::plan(session, &locate::app(session, &args.one.app).await?, &request, &args.resource).await
-    };
+    let plan =
+        async |session: &Session| sync::plan(session, &args.one.find(session).await?, &request, &args.resource).await;
     confirm::carry_out(session, &args.write, plan).await.map(|_| 0)
 }

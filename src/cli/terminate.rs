@@ -4,7 +4,6 @@ use super::args::{One, Write};
 use super::confirm;
 use crate::base::Result;
 use crate::ops::Session;
-use crate::ops::evidence::locate;
 use crate::ops::plan::terminate;
 
 #[derive(clap::Args)]
@@ -16,7 +15,6 @@ pub struct Args {
 }
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
-    let plan =
-        async |session: &Session| terminate::plan(session.context(), &locate::app(session, &args.one.app).await?.app);
+    let plan = async |session: &Session| terminate::plan(session.context(), &args.one.find(session).await?.app);
     confirm::carry_out(session, &args.write, plan).await.map(|_| 0)
 }

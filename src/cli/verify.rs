@@ -3,7 +3,6 @@
 use super::args::{Health, Read};
 use super::output;
 use crate::base::Result;
-use crate::ops::evidence::locate;
 use crate::ops::plan::verify;
 use crate::ops::{Session, Signals};
 
@@ -23,8 +22,7 @@ pub async fn run(session: &Session, Args { read: args, health }: Args) -> Result
             Err(_) => std::future::pending().await,
         }
     };
-    let checks =
-        verify::verify(session, &locate::app(session, &args.one.app).await?, health.allow_unhealthy, interrupt).await?;
+    let checks = verify::verify(session, &args.one.find(session).await?, health.allow_unhealthy, interrupt).await?;
     let code = output::checks(&checks, args.output.json());
     if code != 0 {
         output::tell(format!("hint: `synchold status {}` gives the next step", args.one.app));

@@ -26,11 +26,8 @@ pub async fn run(stage: &Stage, scenario: &Scenario, referee: &mut Referee<'_>, 
         };
         // Once the player has started, the screen needs the room more than the page does.
         let page = referee.entries.is_empty().then(|| format!("Page: {}", scenario.page));
-        page.into_iter()
-            .chain([format!("Goal: {}", scenario.goal)])
-            .chain(last)
-            .map(|line| name_keys(&line))
-            .collect::<Vec<_>>()
+        let goal = Some(format!("Goal: {}", scenario.goal));
+        [page, goal, last].iter().flatten().map(|line| name_keys(line)).collect::<Vec<_>>()
     };
     let ((pane, shown), (pressed, mut presses)) = (watch::channel(lines(referee, false)), mpsc::unbounded_channel());
     let (badge, keys) = match &stage.sandbox {
@@ -40,11 +37,8 @@ pub async fn run(stage: &Stage, scenario: &Scenario, referee: &mut Referee<'_>, 
         }
         None => ("DRILL", Vec::new()),
     };
-    let screen = tui::run_with(
-        &stage.session,
-        Some(&stage.names.app),
-        Companion { badge: badge.into(), pane: shown, keys, pressed },
-    );
+    let companion = Companion { badge: badge.into(), pane: shown, keys, pressed };
+    let screen = tui::run_with(&stage.session, Some(&stage.names.app), companion);
     let coaching = async {
         // Scoring asks Git, so it is done again only when the journal has grown.
         let mut verdict = (0, false);
@@ -58,12 +52,9 @@ pub async fn run(stage: &Stage, scenario: &Scenario, referee: &mut Referee<'_>, 
                 verdict = (referee.entries.len(), referee.score().await.is_ok_and(|score| score.passed));
             }
             let fresh = lines(referee, may_be_solved && verdict.1);
-            pane.send_if_modified(|old| {
-                *old != fresh && {
-                    *old = fresh;
-                    true
-                }
-            });
+            if *pane.borrow() != fresh {
+                pane.send_replace(fresh);
+            }
         }
     };
     tokio::select! { ended = screen => drop(ended?), () = coaching => {} }

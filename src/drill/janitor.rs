@@ -37,16 +37,12 @@ impl Note {
 pub async fn sweep(session: &Session, after: Option<&str>) -> Result<Vec<String>> {
     let mut swept = Vec::new();
     let notes = std::fs::read_dir(store::folder(session)?).context("cannot look for earlier drills")?.flatten();
-    for note in notes.filter(|note| {
-        note.file_name().to_str().is_some_and(|name| name.ends_with(SUFFIX) && after.is_none_or(|after| after == name))
-    }) {
+    let is_wanted = |name: &str| name.ends_with(SUFFIX) && after.is_none_or(|after| after == name);
+    for note in notes.filter(|note| note.file_name().to_str().is_some_and(is_wanted)) {
         let Ok(lock) = File::open(note.path()) else { continue };
         let ended = if after.is_some() { lock.lock().is_ok() } else { lock.try_lock().is_ok() };
-        if let Some(names) = std::fs::read(note.path())
-            .ok()
-            .filter(|_| ended)
-            .and_then(|text| serde_json::from_slice::<Names>(&text).ok())
-        {
+        let read = || serde_json::from_slice::<Names>(&std::fs::read(note.path()).ok()?).ok();
+        if ended && let Some(names) = read() {
             names.remove(session).await?;
             Note { path: note.path(), _lock: lock }.tear_up();
             swept.push(names.app);

@@ -51,18 +51,16 @@ async fn unless_interrupted<T>(work: impl Future<Output = Result<T>>) -> Result<
     tokio::select! { done = work => done, _ = signals.next() => Err(failed!("the drill was interrupted")) }
 }
 
-/// Writes the debrief as Markdown and as JSON, and gives the two files.
-pub fn save(score: &Score, folder: &Path) -> Result<[PathBuf; 2]> {
+/// Writes the debrief as Markdown and as JSON, and gives the Markdown file.
+pub fn save(score: &Score, folder: &Path) -> Result<PathBuf> {
     let mut json = serde_json::json!(score);
     text::clean_json(&mut json);
-    let file = |extension| {
-        folder.join(format!("{}-{}.{extension}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ"), score.scenario))
-    };
-    let files = ["md", "json"].map(file);
+    let name = format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ"), score.scenario);
+    let markdown = folder.join(format!("{name}.md"));
     let write = || {
         std::fs::create_dir_all(folder)?;
-        std::fs::write(&files[0], score.markdown().join("\n") + "\n")?;
-        std::fs::write(&files[1], format!("{json:#}\n"))
+        std::fs::write(&markdown, score.markdown().join("\n") + "\n")?;
+        std::fs::write(folder.join(format!("{name}.json")), format!("{json:#}\n"))
     };
-    write().context(format_args!("cannot save the debrief in {}", folder.display())).map(|()| files)
+    write().context(format_args!("cannot save the debrief in {}", folder.display())).map(|()| markdown)
 }

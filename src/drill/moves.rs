@@ -2,17 +2,16 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
-
 use super::scenario::{Move, Scenario, State, check_manifests};
 use super::stage::Stage;
 use crate::base::Result;
+use crate::cluster::surely;
 use crate::model::argo::operation;
 use crate::model::k8s::health;
-use crate::model::{App, Stored, SyncState, checks, pick};
+use crate::model::{App, Stored, SyncState, checks, normalize, pick};
 use crate::ops::apply::executor;
 use crate::ops::evidence::inspect;
-use crate::ops::plan::{capture, edit, finish, hold, refresh, release, revert, sync};
+use crate::ops::plan::{capture, edit, finish, hold, refresh, release, revert, sync, verify};
 use crate::ops::{At, Plan};
 
 /// A real cluster has an image to pull.
@@ -27,14 +26,12 @@ impl Stage {
         let session = &self.session;
         match step.clone() {
             Move::Commit { message, file, replace, text } => {
-                self.teammate_commits(&message, &self.path(&file.0), replace, text).await
+                self.teammate_commits(&message, &file.0, replace, text).await
             }
             Move::Deploy {} => {
                 self.deploy(scenario).await?;
-                self.until("deployed", |app| {
-                    !app.status.history.is_empty() && app.is_synced() && !app.is_busy() || scenario.policy.is_none()
-                })
-                .await
+                let is_deployed = |app: &App| !app.status.history.is_empty() && app.is_synced() && !app.is_busy();
+                self.until("deployed", |app| is_deployed(app) || scenario.policy.is_none()).await
             }
             Move::Patch { resource, field, value } => self.patch(resource.as_deref(), &field, &value).await,
             Move::Refresh {} => self.carry_out(refresh::plan(session, &self.app().await?.app, false).await?).await,
@@ -46,12 +43,9 @@ impl Stage {
             }
             Move::Until { state } => self.until(&format!("{state:?}"), |app| is_in(app, state, session.now())).await,
             Move::Verify {} => {
-                let checks =
-                    crate::ops::plan::verify::verify(session, &self.app().await?, false, std::future::pending())
-                        .await?;
-                checks::passed(&checks)
-                    .then_some(())
-                    .ok_or_else(|| refused!("verify failed").details(checks.iter().map(checks::Check::line)))
+                let checks = verify::verify(session, &self.app().await?, false, std::future::pending()).await?;
+                let failed = || refused!("verify failed").details(checks.iter().map(checks::Check::line));
+                if checks::passed(&checks) { Ok(()) } else { Err(failed()) }
             }
             Move::Refused { attempt } => match Box::pin(self.play(scenario, &attempt)).await {
                 Ok(()) => Err(refused!("this should have been refused: {}", attempt.describe())),
@@ -96,16 +90,14 @@ impl Stage {
     async fn teammate_commits(
         &self,
         message: &str,
-        path: &str,
-        replace: Option<String>,
+        file: &str,
+        from: Option<String>,
         text: Option<String>,
     ) -> Result<()> {
-        let head = self.head().await?;
+        let (path, head) = (&self.path(file), self.head().await?);
         let old = self.session.git.repo(&self.names.repo)?.tree(&head)?.text(path)?.unwrap_or_default();
-        let content = match replace {
-            Some(from) if !old.contains(&from) => {
-                return Err(failed!("{path} has no `{from}` to replace"));
-            }
+        let content = match from {
+            Some(from) if !old.contains(&from) => return Err(failed!("{path} has no `{from}` to replace")),
             Some(from) => Some(old.replace(&from, &text.unwrap_or_default())),
             None => text,
         };
@@ -122,21 +114,15 @@ impl Stage {
     async fn patch(&self, resource: Option<&str>, field: &str, value: &str) -> Result<()> {
         let cluster = &self.session.cluster;
         let live = inspect::inspect(&self.session, &self.app().await?.app, At::Offline).await.live.objects;
-        let live =
-            live.into_iter().map(|(key, object)| (key, crate::model::diff::normalize::declared(&object))).collect();
+        let live = live.into_iter().map(|(key, object)| (key, normalize::declared(&object))).collect();
         let (key, path) = pick::field(&live, resource, field)?;
-        let set = |object: &mut Value| {
-            path.set(object, Some(&pick::value(path.get(object), &path, value)), None);
-            Ok(())
-        };
+        let set = surely(|object| path.set(object, Some(&pick::value(path.get(object), &path, value)), None));
         cluster.update(&cluster.target(&key, "v1").await?.with("fieldManager", "kubectl-set"), set).await.map(drop)
     }
 
     async fn until(&self, what: &str, holds: impl Fn(&App) -> bool) -> Result<()> {
-        let (deadline, pause) = (
-            tokio::time::Instant::now() + PATIENCE,
-            Duration::from_millis(if self.sandbox.is_some() { 10 } else { 150 }),
-        );
+        let deadline = tokio::time::Instant::now() + PATIENCE;
+        let pause = Duration::from_millis(if self.sandbox.is_some() { 10 } else { 150 });
         loop {
             let app = self.session.apps.find(&self.names.id()).await?.map(|stored| stored.app);
             if app.as_ref().is_some_and(&holds) {
@@ -144,11 +130,10 @@ impl Stage {
             }
             let hopeless = app.as_ref().and_then(App::comparison_error).filter(|why| why.contains("Error"));
             if hopeless.is_some() || tokio::time::Instant::now() > deadline {
-                return Err(refused!("{} did not become {what}", self.names.app)
-                    .details(hopeless.into_iter().chain(app.as_ref().and_then(operation::running)))
-                    .hint(
-                        "check that Argo CD can read the repository, and that the project allows it and the namespace",
-                    ));
+                let why = hopeless.into_iter().chain(app.as_ref().and_then(operation::running));
+                let hint =
+                    "check that Argo CD can read the repository, and that the project allows it and the namespace";
+                return Err(refused!("{} did not become {what}", self.names.app).details(why).hint(hint));
             }
             tokio::time::sleep(pause).await;
         }
@@ -163,6 +148,6 @@ pub fn is_in(app: &App, state: State, now: jiff::Timestamp) -> bool {
         State::OutOfSync => app.status.sync.status == SyncState::OutOfSync,
         State::Reverted => settled && app.last_self_heal().is_some(),
         State::Stuck => operation::running(app).is_some_and(|running| running.contains("waiting for")),
-        State::Overdue => app.metadata.hold().is_ok_and(|hold| hold.is_some_and(|hold| hold.is_overdue(now))),
+        State::Overdue => app.metadata.held().is_some_and(|hold| hold.is_overdue(now)),
     }
 }

@@ -42,18 +42,8 @@ impl<'a> Referee<'a> {
         let self_heals =
             BTreeSet::from([app.last_self_heal().and_then(|heal| heal.started_at).unwrap_or(Timestamp::MIN)]);
         let (started, was_well, uids) = (stage.session.now(), is_well(&app), uids(stage).await?);
-        Ok(Self {
-            stage,
-            scenario,
-            started,
-            earlier,
-            entries: Vec::new(),
-            uids,
-            was_well,
-            mitigated: None,
-            self_heals,
-            fired: BTreeSet::new(),
-        })
+        let (entries, mitigated, fired) = Default::default();
+        Ok(Self { stage, scenario, started, earlier, entries, uids, was_well, mitigated, self_heals, fired })
     }
 
     pub fn has(&self, event: Event) -> bool {
@@ -63,12 +53,8 @@ impl<'a> Referee<'a> {
     /// Takes in what has happened, and plays the moves that it triggers. Says whether it may be solved.
     pub async fn observe(&mut self) -> Result<bool> {
         let (stage, app) = (self.stage, self.stage.app().await?.app);
-        self.entries = journal_store::read(&stage.session, &stage.names.home)
-            .await
-            .entries
-            .into_iter()
-            .skip(self.earlier)
-            .collect();
+        let journal = journal_store::read(&stage.session, &stage.names.home).await;
+        self.entries = journal.entries.into_iter().skip(self.earlier).collect();
         if !app.heals_right_after_sync() || !lost_edits::from_replica_sets(&stage.session, &app).await.is_empty() {
             self.self_heals.extend(app.last_self_heal().and_then(|heal| heal.started_at));
         }
@@ -89,10 +75,9 @@ impl<'a> Referee<'a> {
     pub async fn score(&self) -> Result<Score> {
         let (stage, session) = (self.stage, &self.stage.session);
         let seen = inspect::inspect(session, &stage.app().await?.app, At::Latest).await;
-        let (findings, now) = (
-            gate::gate(session, &Selection::named(vec![stage.names.id().to_string()]), None).await?.findings,
-            uids(stage).await?,
-        );
+        let findings = gate::gate(session, &Selection::named(vec![stage.names.id().to_string()]), None).await?.findings;
+        let paused = findings.into_iter().filter(|found| !matches!(found.problem, "uncommitted" | "unknown"));
+        let now = uids(stage).await?;
         let facts = Facts {
             started: self.started,
             ended: session.now(),
@@ -103,17 +88,8 @@ impl<'a> Referee<'a> {
             app: &seen.app,
             diff: &seen.diff,
             git: serde_json::json!(seen.manifests.target.values().collect::<Vec<_>>()).to_string(),
-            paused: findings
-                .into_iter()
-                .filter(|found| !matches!(found.problem, "uncommitted" | "unknown"))
-                .map(|found| found.detail)
-                .collect(),
-            deleted: self
-                .uids
-                .iter()
-                .filter(|(name, uid)| now.get(*name) != Some(uid))
-                .map(|(name, _)| name.clone())
-                .collect(),
+            paused: paused.map(|found| found.detail).collect(),
+            deleted: self.uids.keys().filter(|name| now.get(*name) != self.uids.get(*name)).cloned().collect(),
         };
         Ok(Score::of(self.scenario, &facts))
     }

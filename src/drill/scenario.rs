@@ -215,13 +215,10 @@ impl Scenario {
             Some((name, text)) => Self::read(name, name, text),
             None => {
                 let text = std::fs::read_to_string(chosen)
-                    .context(format_args!("there is no scenario {chosen}, and no such file"));
+                    .context(format_args!("there is no scenario {chosen}, and no such file"))
+                    .map_err(|error| error.hint("`synchold drill --list` shows the scenarios"))?;
                 let name = std::path::Path::new(chosen).file_stem().unwrap_or_default().to_string_lossy();
-                Self::read(
-                    &name,
-                    chosen,
-                    &text.map_err(|error| error.hint("`synchold drill --list` shows the scenarios"))?,
-                )
+                Self::read(&name, chosen, &text)
             }
         }
     }

@@ -3,10 +3,10 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
-use super::scenario::Scenario;
+use super::scenario::{Expect, Scenario};
 use crate::base::{Error, brief, count};
 use crate::model::status::Entry;
-use crate::model::{App, Check, Diff, Event, Outcome, State, Verdict, checks, table};
+use crate::model::{App, Check, Diff, Event, Outcome, State, Verdict, checks, literal, table};
 
 const SLOW_MITIGATION: SignedDuration = SignedDuration::from_mins(5);
 const SLOW_COMMIT: SignedDuration = SignedDuration::from_mins(15);
@@ -45,102 +45,65 @@ pub struct Score {
     pub journal: Vec<Entry>,
 }
 
+impl Facts<'_> {
+    fn events(&self, event: Event) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(move |entry| entry.event == event)
+    }
+
+    /// The first thing that keeps the cluster from equalling Git.
+    fn difference(&self) -> Option<String> {
+        let doubt = self.diff.doubts.first().map(|doubt| doubt.why.clone());
+        let first = self.diff.changes.first().map(|change| change.summary()).or(doubt);
+        let differs = if self.diff.verdict() == Verdict::Clean { None } else { first };
+        differs.or(self.app.is_busy().then(|| "a sync is still running".into()))
+    }
+
+    fn unmet(&self, Expect { git_has, git_lacks, keeps, events, no_events }: &Expect) -> Vec<String> {
+        let (in_git, happened) = (|text: &str| self.git.contains(text), |event| self.events(event).count() > 0);
+        let mut unmet = Vec::new();
+        unmet.extend(git_has.iter().filter(|text| !in_git(text)).map(|text| format!("Git lacks {text}")));
+        unmet.extend(git_lacks.iter().filter(|text| in_git(text)).map(|text| format!("Git still has {text}")));
+        unmet.extend(keeps.iter().filter(|name| self.deleted.contains(name)).map(|name| format!("{name} was deleted")));
+        unmet.extend(events.iter().filter(|event| !happened(**event)).map(|event| format!("it was never {event}")));
+        unmet.extend(no_events.iter().filter(|event| happened(**event)).map(|event| format!("it was {event}")));
+        unmet
+    }
+}
+
 impl Score {
     pub fn of(scenario: &Scenario, facts: &Facts) -> Self {
-        let (expect, app) = (&scenario.expect, facts.app);
-        let events = |event: Event| facts.entries.iter().filter(move |entry| entry.event == event);
         let (mut checks, mut advice) = (Vec::new(), Vec::new());
         let mut check = |name: &str, fault: Option<String>, fine: &str, better: &str| {
             advice.extend(fault.is_some().then(|| better.to_owned()));
             checks.push(Check::new(name, fault.map_or((Outcome::Pass, fine.into()), |fault| (Outcome::Fail, fault))));
         };
-        let health = &app.status.health.status;
-        check(
-            "healthy",
-            (*health != State::Healthy).then(|| health.to_string()),
-            "Healthy",
-            "It is not Healthy. Look at the Pods for the reason, and fix that: a sync only repeats what Git has.",
-        );
-        let first = facts.diff.changes.first().map(|change| change.summary()).or(facts
-            .diff
-            .doubts
-            .first()
-            .map(|doubt| doubt.why.clone()));
-        let unequal = first
-            .filter(|_| facts.diff.verdict() != Verdict::Clean)
-            .or(app.is_busy().then(|| "a sync is still running".into()));
-        check(
-            "cluster equals Git",
-            unequal,
-            "no differences",
-            "The cluster and Git differ, so the next sync changes what you left. `finish` commits and syncs.",
-        );
-        check(
-            "nothing left paused",
-            facts.paused.first().cloned(),
-            "no hold or guard",
-            "A pause that stays is the next incident. End with `finish` or `release`, then `gate`.",
-        );
-        let discarded = events(Event::Discarded).count();
-        check(
-            "no fix discarded",
-            (discarded > 0).then(|| count(discarded, "discard")),
-            "none",
-            "Discarding threw the fix away. Capture it instead.",
-        );
-
-        let mut unmet: Vec<String> = expect
-            .git_has
-            .iter()
-            .filter(|text| !facts.git.contains(*text))
-            .map(|text| format!("Git lacks {text}"))
-            .collect();
-        unmet.extend(
-            expect
-                .git_lacks
-                .iter()
-                .filter(|text| facts.git.contains(*text))
-                .map(|text| format!("Git still has {text}")),
-        );
-        unmet.extend(
-            expect.keeps.iter().filter(|name| facts.deleted.contains(name)).map(|name| format!("{name} was deleted")),
-        );
-        unmet.extend(
-            expect
-                .events
-                .iter()
-                .filter(|event| events(**event).count() == 0)
-                .map(|event| format!("it was never {event}")),
-        );
-        unmet.extend(
-            expect.no_events.iter().filter(|event| events(**event).count() > 0).map(|event| format!("it was {event}")),
-        );
-        check(
-            "the goal",
-            (!unmet.is_empty()).then(|| unmet.join(", ")),
-            "met",
-            &format!("The goal was: {}", scenario.goal),
-        );
+        let health = &facts.app.status.health.status;
+        let better =
+            "It is not Healthy. Look at the Pods for the reason, and fix that: a sync only repeats what Git has.";
+        check("healthy", (*health != State::Healthy).then(|| health.to_string()), "Healthy", better);
+        let better = "The cluster and Git differ, so the next sync changes what you left. `finish` commits and syncs.";
+        check("cluster equals Git", facts.difference(), "no differences", better);
+        let better = "A pause that stays is the next incident. End with `finish` or `release`, then `gate`.";
+        check("nothing left paused", facts.paused.first().cloned(), "no hold or guard", better);
+        let discarded = facts.events(Event::Discarded).count();
+        let better = "Discarding threw the fix away. Capture it instead.";
+        check("no fix discarded", (discarded > 0).then(|| count(discarded, "discard")), "none", better);
+        let (unmet, better) = (facts.unmet(&scenario.expect), format!("The goal was: {}", scenario.goal));
+        check("the goal", (!unmet.is_empty()).then(|| unmet.join(", ")), "met", &better);
 
         let after = |at: Timestamp| at.duration_since(facts.started);
-        let (mitigated, committed) = (
-            if facts.was_well { None } else { facts.mitigated.map(after) },
-            events(Event::Captured).next().map(|entry| after(entry.at)),
-        );
-        advice.extend((facts.reverts > 0).then(|| {
-            format!(
-                "Self-heal reverted {}. Hold before you touch the cluster, or commit first.",
-                count(facts.reverts, "hand edit")
-            )
-        }));
-        advice.extend(mitigated.filter(|time| *time > SLOW_MITIGATION).map(|time| {
-            format!("Mitigating took {}. The bottom line of the screen names the next step.", brief(time))
-        }));
-        advice.extend(
-            committed
-                .filter(|time| *time > SLOW_COMMIT)
-                .map(|time| format!("The fix was outside Git for {}. Commit as soon as it works.", brief(time))),
-        );
+        let mitigated = if facts.was_well { None } else { facts.mitigated.map(after) };
+        let committed = facts.events(Event::Captured).next().map(|entry| after(entry.at));
+        if facts.reverts > 0 {
+            let edits = count(facts.reverts, "hand edit");
+            advice.push(format!("Self-heal reverted {edits}. Hold before you touch the cluster, or commit first."));
+        }
+        if let Some(time) = mitigated.filter(|time| *time > SLOW_MITIGATION).map(brief) {
+            advice.push(format!("Mitigating took {time}. The bottom line of the screen names the next step."));
+        }
+        if let Some(time) = committed.filter(|time| *time > SLOW_COMMIT).map(brief) {
+            advice.push(format!("The fix was outside Git for {time}. Commit as soon as it works."));
+        }
         Self {
             scenario: scenario.name.clone(),
             title: scenario.title.clone(),
@@ -183,32 +146,23 @@ impl Score {
     pub fn lines(&self) -> Vec<String> {
         let figures = self.figures().map(|(name, value)| format!("{name} {value}")).join(", ");
         let advice = self.advice.iter().map(|advice| format!("Next time: {advice}"));
-        [self.heading(), figures]
-            .into_iter()
-            .chain(self.checks.iter().map(Check::line))
-            .chain(advice)
-            .chain([self.lesson.clone()])
-            .collect()
+        let checks = self.checks.iter().map(Check::line);
+        [self.heading(), figures].into_iter().chain(checks).chain(advice).chain([self.lesson.clone()]).collect()
     }
 
     pub fn markdown(&self) -> Vec<String> {
         let figures = self.figures().into_iter().map(|(name, value)| vec![name.into(), value]);
-        let checks = self
-            .checks
-            .iter()
-            .map(|check| vec![check.name.clone(), check.outcome.label().into(), check.evidence.clone()]);
+        let cells = |check: &Check| vec![check.name.clone(), check.outcome.label().into(), check.evidence.clone()];
         let advice = self.advice.iter().chain([&self.lesson]).map(|advice| vec![advice.clone()]);
         let journal =
             self.journal.iter().map(|entry| vec![brief(entry.at.duration_since(self.started)), entry.summary.clone()]);
         let tables = [
             table(&["measure", "value"], figures),
-            table(&["check", "outcome", "evidence"], checks),
+            table(&["check", "outcome", "evidence"], self.checks.iter().map(cells)),
             table(&["to take away"], advice),
             table(&["after", "what"], journal),
         ];
-        [format!("# {}", crate::model::status::report::literal(&self.heading()))]
-            .into_iter()
-            .chain(tables.into_iter().flat_map(|table| [String::new()].into_iter().chain(table)))
-            .collect()
+        let spaced = tables.into_iter().flat_map(|table| [String::new()].into_iter().chain(table));
+        [format!("# {}", literal(&self.heading()))].into_iter().chain(spaced).collect()
     }
 }

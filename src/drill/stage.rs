@@ -10,7 +10,7 @@ use super::sandbox::{self, Sandbox};
 use super::scenario::{Owner, Scenario};
 use crate::base::{Context, Result, has_password};
 use crate::cluster::{Target, absent_is_none};
-use crate::model::{AppId, FileEdit};
+use crate::model::{AppId, FileEdit, object};
 use crate::ops::evidence::locate;
 use crate::ops::{Folders, Options, Session};
 
@@ -26,6 +26,9 @@ pub struct Names {
     pub repo: String,
     pub branch: String,
 }
+
+/// A path and its text, or `None` to delete it.
+type NewFile = (String, Option<String>);
 
 pub struct Stage {
     pub session: Session,
@@ -50,17 +53,15 @@ impl Names {
 
     /// What the drill will do, to be shown before it does.
     pub fn plan(&self, scenario: &Scenario) -> Vec<String> {
+        let Self { app, home, project, repo, branch } = self;
         let owners = match scenario.owner {
             Owner::None => String::new(),
             Owner::SetUnderParent => format!(", under ApplicationSet {} and Application {}", self.set(), self.parent()),
         };
         vec![
-            format!("1. push the new branch {} to {}", self.branch, self.repo),
-            format!("2. create namespace {}", self.app),
-            format!(
-                "3. create Application {} in namespace {} and project {}{owners}",
-                self.app, self.home, self.project
-            ),
+            format!("1. push the new branch {branch} to {repo}"),
+            format!("2. create namespace {app}"),
+            format!("3. create Application {app} in namespace {home} and project {project}{owners}"),
             "4. play the scenario on those alone".into(),
             "5. delete them all, also after a crash".into(),
         ]
@@ -71,12 +72,8 @@ impl Names {
         let (apps, sets) = (Target::apps(&self.home), Target::argo("applicationsets", &self.home));
         let namespace = Target::new("v1", "namespaces", "").named(&self.app);
         for target in [apps.clone().named(&self.parent()), sets.named(&self.set()), apps.named(&self.app), namespace] {
-            if session
-                .cluster
-                .find(&target)
-                .await?
-                .is_some_and(|object| crate::model::k8s::object::label(&object, LABEL) == Some(&self.app))
-            {
+            let found = session.cluster.find(&target).await?;
+            if found.is_some_and(|found| object::label(&found, LABEL) == Some(&self.app)) {
                 // Argo CD's finalizer never runs under skip-reconcile, and deleting the namespace does its work.
                 absent_is_none(session.cluster.patch(&target, &json!({"metadata": {"finalizers": null}})).await)?;
                 absent_is_none(session.cluster.delete(&target).await)?;
@@ -89,11 +86,8 @@ impl Names {
 fn scratch() -> Result<(TempDir, Folders)> {
     let scratch =
         tempfile::Builder::new().prefix("synchold-drill-").tempdir().context("cannot make a temporary folder")?;
-    let folders = Folders {
-        config: Folders::of_user()?.config,
-        cache: scratch.path().join("cache"),
-        state: scratch.path().join("state"),
-    };
+    let [cache, state] = ["cache", "state"].map(|name| scratch.path().join(name));
+    let folders = Folders { config: Folders::of_user()?.config, cache, state };
     Ok((scratch, folders))
 }
 
@@ -131,24 +125,17 @@ impl Stage {
         let (app, home) =
             (format!("drill-{:06x}", fastrand::u32(..1 << 24)), locate::argo_namespace(real, None).await?.0);
         let names = Names { branch: format!("synchold-{app}"), app, home, project: project.into(), repo: repo.into() };
-        Ok(Self::new(
-            Session::on(real.cluster.clone(), real.options.clone(), (*real.config).clone(), folders),
-            names,
-            None,
-            scratch,
-        ))
+        let session = Session::on(real.cluster.clone(), real.options.clone(), (*real.config).clone(), folders);
+        Ok(Self::new(session, names, None, scratch))
     }
 
     fn new(mut session: Session, names: Names, sandbox: Option<Sandbox>, scratch: TempDir) -> Self {
-        let only = vec![names.id(), AppId::new(&names.home, &names.parent())];
-        session.options = Options {
-            only,
-            namespace: Some(names.home.clone()),
-            no_warden: true,
-            private_journal: true,
-            prompts: false,
-            ..session.options
-        };
+        let options = &mut session.options;
+        options.only = vec![names.id(), AppId::new(&names.home, &names.parent())];
+        options.namespace = Some(names.home.clone());
+        options.no_warden = true;
+        options.private_journal = true;
+        options.prompts = false;
         let mut stage = Self { session, names, sandbox, scratch };
         let include = [
             ("GIT_CONFIG_COUNT", "1".to_owned()),
@@ -173,17 +160,10 @@ impl Stage {
         format!("app/{file}")
     }
 
-    pub async fn commit(
-        &self,
-        parent: Option<&str>,
-        files: Vec<(String, Option<String>)>,
-        message: &str,
-    ) -> Result<()> {
+    pub async fn commit(&self, parent: Option<&str>, files: Vec<NewFile>, message: &str) -> Result<()> {
         let repo = self.session.git.repo(&self.names.repo)?;
-        let files: Vec<_> = files
-            .into_iter()
-            .map(|(path, content)| FileEdit { path, content, patch: Vec::new(), unified: None })
-            .collect();
+        let edit = |(path, content)| FileEdit { path, content, patch: Vec::new(), unified: None };
+        let files: Vec<_> = files.into_iter().map(edit).collect();
         repo.push(&repo.commit(parent, &files, message).await?, &self.names.branch).await
     }
 
@@ -194,10 +174,8 @@ impl Stage {
         if scenario.owner == Owner::SetUnderParent {
             let template = json!({"metadata": {"name": "{{app}}", "labels": {LABEL: self.names.app}}, "spec": self.spec("app", scenario)});
             let spec = json!({"generators": [{"list": {"elements": [{"app": self.names.app}]}}], "template": template});
-            files.push((
-                "root/set.yaml".into(),
-                Some(crate::source::yaml::to_text(&self.manifest("ApplicationSet", &self.names.set(), spec))),
-            ));
+            let set = self.manifest("ApplicationSet", &self.names.set(), spec);
+            files.push(("root/set.yaml".into(), Some(crate::source::yaml::to_text(&set))));
         }
         self.commit(None, files, "Declare the shop").await
     }

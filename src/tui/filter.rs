@@ -53,9 +53,8 @@ impl Filter {
                 let drifted = if row.is_drifted() { "drifted" } else { "" };
                 let begins =
                     |state: &&str| state.get(..wanted.len()).is_some_and(|start| start.eq_ignore_ascii_case(wanted));
-                [&*row.control(now).to_string(), row.sync.into(), row.health.into(), held, fighting, drifted]
-                    .iter()
-                    .any(begins)
+                let control = row.control(now).to_string();
+                [&*control, row.sync.into(), row.health.into(), held, fighting, drifted].iter().any(begins)
             }
             Term::Project(wanted) => row.project.starts_with(wanted),
             Term::Cluster(wanted) => row.detail.as_ref().is_some_and(|detail| detail.cluster.contains(wanted)),

@@ -63,8 +63,10 @@ struct Ranking {
 
 impl Ranking {
     fn of(&mut self, row: &Row, name: &Utf32String, now: Timestamp) -> Option<Rank> {
-        let score =
-            self.filter.name.score(name.slice(..), &mut self.matcher).filter(|_| self.filter.admits(row, now))?;
+        let score = self.filter.name.score(name.slice(..), &mut self.matcher)?;
+        if !self.filter.admits(row, now) {
+            return None;
+        }
         let group = match self.order {
             Order::Project => Some(row.project.as_str()),
             Order::Cluster => row.detail.as_ref().map(|detail| detail.cluster.as_str()),

@@ -98,18 +98,9 @@ pub struct Form {
 impl Form {
     /// The reason has the focus: it is the one field with no default.
     pub fn new(verb: Verb, apps: Vec<AppId>) -> Self {
-        let (texts, mode, on_expiry) = (["30m", "", "", ""].map(TextBox::line), Wanted::default(), OnExpiry::default());
-        Self {
-            verb,
-            apps,
-            focus: Field::Reason,
-            texts,
-            mode,
-            on_expiry,
-            error: None,
-            lost: Vec::new(),
-            asks_policy: false,
-        }
+        let texts = ["30m", "", "", ""].map(TextBox::line);
+        let (mode, on_expiry, error, lost) = Default::default();
+        Self { verb, apps, focus: Field::Reason, texts, mode, on_expiry, error, lost, asks_policy: false }
     }
 
     pub fn reopened(self) -> Self {
@@ -176,23 +167,12 @@ impl Form {
         let reason = checked_text("reason", &reason, LONGEST_REASON).map_err(|error| (Field::Reason, error))?;
         let ticket = (!ticket.trim().is_empty()).then(|| checked_text("ticket", &ticket, LONGEST_TICKET));
         let ticket = ticket.transpose().map_err(|error| (Field::Ticket, error))?;
-        let unknown = || {
-            (
-                Field::Restore,
-                failed!("release needs a policy to bring back").hint(format!("write {}", foreign::POLICIES)),
-            )
-        };
-        let restore = self.asks_policy.then(|| foreign::parse_policy(&policy).ok_or_else(unknown)).transpose()?;
+        let unknown = || failed!("release needs a policy to bring back").hint(format!("write {}", foreign::POLICIES));
+        let restore = self.asks_policy.then(|| foreign::parse_policy(&policy).ok_or_else(unknown));
+        let restore = restore.transpose().map_err(|error| (Field::Restore, error))?;
+        let Self { mode, on_expiry, .. } = *self;
         let job = match self.verb {
-            Verb::Hold => Job::Hold(Request {
-                length,
-                reason,
-                ticket,
-                mode: self.mode,
-                on_expiry: self.on_expiry,
-                restore,
-                alone: false,
-            }),
+            Verb::Hold => Job::Hold(Request { length, reason, ticket, mode, on_expiry, restore, alone: false }),
             _ => Job::Extend { length, reason },
         };
         Ok(if self.lost.is_empty() { job } else { Job::Reapply(Box::new(job), self.lost.clone()) })

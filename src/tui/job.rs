@@ -147,11 +147,8 @@ impl Job {
             Self::Open(place) => place.file = Some(text),
             Self::Sync(request) => request.revision = Some(text),
             Self::Look(Look::Gate(ticket) | Look::Report(ticket)) => *ticket = Some(text),
-            Self::Set(value)
-            | Self::Fix(
-                _,
-                Setting::Replicas(value) | Setting::Image { image: value, .. } | Setting::Quantity { value, .. },
-            ) => *value = text,
+            Self::Set(value) | Self::Fix(_, Setting::Replicas(value)) => *value = text,
+            Self::Fix(_, Setting::Image { image: value, .. } | Setting::Quantity { value, .. }) => *value = text,
             _ => {}
         }
         self

@@ -60,11 +60,9 @@ impl Keymap {
                     let new = Binding { keys, spelling: spelling.clone(), action };
                     if let Some(old) = bindings.iter().find(|old| old.conflicts_with(&new)) {
                         let other = old.action.about().name;
-                        return Err(fault(format!(
-                            "{spelling} for {name} conflicts with {} for {other}",
-                            old.spelling
-                        ))
-                        .hint(format!("give {other} other keys in the same file, or none: {other} = []")));
+                        let problem = format!("{spelling} for {name} conflicts with {} for {other}", old.spelling);
+                        let hint = format!("give {other} other keys in the same file, or none: {other} = []");
+                        return Err(fault(problem).hint(hint));
                     }
                     bindings.push(new);
                 }

@@ -31,6 +31,7 @@ use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
 pub use self::companion::{Companion, key_namer};
 use self::effects::Runner;
 use self::message::{Effect, Errand, Message};
+use self::source::Edited;
 use self::state::State;
 use self::terminal::{Screen, tell};
 use crate::base::{Context, Result};
@@ -107,12 +108,9 @@ impl Tui {
         match errand {
             Errand::Suspend => terminal::suspend(),
             Errand::Work(work) => return self.runner.attend(*work).await,
-            Errand::Editor(mut edited) => {
+            Errand::Editor(edited) => {
                 let text = editor::edit(&edited.draft.file, &edited.text, edited.draft.line);
-                return Some(Message::Edited(text.map(|text| {
-                    edited.text = text;
-                    edited
-                })));
+                return Some(Message::Edited(text.map(|text| Box::new(Edited { text, ..*edited }))));
             }
             Errand::Switch(context) => {
                 let entered = async {

@@ -73,12 +73,8 @@ impl Picker {
             (Pattern::parse(text, CaseMatching::Ignore, Normalization::Smart), Matcher::default());
         let rank = |(n, item): (usize, &Item)| {
             let score = pattern.score(Utf32Str::new(&item.label, &mut Vec::new()), &mut matcher)?;
-            Some((
-                item.label.split(' ').next() != Some(text) && !text.is_empty(),
-                !item.label.starts_with(text),
-                Reverse(score),
-                n,
-            ))
+            let is_named = text.is_empty() || item.label.split(' ').next() == Some(text);
+            Some((!is_named, !item.label.starts_with(text), Reverse(score), n))
         };
         let mut ranked: Vec<_> = self.items.iter().enumerate().filter_map(rank).collect();
         ranked.sort_unstable();

@@ -18,7 +18,7 @@ use super::picker::Picker;
 use super::review::Review;
 use super::source::Edited;
 use super::theme::Theme;
-use crate::base::{Error, Result, count};
+use crate::base::{Error, Result, count, joined};
 use crate::model::{AppId, Config, FileEdit, Row};
 use crate::ops::{Outcome, Plan, Progress, Step};
 
@@ -116,11 +116,10 @@ impl Running {
 
     /// Whether it waits for someone else, so that leaving it cuts no write short.
     pub fn only_waits(&self) -> bool {
-        matches!(self.progress.last(), Some(Progress::Waiting(_)))
-            && matches!(
-                self.step(),
-                Some(Step::AwaitMerge { .. } | Step::Sync(_) | Step::Verify { .. } | Step::ConfirmHeld { .. })
-            )
+        let may_wait = |step: &Step| {
+            matches!(step, Step::AwaitMerge { .. } | Step::Sync(_) | Step::Verify { .. } | Step::ConfirmHeld { .. })
+        };
+        matches!(self.progress.last(), Some(Progress::Waiting(_))) && self.step().is_some_and(may_wait)
     }
 }
 
@@ -170,10 +169,8 @@ impl State {
     /// With the lost edits, which the list knows only of Applications that are held.
     pub fn row_in_full(&self) -> Option<Row> {
         let row = self.row()?.clone();
-        Some(Row {
-            vanished: self.picture().map_or(row.vanished.clone(), |picture| picture.row.vanished.clone()),
-            ..row
-        })
+        let vanished = self.picture().map_or(&row.vanished, |picture| &picture.row.vanished).clone();
+        Some(Row { vanished, ..row })
     }
 
     pub fn offers(&self, action: Action) -> bool {
@@ -190,7 +187,7 @@ impl State {
     pub fn names(&self, apps: &[AppId]) -> String {
         match apps.len() {
             0 => "all Applications".into(),
-            1..=3 => apps.iter().map(|id| self.fleet.name(id)).collect::<Vec<_>>().join(", "),
+            1..=3 => joined(apps.iter().map(|id| self.fleet.name(id)), ", "),
             many => count(many, "Application"),
         }
     }

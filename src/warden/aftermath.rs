@@ -57,10 +57,8 @@ pub async fn look_into(session: &Session, home: &str, id: &AppId, gone: Hold, ma
         } else {
             (Event::Lost, ledger::way_back(&vanished, &name, false))
         };
-        let summary = format!(
-            "The hold on {name} is GONE without a release{}",
-            if vanished.is_empty() { "" } else { ", and a fix is LOST" }
-        );
+        let worse = if vanished.is_empty() { "" } else { ", and a fix is LOST" };
+        let summary = format!("The hold on {name} is GONE without a release{worse}");
         let entry = Entry::new(event, id, session.now(), summary, Some(&gone)).details(edits);
         let entry = Entry { id: format!("gone-{}", gone.id), by: "warden".into(), command: Some(command), ..entry };
         found.alerts.push((entry, seen.app.metadata.uid));

@@ -105,25 +105,12 @@ impl Chores {
                 () if expires => Chore::Expire,
                 () => continue,
             };
-            let changed = |last: &Attempt| {
-                (
-                    &last.on.sync,
-                    &last.on.uncommitted,
-                    &last.on.unsettled,
-                    &last.on.awaited,
-                    &last.on.hold,
-                    last.on.parked,
-                ) != (&row.sync, &row.uncommitted, &row.unsettled, &row.awaited, &row.hold, row.parked)
-            };
-            let again =
-                |last: &Attempt| !last.running && last.at.elapsed() > if changed(last) { RETRY_CHANGED } else { RETRY };
+            let pause = |last: &Attempt| if progress(&last.on) == progress(row) { RETRY } else { RETRY_CHANGED };
+            let again = |last: &Attempt| !last.running && last.at.elapsed() > pause(last);
             if self.attempts.get(&row.id).is_none_or(again) {
                 self.attempts.insert(row.id.clone(), Attempt { at: Instant::now(), running: true, on: row.clone() });
                 let (session, id) = (self.session.clone(), row.id.clone());
-                chores.push(async move {
-                    let done = carry_out(&session, &id, chore).await;
-                    (id, done)
-                });
+                chores.push(async move { (id.clone(), carry_out(&session, &id, chore).await) });
             }
         }
         chores
@@ -167,6 +154,11 @@ impl Chores {
         self.deleted.retain(|_| self.next_sweep == Some(Timestamp::MIN));
         self.orphans = swept.left;
     }
+}
+
+/// The parts of a row that a chore depends on.
+fn progress(row: &Row) -> impl PartialEq + '_ {
+    (&row.sync, &row.uncommitted, &row.unsettled, &row.awaited, &row.hold, row.parked)
 }
 
 async fn carry_out(session: &Session, id: &AppId, chore: Chore) -> Result<Outcome> {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::base::joined;
 use crate::model::Event;
 use crate::ops::{Noted, Session};
 
@@ -9,26 +10,18 @@ use crate::ops::{Noted, Session};
 const MOST_AT_ONCE: usize = 5;
 
 pub async fn show(session: &Session, noted: &[Noted]) {
-    for (entry, _) in
-        noted.iter().filter(|(entry, _)| session.config.desktop && entry.event != Event::Drifting).take(MOST_AT_ONCE)
-    {
+    let shown = noted.iter().filter(|(entry, _)| session.config.desktop && entry.event != Event::Drifting);
+    for (entry, _) in shown.take(MOST_AT_ONCE) {
         let lines = entry.lines();
         // Notification servers read the body as markup.
-        let body = lines[1..]
-            .iter()
-            .map(|line| line.trim())
-            .collect::<Vec<_>>()
-            .join("\n")
-            .replace('&', "&amp;")
-            .replace('<', "&lt;");
+        let body = joined(lines[1..].iter().map(|line| line.trim()), "\n").replace('&', "&amp;").replace('<', "&lt;");
         let mut notice = notify_rust::Notification::new();
         notice.appname("synchold").summary(&lines[0]).body(&body);
         if entry.event.is_alert() {
             notice.timeout(notify_rust::Timeout::Never);
         }
         // A Pod or an SSH session has no desktop, and that is no fault.
-        tokio::time::timeout(Duration::from_secs(3), tokio::task::spawn_blocking(move || notice.show().is_ok()))
-            .await
-            .ok();
+        let showing = tokio::task::spawn_blocking(move || notice.show().is_ok());
+        tokio::time::timeout(Duration::from_secs(3), showing).await.ok();
     }
 }

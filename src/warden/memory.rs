@@ -54,9 +54,8 @@ impl Shelf<'_> {
     pub async fn save(&self, memory: &Memory) -> Result<()> {
         let text = json!(memory).to_string();
         if self.apps.is_empty() {
-            match store::put(self.session, self.home, warden_state::MEMORY, json!({warden_state::MEMORY_KEY: text}))
-                .await
-            {
+            let keys = json!({warden_state::MEMORY_KEY: text});
+            match store::put(self.session, self.home, warden_state::MEMORY, keys).await {
                 Err(error) if error.kind == crate::base::error::Kind::Forbidden => {}
                 saved => return saved.map(drop),
             }

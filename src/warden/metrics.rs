@@ -8,7 +8,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use super::settings::Log;
-use crate::base::{Context, Result};
+use crate::base::{Context, Result, joined};
 use crate::model::status::Entry;
 use crate::model::{AppId, Row};
 
@@ -28,7 +28,7 @@ fn single(name: &str, help: &str, value: usize) -> String {
 fn labels(app: &AppId, more: &[(&str, &str)]) -> String {
     let all = [("app_namespace", app.namespace.as_str()), ("app", &app.name)].into_iter().chain(more.iter().copied());
     let quoted = |value: &str| crate::base::text::clean(value).replace('\\', "\\\\").replace('"', "\\\"");
-    format!("{{{}}}", all.map(|(name, value)| format!("{name}=\"{}\"", quoted(value))).collect::<Vec<_>>().join(","))
+    format!("{{{}}}", joined(all.map(|(name, value)| format!("{name}=\"{}\"", quoted(value))), ","))
 }
 
 pub fn standing_by() -> String {
@@ -43,23 +43,17 @@ pub fn page(
     undelivered: usize,
 ) -> String {
     let holds = rows.values().filter_map(|row| Some((&row.id, row.hold.as_ref()?)));
+    let expiries = holds.map(|(id, hold)| (labels(id, &[("owner", &hold.owner)]), hold.expires.as_second()));
+    let alerts = alerts.iter().map(|(alert, _)| (labels(&alert.app, &[("kind", &alert.event.to_string())]), 1));
     let reverts = rows.values().filter_map(|row| Some((labels(&row.id, &[]), row.reverts.as_ref()?.times as i64)));
     [
         single("warden_leader", LEADER, 1),
         single("warden_connected", "1 while all Applications are read and watched.", connected.into()),
         single("orphaned_guards", "Guards whose hold is gone, and that are not swept yet.", orphans),
         single("webhook_backlog", "Notices that a webhook has not taken yet.", undelivered),
-        family(
-            "hold_expiry_timestamp_seconds",
-            "When each hold expires.",
-            holds.map(|(id, hold)| (labels(id, &[("owner", &hold.owner)]), hold.expires.as_second())),
-        ),
+        family("hold_expiry_timestamp_seconds", "When each hold expires.", expiries),
         family("self_heal_reverts", "Hand edits that self-heal has reverted in the latest fight.", reverts),
-        family(
-            "alert",
-            "1 for each alert that stands.",
-            alerts.iter().map(|(alert, _)| (labels(&alert.app, &[("kind", &alert.event.to_string())]), 1)),
-        ),
+        family("alert", "1 for each alert that stands.", alerts),
     ]
     .concat()
 }

@@ -18,7 +18,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
-use self::rounds::{Standing, Warden};
+use self::rounds::{Post, Standing, Warden};
 use self::settings::Log;
 use crate::base::{Kind, Result};
 use crate::ops::evidence::locate;
@@ -54,7 +54,8 @@ pub async fn run(
     let (mut held, mut stop) = (std::pin::pin!(held), std::pin::pin!(stop));
     let awaits_holds = timeout(HEAD_START, &mut held).await.is_err();
     let (standing, _) = watch::channel(Standing { may_write: true, awaits_holds });
-    let warden = async || Warden::new(session, settings, &home, log, &published, standing.subscribe()).await;
+    let post = Post { session, settings, home: &home, log, metrics: &published };
+    let warden = async || Warden::new(post, standing.subscribe()).await;
     if settings.once {
         let mut warden = warden().await;
         let done = warden.once().await;
@@ -70,7 +71,7 @@ pub async fn run(
             std::future::pending().await
         };
         let keep_time = async {
-            let Ok(turn) = local_turn(session, settings, &standing).await else {
+            let Ok(turn) = local_turn(post, &standing).await else {
                 return log("another warden on this machine already keeps time for these");
             };
             let mut warden = warden().await;
@@ -108,14 +109,9 @@ pub async fn run(
 
 /// `extend` starts a warden too. It waits a moment for the last one, which may be ending with an earlier hold.
 /// Where no lock can be made, two wardens are better than none.
-async fn local_turn(
-    session: &Session,
-    settings: &Settings,
-    standing: &watch::Sender<Standing>,
-) -> Result<Option<std::fs::File>, ()> {
-    let Ok(lock) = store::open(session, &format!("warden-{}.lock", memory::name_of(&settings.apps))) else {
-        return Ok(None);
-    };
+async fn local_turn(post: Post<'_>, standing: &watch::Sender<Standing>) -> Result<Option<std::fs::File>, ()> {
+    let name = format!("warden-{}.lock", memory::name_of(&post.settings.apps));
+    let Ok(lock) = store::open(post.session, &name) else { return Ok(None) };
     let mut deadline = Instant::now() + aftermath::AFTER * 4;
     while matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)) {
         if standing.borrow().awaits_holds {

@@ -20,7 +20,7 @@ use crate::base::Result;
 use crate::model::status::Entry;
 use crate::model::{AppId, CutOff, Event, Hold, Row, alert};
 use crate::ops::state::journal_store;
-use crate::ops::watch::alert_watch;
+use crate::ops::watch::{alert_watch, fleet};
 use crate::ops::{Outcome, Recollection, Session};
 
 /// How long an alert waits for the evidence or the release that would change what it says.
@@ -45,12 +45,18 @@ pub struct Standing {
     pub awaits_holds: bool,
 }
 
+/// What stays the same from one term as leader to the next.
+#[derive(Clone, Copy)]
+pub struct Post<'a> {
+    pub session: &'a Session,
+    pub settings: &'a Settings,
+    pub home: &'a str,
+    pub log: Log<'a>,
+    pub metrics: &'a watch::Sender<String>,
+}
+
 pub struct Warden<'a> {
-    session: &'a Session,
-    settings: &'a Settings,
-    home: &'a str,
-    log: Log<'a>,
-    metrics: &'a watch::Sender<String>,
+    post: Post<'a>,
     standing: watch::Receiver<Standing>,
     pub herald: Herald<'a>,
     /// Only the rows that can raise an alert.
@@ -66,45 +72,22 @@ pub struct Warden<'a> {
 }
 
 impl<'a> Warden<'a> {
-    pub async fn new(
-        session: &'a Session,
-        settings: &'a Settings,
-        home: &'a str,
-        log: Log<'a>,
-        metrics: &'a watch::Sender<String>,
-        standing: watch::Receiver<Standing>,
-    ) -> Self {
+    pub async fn new(post: Post<'a>, standing: watch::Receiver<Standing>) -> Self {
+        let Post { session, settings, home, log, .. } = post;
         let herald = Herald::new(Shelf { session, home, apps: &settings.apps }, log).await;
         let row = |(id, hold): &(AppId, Hold)| {
-            (
-                id.clone(),
-                Row { id: id.clone(), uid: hold.uid.clone(), hold: Some(hold.clone().into()), ..Row::default() },
-            )
+            let row = Row { id: id.clone(), uid: hold.uid.clone(), hold: Some(hold.clone().into()), ..Row::default() };
+            (id.clone(), row)
         };
         let (rows, chores) = (settings.briefed.iter().map(row).collect(), Chores::new(session, settings));
         let (pending, cut_off, noticed, jobs) = Default::default();
-        let needed = Instant::now();
-        Self {
-            session,
-            settings,
-            home,
-            log,
-            metrics,
-            standing,
-            herald,
-            rows,
-            pending,
-            cut_off,
-            noticed,
-            chores,
-            jobs,
-            needed,
-        }
+        Self { post, standing, herald, rows, pending, cut_off, noticed, chores, jobs, needed: Instant::now() }
     }
 
     pub async fn once(&mut self) -> Result<()> {
         self.pending = Some(HashSet::new());
-        for row in alert_watch::once(self.session, &self.settings.apps, &self.herald.memory.recollection).await? {
+        let Post { session, settings, .. } = self.post;
+        for row in alert_watch::once(session, &settings.apps, &self.herald.memory.recollection).await? {
             self.put(row);
         }
         self.start_work();
@@ -119,14 +102,14 @@ impl<'a> Warden<'a> {
     pub async fn watch(&mut self) {
         while let Err(panic) = AssertUnwindSafe(self.keep_watch()).catch_unwind().await {
             self.herald.confess("The warden has crashed, and is starting over", panic_message(&*panic));
-            (self.jobs, self.chores) = (JoinSet::new(), Chores::new(self.session, self.settings));
+            (self.jobs, self.chores) = (JoinSet::new(), Chores::new(self.post.session, self.post.settings));
             tokio::join!(self.herald.flush(RESTART), tokio::time::sleep(RESTART));
         }
     }
 
     async fn keep_watch(&mut self) {
         let (sender, mut events) = mpsc::unbounded_channel();
-        let (session, settings, before) = (self.session, self.settings, self.herald.memory.recollection.clone());
+        let (Post { session, settings, .. }, before) = (self.post, self.herald.memory.recollection.clone());
         let sentry =
             alert_watch::watch(session, &settings.apps, async { before }, move |event| drop(sender.send(event)));
         let rounds = async {
@@ -153,33 +136,30 @@ impl<'a> Warden<'a> {
 
     fn is_over(&mut self) -> bool {
         let busy = self.chores.is_busy() || !self.jobs.is_empty() || self.standing.borrow().awaits_holds;
-        if self.settings.apps.is_empty()
-            || !self.is_loaded()
-            || busy
-            || self.rows.values().any(|row| row.hold.is_some())
-        {
+        let has_holds = self.rows.values().any(|row| row.hold.is_some());
+        if self.post.settings.apps.is_empty() || !self.is_loaded() || busy || has_holds {
             self.needed = Instant::now();
         }
         // The last write of a `hold` that was killed may still be on its way.
         self.needed.elapsed() > SETTLE
     }
 
-    fn take(&mut self, event: alert_watch::Event) {
+    fn take(&mut self, event: fleet::Event<Row>) {
         match event {
-            alert_watch::Event::Outline(rows) => {
+            fleet::Event::Outline(rows) => {
                 let all: HashSet<AppId> = rows.into_iter().map(|row| row.id).collect();
                 let missed: Vec<AppId> = self.rows.keys().filter(|id| !all.contains(id)).cloned().collect();
                 missed.iter().for_each(|id| self.gone(id));
                 self.pending = Some(all);
             }
-            alert_watch::Event::Put(row) => self.put(*row),
-            alert_watch::Event::Gone(id) => self.gone(&id),
-            alert_watch::Event::Lost(error) if self.cut_off.is_none() => {
-                (self.log)(&error.summary());
-                self.cut_off = Some(CutOff { since: self.session.now(), why: error.cause });
+            fleet::Event::Put(row) => self.put(*row),
+            fleet::Event::Gone(id) => self.gone(&id),
+            fleet::Event::Lost(error) if self.cut_off.is_none() => {
+                (self.post.log)(&error.summary());
+                self.cut_off = Some(CutOff { since: self.post.session.now(), why: error.cause });
             }
-            alert_watch::Event::Lost(_) => {}
-            alert_watch::Event::Connected => self.cut_off = None,
+            fleet::Event::Lost(_) => {}
+            fleet::Event::Connected => self.cut_off = None,
         }
     }
 
@@ -198,7 +178,7 @@ impl<'a> Warden<'a> {
 
     fn look_into(&mut self, id: AppId, gone: Hold) {
         if !self.chores.is_at_work_on(&id) || gone.waiting.is_some() {
-            let (session, home, may_write) = (self.session.clone(), self.home.to_owned(), self.may_write());
+            let (session, home, may_write) = (self.post.session.clone(), self.post.home.to_owned(), self.may_write());
             self.jobs.spawn(async move {
                 Done::Aftermath(aftermath::look_into(&session, &home, &id, gone, may_write).await)
             });
@@ -210,22 +190,22 @@ impl<'a> Warden<'a> {
         let Some(Row { hold: Some(hold), uncommitted, .. }) = self.rows.remove(id) else { return };
         self.chores.note_deleted(&hold.id);
         let summary =
-            format!("{} was DELETED while it was held by {}: {}", id.typed(self.home), hold.owner, hold.reason);
+            format!("{} was DELETED while it was held by {}: {}", id.typed(self.post.home), hold.owner, hold.reason);
         let edits = uncommitted.into_iter().flatten().map(|edit| format!("uncommitted: {}", edit.summary()));
-        let entry = Entry::new(Event::Swept, id, self.session.now(), summary, Some(&hold)).details(edits);
+        let entry = Entry::new(Event::Swept, id, self.post.session.now(), summary, Some(&hold)).details(edits);
         self.herald.tell(vec![(Entry { id: format!("deleted-{}", hold.id), ..entry }, hold.uid.clone())], true);
         self.look_into(id.clone(), *hold);
     }
 
     fn may_write(&self) -> bool {
-        self.standing.borrow().may_write && !self.settings.notify_only && self.cut_off.is_none()
+        self.standing.borrow().may_write && !self.post.settings.notify_only && self.cut_off.is_none()
     }
 
     async fn round(&mut self) {
-        if !self.settings.once {
+        if !self.post.settings.once {
             self.start_work();
         }
-        let (now, home, config) = (self.session.now(), self.home, &self.session.config);
+        let (now, home, config) = (self.post.session.now(), self.post.home, &self.post.session.config);
         let of_row = |row: &Row| alert::standing(row, &row.id.typed(home), now, config);
         let mut alerts: Vec<(Entry, &Row)> =
             self.rows.values().flat_map(|row| of_row(row).into_iter().map(move |alert| (alert, row))).collect();
@@ -235,13 +215,8 @@ impl<'a> Warden<'a> {
         }
         let standing: HashSet<&String> = alerts.iter().map(|(alert, _)| &alert.id).collect();
         let connected = self.cut_off.is_none() && self.is_loaded();
-        self.metrics.send_replace(metrics::page(
-            &self.rows,
-            &alerts,
-            connected,
-            self.chores.orphans,
-            self.herald.backlog(),
-        ));
+        let page = metrics::page(&self.rows, &alerts, connected, self.chores.orphans, self.herald.backlog());
+        self.post.metrics.send_replace(page);
         self.noticed.retain(|id, _| standing.contains(id));
         let memory = &mut self.herald.memory;
         if connected {
@@ -255,7 +230,7 @@ impl<'a> Warden<'a> {
             let waited = self.noticed.entry(alert.id.clone()).or_insert_with(Instant::now).elapsed();
             let unready = row.hold.is_some() && (self.chores.is_at_work_on(&row.id) || row.uncommitted.is_none());
             let patience = match alert.event {
-                _ if self.settings.once => Duration::ZERO,
+                _ if self.post.settings.once => Duration::ZERO,
                 // The time of a hold that is still starting has not begun.
                 Event::Expiring | Event::Overdue if !row.awaited.is_empty() || self.standing.borrow().awaits_holds => {
                     config.wait.unsigned_abs()
@@ -270,7 +245,7 @@ impl<'a> Warden<'a> {
         }
         if !fresh.is_empty() {
             // Another warden, here or in the cluster, may have said it already.
-            let said = tokio::time::timeout(GRACE, journal_store::read(self.session, home)).await;
+            let said = tokio::time::timeout(GRACE, journal_store::read(self.post.session, home)).await;
             let said = said.map(|journal| journal.entries).unwrap_or_default();
             memory.told.extend(fresh.iter().map(|(alert, _)| alert.id.clone()));
             fresh.retain(|(alert, _)| alert.hold.is_none() || said.iter().all(|entry| entry.id != alert.id));
@@ -284,10 +259,9 @@ impl<'a> Warden<'a> {
             for chore in self.chores.due(&self.rows) {
                 self.jobs.spawn(chore.map(|(id, done)| Done::Chore(id, done)));
             }
-            self.chores
-                .due_mending(&self.rows)
-                .into_iter()
-                .for_each(|mending| drop(self.jobs.spawn(mending.map(Done::Mending))));
+            if let Some(mending) = self.chores.due_mending(&self.rows) {
+                self.jobs.spawn(mending.map(Done::Mending));
+            }
         }
         if self.standing.borrow().may_write && !self.standing.borrow().awaits_holds {
             self.chores.due_sweep().into_iter().for_each(|sweep| drop(self.jobs.spawn(sweep.map(Done::Sweep))));
@@ -305,17 +279,17 @@ impl<'a> Warden<'a> {
                         }
                         self.herald.tell(outcome.noted, false);
                     }
-                    Err(error) => (self.log)(&format!("{id} stays paused: {}", error.summary())),
+                    Err(error) => (self.post.log)(&format!("{id} stays paused: {}", error.summary())),
                 }
             }
             Done::Sweep(swept) => {
-                let swept = swept.map_err(|error| (self.log)(&error.summary())).unwrap_or_default();
+                let swept = swept.map_err(|error| (self.post.log)(&error.summary())).unwrap_or_default();
                 self.chores.sweep_ended(&swept);
-                swept.outcome.results.iter().for_each(|result| (self.log)(result));
+                swept.outcome.results.iter().for_each(|result| (self.post.log)(result));
             }
-            Done::Mending(mended) => mended.err().iter().for_each(|error| (self.log)(&error.summary())),
+            Done::Mending(mended) => mended.err().iter().for_each(|error| (self.post.log)(&error.summary())),
             Done::Aftermath(found) => {
-                let found = found.map_err(|error| (self.log)(&error.summary())).unwrap_or_default();
+                let found = found.map_err(|error| (self.post.log)(&error.summary())).unwrap_or_default();
                 if found.guards_left {
                     found.released.iter().for_each(|hold| self.chores.note_deleted(hold));
                     self.chores.sweep_soon();
@@ -347,7 +321,9 @@ mod tests {
         let settings = Settings { apps: vec![AppId::new("argocd", "absent")], ..Settings::default() };
         let (metrics, standing) =
             (watch::channel(String::new()).0, watch::channel(Standing { may_write: true, awaits_holds: false }).1);
-        let mut warden = Warden::new(&stage.session, &settings, "argocd", &|_| (), &metrics, standing).await;
+        let post =
+            Post { session: &stage.session, settings: &settings, home: "argocd", log: &|_| (), metrics: &metrics };
+        let mut warden = Warden::new(post, standing).await;
         warden.jobs.spawn(async { panic!("a job's fault") });
         warden.watch().await;
         let told = journal_store::read(&stage.session, "argocd").await.entries;

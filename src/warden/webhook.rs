@@ -72,23 +72,16 @@ impl Courier {
     }
 
     /// Takes a delivered notice out of the outbox. Gives what to log.
-    pub fn settle(
-        &mut self,
-        Delivery { hook, id, trouble }: Delivery,
-        outbox: &mut Vec<(Hook, Entry)>,
-    ) -> Option<String> {
+    pub fn settle(&mut self, delivery: Delivery, outbox: &mut Vec<(Hook, Entry)>) -> Option<String> {
+        let Delivery { hook, id, trouble } = delivery;
         let route = self.routes.iter_mut().find(|route| route.hook == hook)?;
         let retry = trouble.as_ref().is_some_and(|(_, retry)| *retry);
         route.backoff =
             if retry { (route.backoff * 2).clamp(Duration::from_secs(1), LONGEST_BACKOFF) } else { Duration::ZERO };
         (route.busy, route.not_before) = (false, Instant::now() + route.backoff);
         outbox.retain(|(other, entry)| retry || *other != hook || entry.id != id);
-        trouble.map(|(why, _)| {
-            format!(
-                "the {hook:?} webhook failed: {why}; {}",
-                if retry { "it will be tried again" } else { "that notice is dropped" }
-            )
-        })
+        let next = if retry { "it will be tried again" } else { "that notice is dropped" };
+        trouble.map(|(why, _)| format!("the {hook:?} webhook failed: {why}; {next}"))
     }
 }
 
@@ -101,10 +94,8 @@ fn body(hook: Hook, entry: &Entry, context: &str) -> Value {
         }
         // Escaped and without markup, so that a reason cannot page a channel or plant a link.
         Hook::Slack => {
-            let text = format!("[{context}] {}", entry.lines().join("\n"))
-                .replace('&', "&amp;")
-                .replace('<', "&lt;")
-                .replace('>', "&gt;");
+            let plain = format!("[{context}] {}", entry.lines().join("\n"));
+            let text = plain.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
             json!({"text": text, "mrkdwn": false, "unfurl_links": false})
         }
     };
@@ -114,9 +105,8 @@ fn body(hook: Hook, entry: &Entry, context: &str) -> Value {
 
 async fn post(url: &str, body: &Value) -> Result<(), (String, bool)> {
     let client = crate::argocd::client_for(url).timeout(TIMEOUT).redirect(reqwest::redirect::Policy::none()).build();
-    let sent = async { client?.post(url).json(body).send().await }
-        .await
-        .map_err(|error| (chain(&error.without_url()), true))?;
+    let sending = async { client?.post(url).json(body).send().await };
+    let sent = sending.await.map_err(|error| (chain(&error.without_url()), true))?;
     match sent.status().as_u16() {
         200..300 => Ok(()),
         // The notice itself is at fault, and would block all that follow it.

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::convert::Infallible;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::stream::{self, BoxStream, StreamExt};
@@ -88,22 +89,15 @@ impl Call {
                 let name = body["metadata"]["name"].as_str().unwrap_or(&generated).to_owned();
                 let kind =
                     body["kind"].as_str().unwrap_or(if plural == "events" { "Event" } else { "ConfigMap" }).to_owned();
-                json::merge(
-                    &mut body,
-                    &json!({"kind": kind, "metadata": {"name": name, "namespace": Some(namespace).filter(|n| !n.is_empty())}}),
-                );
-                store
-                    .get(&place_of(&body))
-                    .is_none()
-                    .then(|| store.put(body, manager))
-                    .ok_or((409, "it already exists"))
+                let namespace = Some(namespace).filter(|namespace| !namespace.is_empty());
+                json::merge(&mut body, &json!({"kind": kind, "metadata": {"name": name, "namespace": namespace}}));
+                let exists = store.get(&place_of(&body)).is_some();
+                if exists { Err((409, "it already exists")) } else { Ok(store.put(body, manager)) }
             }
             _ => {
                 let mut object = store.get(&self.place).cloned().ok_or(NOT_FOUND)?;
-                if body["metadata"]
-                    .get("resourceVersion")
-                    .is_some_and(|version| *version != object["metadata"]["resourceVersion"])
-                {
+                let expected = body["metadata"].get("resourceVersion");
+                if expected.is_some_and(|version| *version != object["metadata"]["resourceVersion"]) {
                     return Err((409, "the object has been modified"));
                 }
                 json::merge(&mut object, &body);
@@ -134,59 +128,43 @@ impl Call {
         if !self.accept.contains("as=Table") {
             return json!({"metadata": metadata, "items": items});
         }
-        let row = |app: &Value| {
-            let cells = [
-                "/metadata/name",
-                "/status/sync/status",
-                "/status/health/status",
-                "/status/sync/revision",
-                "/spec/project",
-            ]
-            .map(|pointer| json::text(app, pointer));
-            json!({"cells": cells, "object": app})
-        };
+        let cells = [
+            "/metadata/name",
+            "/status/sync/status",
+            "/status/health/status",
+            "/status/sync/revision",
+            "/spec/project",
+        ];
+        let row = |app: &Value| json!({"cells": cells.map(|pointer| json::text(app, pointer)), "object": app});
         let columns = ["Name", "Sync Status", "Health Status", "Revision", "Project"].map(|name| json!({"name": name}));
         json!({"metadata": metadata, "columnDefinitions": columns, "rows": items.iter().map(row).collect::<Vec<_>>()})
     }
 
     fn watch(self, store: Shared) -> Lines {
         let line = |kind: &str, object: &Value| json!({"type": kind, "object": object}).to_string() + "\n";
+        let number = |name: &str| self.query.get(name)?.parse::<usize>().ok();
+        let after = number("resourceVersion").filter(|&after| after > 0);
+        let lifetime = Duration::from_secs(number("timeoutSeconds").unwrap_or(600) as u64);
         let (replay, next, changes) = {
             let store = store.lock();
-            let after = self
-                .query
-                .get("resourceVersion")
-                .and_then(|version| version.parse().ok())
-                .filter(|&after: &usize| after > 0);
             let existing =
                 store.all(&self.place.0).into_iter().filter(|object| after.is_none() && self.selects(object));
-            (
-                existing.map(|object| line("ADDED", &object)).collect::<String>(),
-                after.unwrap_or(store.log.len()),
-                store.changed.subscribe(),
-            )
+            let replay: String = existing.map(|object| line("ADDED", &object)).collect();
+            (replay, after.unwrap_or(store.log.len()), store.changed.subscribe())
         };
-        let seconds = self.query.get("timeoutSeconds").and_then(|seconds| seconds.parse().ok()).unwrap_or(600);
         let events =
             stream::unfold((self, store, next, changes), move |(call, store, mut next, mut changes)| async move {
                 loop {
                     changes.mark_unchanged();
                     let news = store.lock().log.get(next..).unwrap_or_default().to_vec();
                     next += news.len();
-                    match news
-                        .iter()
-                        .filter(|(_, object)| call.selects(object))
-                        .map(|(kind, object)| line(kind, object))
-                        .collect::<String>()
-                    {
+                    let selected = news.iter().filter(|(_, object)| call.selects(object));
+                    match selected.map(|(kind, object)| line(kind, object)).collect::<String>() {
                         lines if lines.is_empty() => changes.changed().await.ok()?,
                         lines => return Some((lines, (call, store, next, changes))),
                     }
                 }
             });
-        stream::iter([replay])
-            .chain(events)
-            .take_until(tokio::time::sleep(std::time::Duration::from_secs(seconds)))
-            .boxed()
+        stream::iter([replay]).chain(events).take_until(tokio::time::sleep(lifetime)).boxed()
     }
 }

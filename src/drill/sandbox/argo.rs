@@ -31,11 +31,8 @@ fn head(app: &Value) -> Option<String> {
 
 fn render(app: &Value, revision: &str) -> Option<Vec<Value>> {
     let repository = git2::Repository::open_bare(json::text(app, "/spec/source/repoURL")).ok()?;
-    let folder = repository
-        .revparse_single(&format!("{revision}:{}", json::text(app, "/spec/source/path")))
-        .ok()?
-        .peel_to_tree()
-        .ok()?;
+    let path = json::text(app, "/spec/source/path");
+    let folder = repository.revparse_single(&format!("{revision}:{path}")).ok()?.peel_to_tree().ok()?;
     let mut manifests = Vec::new();
     for blob in folder.iter().filter_map(|entry| repository.find_blob(entry.id()).ok()) {
         manifests.extend(yaml::documents(&String::from_utf8_lossy(blob.content())).ok()?);
@@ -53,9 +50,8 @@ fn entry(object: &Value, status: &str) -> Value {
 
 /// Live objects that the Application tracked, and that `manifests` no longer has.
 fn extraneous(store: &Store, app: &Value, manifests: &[Value]) -> Vec<Value> {
-    let live = json::items(app, "/status/resources")
-        .iter()
-        .filter_map(|resource| store.get(&place_of(&json!({"kind": resource["kind"], "metadata": resource}))));
+    let place = |resource: &Value| place_of(&json!({"kind": resource["kind"], "metadata": resource}));
+    let live = json::items(app, "/status/resources").iter().filter_map(|resource| store.get(&place(resource)));
     live.filter(|live| manifests.iter().all(|manifest| Key::of(manifest) != Key::of(live))).cloned().collect()
 }
 
@@ -92,10 +88,8 @@ impl Controller {
             .map_or(true, |at| store.takes_time && store.has_passed(at, POLL_MILLISECONDS));
         if due || object::annotation(app, REFRESH).is_some() {
             object::unannotate(app, REFRESH);
-            json::merge(
-                app,
-                &json!({"status": {"sync": {"revision": head(app)}, "reconciledAt": stamp(store.now()), "controllerNamespace": HOME}}),
-            );
+            let (sync, now) = (json!({"revision": head(app)}), stamp(store.now()));
+            json::merge(&mut app["status"], &json!({"sync": sync, "reconciledAt": now, "controllerNamespace": HOME}));
         }
         let Some(manifests) = self.manifests(app, json::text(app, "/status/sync/revision")) else {
             let conditions = json!([{"type": "ComparisonError", "message": "the manifests in Git cannot be read"}]);
@@ -115,10 +109,9 @@ impl Controller {
         let health =
             ["Degraded", "Missing", "Progressing"].into_iter().find(|bad| healths.contains(bad)).unwrap_or("Healthy");
         let sync = if resources.iter().all(|resource| resource["status"] == "Synced") { "Synced" } else { "OutOfSync" };
-        json::merge(
-            app,
-            &json!({"status": {"sync": {"status": sync}, "health": {"status": health}, "resources": resources, "conditions": null}}),
-        );
+        let status =
+            json!({"sync": {"status": sync}, "health": {"status": health}, "resources": resources, "conditions": null});
+        json::merge(&mut app["status"], &status);
     }
 
     fn operate(&mut self, store: &mut Store, app: &mut Value) {
@@ -137,20 +130,16 @@ impl Controller {
             Some(manifests) => run_waves(store, app, &manifests)
                 .map_or(("Succeeded", "successfully synced (all tasks run)".into()), |wait| ("Running", wait)),
         };
-        json::merge(
-            &mut app["status"]["operationState"],
-            &json!({"phase": phase, "message": message, "syncResult": {"revision": sync["revision"]}}),
-        );
+        let state = json!({"phase": phase, "message": message, "syncResult": {"revision": sync["revision"]}});
+        json::merge(&mut app["status"]["operationState"], &state);
         if phase != "Running" {
             json::merge(app, &json!({"operation": null, "status": {"operationState": {"finishedAt": now}}}));
         }
         if phase == "Succeeded" && only.is_empty() {
             let id = json::items(app, "/status/history").len();
-            json::append(
-                app,
-                "/status/history",
-                json!({"id": id, "revision": sync["revision"], "deployedAt": now, "initiatedBy": asked["initiatedBy"]}),
-            );
+            let synced =
+                json!({"id": id, "revision": sync["revision"], "deployedAt": now, "initiatedBy": asked["initiatedBy"]});
+            json::append(app, "/status/history", synced);
         }
     }
 }
@@ -177,13 +166,10 @@ fn run_waves(store: &mut Store, app: &mut Value, manifests: &[Value]) -> Option<
             }
         }
         prunes.iter().filter(chosen).filter(in_wave).for_each(|gone| drop(store.delete(&place_of(gone))));
-        let mut unhealthy = manifests
-            .iter()
-            .filter(chosen)
-            .filter(in_wave)
-            .filter(|manifest| store.get(&place_of(manifest)).map(workloads::health) != Some("Healthy"));
-        if let Some(Key { group, kind, name, .. }) =
-            if waves.last() == Some(&wave) { None } else { unhealthy.next().map(Key::of) }
+        let is_unhealthy = |manifest: &&Value| store.get(&place_of(manifest)).map(workloads::health) != Some("Healthy");
+        let unhealthy = manifests.iter().filter(chosen).filter(in_wave).find(is_unhealthy);
+        if waves.last() != Some(&wave)
+            && let Some(Key { group, kind, name, .. }) = unhealthy.map(Key::of)
         {
             return Some(format!("waiting for healthy state of {group}/{kind}/{name}"));
         }
@@ -195,21 +181,18 @@ fn auto_sync(app: &mut Value) {
     let policy = Policy::of(pause::automated(app));
     let differs =
         |resource: &&Value| resource["status"] == "OutOfSync" && (policy.prune || resource["requiresPruning"] != true);
-    let differing: Vec<Value> = json::items(app, "/status/resources")
-        .iter()
-        .filter(differs)
-        .map(|r| json!({"group": r["group"], "kind": r["kind"], "name": r["name"]}))
-        .collect();
+    let key =
+        |resource: &Value| json!({"group": resource["group"], "kind": resource["kind"], "name": resource["name"]});
+    let differing: Vec<Value> = json::items(app, "/status/resources").iter().filter(differs).map(key).collect();
     let (revision, last) = (&app["status"]["sync"]["revision"], &app["status"]["operationState"]);
     let attempted = last["syncResult"]["revision"] == *revision;
     let may = policy.auto_sync && (!attempted || policy.self_heal && last["phase"] == "Succeeded");
     if may && !operation::is_busy(app) && !differing.is_empty() && app["status"]["sync"]["status"] == "OutOfSync" {
         let mut operation = json!({"initiatedBy": {"automated": true}});
         let options = &app["spec"]["syncPolicy"]["syncOptions"];
-        json::merge(
-            &mut operation,
-            &json!({"sync": {"revision": revision, "prune": policy.prune, "syncOptions": options, "resources": attempted.then_some(differing)}}),
-        );
+        let only = attempted.then_some(differing);
+        let sync = json!({"revision": revision, "prune": policy.prune, "syncOptions": options, "resources": only});
+        json::merge(&mut operation["sync"], &sync);
         app["operation"] = operation;
     }
 }

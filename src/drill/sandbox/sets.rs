@@ -15,14 +15,11 @@ pub fn reconcile(store: &mut Store) {
             let fill = |text: String, (key, value): (&String, &Value)| {
                 text.replace(&format!("{{{{{key}}}}}"), value.as_str().unwrap_or_default())
             };
-            let mut child: Value =
-                serde_json::from_str(&element.iter().fold(set["spec"]["template"].to_string(), fill))
-                    .unwrap_or_default();
+            let filled = element.iter().fold(set["spec"]["template"].to_string(), fill);
+            let mut child: Value = serde_json::from_str(&filled).unwrap_or_default();
             let metadata = json!({"namespace": set["metadata"]["namespace"], "ownerReferences": owned_by(&set)});
-            json::merge(
-                &mut child,
-                &json!({"apiVersion": set["apiVersion"], "kind": "Application", "metadata": metadata}),
-            );
+            let head = json!({"apiVersion": set["apiVersion"], "kind": "Application", "metadata": metadata});
+            json::merge(&mut child, &head);
             if let Some(live) = store.get(&place_of(&child)) {
                 let rules = json::items(&set, "/spec/ignoreApplicationDifferences")
                     .iter()
@@ -33,13 +30,8 @@ pub fn reconcile(store: &mut Store) {
                 let kept = annotations
                     .chain(preserved("/spec/preservedFields/labels").map(object::label_pointer))
                     .chain(["/status".into(), "/operation".into()]);
-                keep_live(
-                    &mut child,
-                    live,
-                    rules
-                        .flat_map(|rule| json::items(rule, "/jsonPointers"))
-                        .chain(&kept.map(Value::from).collect::<Vec<_>>()),
-                );
+                let kept: Vec<Value> = kept.map(Value::from).collect();
+                keep_live(&mut child, live, rules.flat_map(|rule| json::items(rule, "/jsonPointers")).chain(&kept));
             }
             store.put(child, MANAGER);
         }

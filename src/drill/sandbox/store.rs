@@ -74,12 +74,8 @@ impl Store {
         let mut object = self.objects.remove(place)?;
         object["metadata"]["resourceVersion"] = json!((self.log.len() + 1).to_string());
         self.record("DELETED", object.clone());
-        let owned: Vec<Place> = self
-            .objects
-            .iter()
-            .filter(|(_, other)| is_owned_by(other, &object))
-            .map(|(place, _)| place.clone())
-            .collect();
+        let owned: Vec<Place> =
+            self.objects.values().filter(|other| is_owned_by(other, &object)).map(place_of).collect();
         owned.iter().for_each(|place| drop(self.delete(place)));
         Some(object)
     }
@@ -126,9 +122,9 @@ fn managed_fields(old: &Value, new: &Value, manager: &str, now: &str) -> Value {
     for (at, value) in after.iter().filter(|(at, _)| is_declared(at)) {
         let earlier =
             json::items(old, "/metadata/managedFields").iter().find(|entry| entry["fieldsV1"].pointer(at).is_some());
-        let (name, time) = earlier
-            .filter(|_| before.get(at) == Some(value))
-            .map_or((manager, now), |entry| (json::text(entry, "/manager"), json::text(entry, "/time")));
+        let author = if before.get(at) == Some(value) { earlier } else { None };
+        let (name, time) =
+            author.map_or((manager, now), |entry| (json::text(entry, "/manager"), json::text(entry, "/time")));
         let entry =
             entries.entry(name).or_insert_with(|| json!({"manager": name, "operation": "Update", "time": time}));
         entry["time"] = json!(time.max(json::text(entry, "/time")));

@@ -11,10 +11,8 @@ const MANAGER: &str = "kube-controller-manager";
 const START_MILLISECONDS: i64 = 1500;
 
 fn is_starved(container: &Value) -> bool {
-    let needs = json::items(container, "/env")
-        .iter()
-        .find(|variable| variable["name"] == "NEEDS_MEMORY")
-        .and_then(|variable| quantity(&variable["value"]));
+    let variable = json::items(container, "/env").iter().find(|variable| variable["name"] == "NEEDS_MEMORY");
+    let needs = variable.and_then(|variable| quantity(&variable["value"]));
     needs.zip(quantity(&container["resources"]["limits"]["memory"])).is_some_and(|(needs, limit)| needs > limit)
 }
 
@@ -35,32 +33,25 @@ pub fn log(pod: &Value) -> String {
 }
 
 pub fn reconcile(store: &mut Store) {
-    for mut deployment in store.all("deployments") {
+    for deployment in store.all("deployments") {
         let set = replica_set(store, &deployment);
         let (wanted, metadata) = (deployment["spec"]["replicas"].as_u64().unwrap_or(1).min(20), &set["metadata"]);
         let name = |n: u64| format!("{}-{n}", json::text(metadata, "/name"));
-        let pods = store
-            .all("pods")
-            .into_iter()
-            .filter(|pod| pod["metadata"]["labels"] == deployment["spec"]["template"]["metadata"]["labels"]);
+        let labels = &deployment["spec"]["template"]["metadata"]["labels"];
+        let pods = store.all("pods").into_iter().filter(|pod| pod["metadata"]["labels"] == *labels);
         pods.filter(|pod| (0..wanted).all(|n| pod["metadata"]["name"] != name(n)))
             .for_each(|old| drop(store.delete(&place_of(&old))));
         let (mut ready, mut late) = (0, false);
         for n in 0..wanted {
             let mut pod = set["spec"]["template"].clone();
-            json::merge(
-                &mut pod,
-                &json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name(n), "namespace": metadata["namespace"], "ownerReferences": owned_by(&set)}}),
-            );
-            let born = store
-                .get(&place_of(&pod))
-                .and_then(|pod| json::text(pod, "/metadata/creationTimestamp").parse().ok())
-                .unwrap_or(store.now());
+            let own = json!({"name": name(n), "namespace": metadata["namespace"], "ownerReferences": owned_by(&set)});
+            json::merge(&mut pod, &json!({"apiVersion": "v1", "kind": "Pod", "metadata": own}));
+            let created = store.get(&place_of(&pod)).map_or("", |pod| json::text(pod, "/metadata/creationTimestamp"));
+            let born = created.parse().unwrap_or(store.now());
             pod["status"] = pod_status(&pod, store.has_passed(born, START_MILLISECONDS));
             ready += u64::from(pod["status"]["conditions"][0]["status"] == "True");
-            late |= deployment["spec"]["progressDeadlineSeconds"]
-                .as_i64()
-                .is_some_and(|seconds| store.has_passed(born, seconds.saturating_mul(1000)));
+            let deadline = deployment["spec"]["progressDeadlineSeconds"].as_i64();
+            late |= deadline.is_some_and(|seconds| store.has_passed(born, seconds.saturating_mul(1000)));
             store.put(pod, "kubelet");
         }
         late |= health(&deployment) == "Degraded";
@@ -73,10 +64,8 @@ pub fn reconcile(store: &mut Store) {
         };
         let counts =
             json!({"replicas": wanted, "updatedReplicas": wanted, "readyReplicas": ready, "availableReplicas": ready});
-        for (mut object, conditions) in [
-            (set.clone(), json!([])),
-            (std::mem::take(&mut deployment), json!([{"type": "Progressing", "reason": reason}])),
-        ] {
+        let progress = json!([{"type": "Progressing", "reason": reason}]);
+        for (mut object, conditions) in [(set, json!([])), (deployment, progress)] {
             object["status"] =
                 json!({"observedGeneration": object["metadata"]["generation"], "conditions": conditions});
             json::merge(&mut object["status"], &counts);
@@ -92,11 +81,8 @@ fn replica_set(store: &mut Store, deployment: &Value) -> Value {
     let name =
         format!("{}-{}", json::text(deployment, "/metadata/name"), &crate::git::digest(&template.to_string())[..9]);
     let revision = |set: &Value| object::annotation(set, REVISION).and_then(|n| n.parse::<u64>().ok()).unwrap_or(0);
-    let (own, others): (Vec<_>, Vec<_>) = store
-        .all("replicasets")
-        .into_iter()
-        .filter(|set| is_owned_by(set, deployment))
-        .partition(|set| set["metadata"]["name"] == name);
+    let sets = store.all("replicasets").into_iter().filter(|set| is_owned_by(set, deployment));
+    let (own, others): (Vec<_>, Vec<_>) = sets.partition(|set| set["metadata"]["name"] == name);
     let newest = others.iter().map(revision).max().unwrap_or(0);
     for mut old in others {
         (old["spec"]["replicas"], old["status"]) = (0.into(), json!({"replicas": 0}));

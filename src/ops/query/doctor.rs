@@ -51,38 +51,26 @@ async fn permissions(session: &Session, app: &App) -> Vec<Check> {
         ("create", "", "events", own, ""),
     ];
     let mut checks = Vec::new();
+    let reviews = Target::new("authorization.k8s.io/v1", "selfsubjectaccessreviews", "");
     for (name, needs, lacking, effect) in [
         ("RBAC for holds", argo.concat(), Outcome::Fail, "`synchold manifests role` prints a Role that has it"),
         ("RBAC for the journal", shared.to_vec(), Outcome::Warn, "the journal stays on this machine"),
     ] {
         let ask = async |&(verb, group, resource, namespace, name): &(&str, &str, &str, &str, &str)| {
             let review = json!({"spec": {"resourceAttributes": {"verb": verb, "group": group, "resource": resource, "namespace": namespace, "name": name}}});
-            let answer = session
-                .cluster
-                .create(&Target::new("authorization.k8s.io/v1", "selfsubjectaccessreviews", ""), &review)
-                .await;
+            let answer = session.cluster.create(&reviews, &review).await;
             (answer.unwrap_or_default()["status"]["allowed"] != true).then(|| format!("{verb} {resource}"))
         };
         let missing: Vec<String> = each(needs.iter().map(ask).collect()).await.into_iter().flatten().collect();
-        checks.push(Check::new(
-            name,
-            if missing.is_empty() {
-                (Outcome::Pass, "all there".into())
-            } else {
-                (lacking, format!("you may not {}; {effect}", missing.join(", ")))
-            },
-        ));
+        let lack = (lacking, format!("you may not {}; {effect}", missing.join(", ")));
+        checks.push(Check::new(name, if missing.is_empty() { (Outcome::Pass, "all there".into()) } else { lack }));
     }
-    let diff = inspect::of_app(session, app.clone(), At::Offline).await;
-    checks.push(Check::new(
-        "live objects",
-        match diff.live.unreadable.iter().next() {
-            Some((key, why)) => {
-                (Outcome::Warn, format!("{key} of {} cannot be read, so its diff is unknown: {why}", app.name()))
-            }
-            None => (Outcome::Pass, format!("those of {} can be read", app.name())),
-        },
-    ));
+    let (name, seen) = (app.name(), inspect::of_app(session, app.clone(), At::Offline).await);
+    let live = match seen.live.unreadable.iter().next() {
+        Some((key, why)) => (Outcome::Warn, format!("{key} of {name} cannot be read, so its diff is unknown: {why}")),
+        None => (Outcome::Pass, format!("those of {name} can be read")),
+    };
+    checks.push(Check::new("live objects", live));
     checks
 }
 
@@ -91,16 +79,11 @@ async fn version(session: &Session, app: &App) -> (Outcome, String) {
         Ok(Some(api)) => api.version().await.ok(),
         _ => None,
     };
-    let controller = session
-        .cluster
-        .get(&Target::new("apps/v1", "statefulsets", app.home()).named("argocd-application-controller"))
-        .await
-        .unwrap_or_default();
-    let image = json::text(&controller, "/spec/template/spec/containers/0/image")
-        .split('@')
-        .next()
-        .and_then(|image| image.rsplit_once(':'));
-    let Some(version) = told.or(image.map(|(_, tag)| tag.to_owned())) else {
+    let target = Target::new("apps/v1", "statefulsets", app.home()).named("argocd-application-controller");
+    let controller = session.cluster.get(&target).await.unwrap_or_default();
+    let image = json::text(&controller, "/spec/template/spec/containers/0/image");
+    let tagged = image.split('@').next().and_then(|image| image.rsplit_once(':'));
+    let Some(version) = told.or(tagged.map(|(_, tag)| tag.to_owned())) else {
         return match probe::switch(session, &app.id()).await {
             Ok(Switch::Enabled) => (Outcome::Pass, "3.1 or later, by its CRD".into()),
             Ok(Switch::Remove) => (Outcome::Warn, "older than 3.1, by its CRD; holds need 2.12 or later".into()),
@@ -123,10 +106,10 @@ async fn login(session: &Session, app: &App) -> (Outcome, String) {
         Ok(None) => return (Outcome::Warn, format!("none; {without}")),
         Err(error) => Err(error.clone()),
     };
-    tried.map_or_else(
-        |error| (Outcome::Warn, format!("{}; {without}", error.cause)),
-        |()| (Outcome::Pass, "valid, and to this Argo CD".into()),
-    )
+    match tried {
+        Ok(()) => (Outcome::Pass, "valid, and to this Argo CD".into()),
+        Err(error) => (Outcome::Warn, format!("{}; {without}", error.cause)),
+    }
 }
 
 async fn repositories(session: &Session, apps: &[Stored]) -> Vec<Check> {
@@ -135,13 +118,11 @@ async fn repositories(session: &Session, apps: &[Stored]) -> Vec<Check> {
         sources.map(|source| (source.repo_url.as_str(), source.target_revision.as_str())).collect();
     let check = async |(url, revision): (&&str, &&str)| {
         let tried = async { session.git.repo(url)?.rehearse_push(revision).await };
-        Check::new(
-            "Git push",
-            match tried.await {
-                Ok(()) => (Outcome::Pass, format!("{url} takes your pushes, branch protection aside")),
-                Err(error) => (Outcome::Fail, error.summary()),
-            },
-        )
+        let found = match tried.await {
+            Ok(()) => (Outcome::Pass, format!("{url} takes your pushes, branch protection aside")),
+            Err(error) => (Outcome::Fail, error.summary()),
+        };
+        Check::new("Git push", found)
     };
     each(repositories.iter().take(MOST_REPOSITORIES).map(check).collect()).await
 }
@@ -149,20 +130,13 @@ async fn repositories(session: &Session, apps: &[Stored]) -> Vec<Check> {
 async fn renderers(apps: &[Stored]) -> Vec<Check> {
     let check = async |(program, kind): (&str, &str)| {
         let needed = apps.iter().any(|app| (0..app.sources().len()).any(|source| app.source_type(source) == kind));
-        let output = tokio::process::Command::new(program)
-            .arg("version")
-            .output()
-            .await
-            .ok()
-            .filter(|output| output.status.success());
-        Check::new(
-            program,
-            match (output, needed) {
-                (Some(_), _) => (Outcome::Pass, "installed".into()),
-                (None, true) => (Outcome::Fail, format!("not installed, and capture needs it for {kind} Applications")),
-                (None, false) => (Outcome::Warn, "not installed; none of the Applications checked needs it".into()),
-            },
-        )
+        let output = tokio::process::Command::new(program).arg("version").output().await;
+        let found = match output {
+            Ok(output) if output.status.success() => (Outcome::Pass, "installed".into()),
+            _ if needed => (Outcome::Fail, format!("not installed, and capture needs it for {kind} Applications")),
+            _ => (Outcome::Warn, "not installed; none of the Applications checked needs it".into()),
+        };
+        Check::new(program, found)
     };
     each([("kustomize", "Kustomize"), ("helm", "Helm")].map(check).into()).await
 }

@@ -26,6 +26,12 @@ pub struct Finding {
     pub fails: bool,
 }
 
+impl Finding {
+    fn new(app: &str, problem: &'static str, detail: String, command: &str) -> Self {
+        Self { app: app.into(), problem, detail, command: command.into(), fails: true }
+    }
+}
+
 pub struct Gate {
     pub checked: usize,
     pub findings: Vec<Finding>,
@@ -46,15 +52,9 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
     let mut scope: Option<BTreeSet<AppId>> = named.then(|| apps.iter().map(App::id).collect());
     let journal = journal_store::read_all(session, &home, "").await;
     if let Some(ticket) = ticket {
-        let mut ids: BTreeSet<AppId> = journal
-            .entries
-            .iter()
-            .filter(|entry| entry.ticket() == Some(ticket))
-            .map(|entry| entry.app.clone())
-            .collect();
-        let has_ticket = |app: &&App| {
-            app.metadata.hold().is_ok_and(|hold| hold.is_some_and(|hold| hold.ticket.as_deref() == Some(ticket)))
-        };
+        let noted = journal.entries.iter().filter(|entry| entry.ticket() == Some(ticket));
+        let mut ids: BTreeSet<AppId> = noted.map(|entry| entry.app.clone()).collect();
+        let has_ticket = |app: &&App| app.metadata.held().is_some_and(|hold| hold.ticket.as_deref() == Some(ticket));
         ids.extend(apps.iter().filter(has_ticket).map(App::id));
         if ids.is_empty() {
             return Err(failed!("no hold or journal entry has the ticket {ticket}")
@@ -85,52 +85,32 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
         examine(session, app, is_suspect, witness, &ids, released.get(&app_id).map_or(&[], Vec::as_slice))
     });
     let mut findings: Vec<Finding> = each(examined.collect()).await.into_iter().flatten().collect();
-    for (id, ledger) in ledgers.into_iter().filter(|(id, _)| scope.as_ref().is_none_or(|ids| ids.contains(id))) {
+    let in_scope = |id: &AppId| scope.as_ref().is_none_or(|ids| ids.contains(id));
+    for (id, ledger) in ledgers.into_iter().filter(|(id, _)| in_scope(id)) {
         if session.apps.find_object(&id).await == Ok(None) {
             let app = id.typed(&home);
-            findings.extend(ledger.edits().iter().map(|edit| Finding {
-                app: app.clone(),
-                problem: "lost edit",
-                detail: format!("it was deleted with {}", edit.change().summary()),
-                command: format!("synchold release {app} --discard"),
-                fails: true,
-            }));
+            for edit in ledger.edits().iter() {
+                let detail = format!("it was deleted with {}", edit.change().summary());
+                findings.push(Finding::new(&app, "lost edit", detail, &format!("synchold release {app} --discard")));
+            }
         }
     }
-    for orphan in found.orphans.iter().filter(|orphan| scope.as_ref().is_none_or(|ids| ids.contains(&orphan.entry.app)))
-    {
+    for orphan in found.orphans.iter().filter(|orphan| in_scope(&orphan.entry.app)) {
         let (app, detail) = (orphan.entry.app.typed(&home), format!("{} has a guard whose hold is gone", orphan.owner));
-        findings.push(Finding {
-            command: format!("synchold release {app}"),
-            app,
-            problem: "orphaned guard",
-            detail,
-            fails: true,
-        });
+        findings.push(Finding::new(&app, "orphaned guard", detail, &format!("synchold release {app}")));
     }
     if checked <= FEW {
         for id in scope.iter().flatten() {
             let Some(object) = session.apps.find_object(id).await? else { continue };
             let Ok(lineage) = Owners::new(&session.apps).lineage(&object).await else { continue };
-            findings.extend(lineage.unrecorded_guards().map(|detail| Finding {
-                app: id.typed(&home),
-                problem: "orphaned guard",
-                detail,
-                command: "remove the rules that name synchold.dev with kubectl edit".into(),
-                fails: true,
-            }));
+            let (app, command) = (id.typed(&home), "remove the rules that name synchold.dev with kubectl edit");
+            findings
+                .extend(lineage.unrecorded_guards().map(|rule| Finding::new(&app, "orphaned guard", rule, command)));
         }
     }
     if scope.is_none() {
-        for detail in found.unreadable.into_iter() {
-            findings.push(Finding {
-                app: String::new(),
-                problem: "bad record",
-                detail,
-                command: "remove it with kubectl".into(),
-                fails: true,
-            });
-        }
+        let bad = |detail| Finding::new("", "bad record", detail, "remove it with kubectl");
+        findings.extend(found.unreadable.into_iter().map(bad));
     }
     Ok(Gate { checked, findings })
 }
@@ -163,51 +143,34 @@ async fn examine(
         _ => Vec::new(),
     };
     let diff = seen.map(|seen| seen.diff);
-    let finding = |problem, detail, verb: &str| Finding {
-        app: name.clone(),
-        problem,
-        detail,
-        command: verb.replace("APP", &name),
-        fails: true,
-    };
+    let finding = |problem, detail, command: &str| Finding::new(&name, problem, detail, &command.replace("APP", &name));
     let mut findings = Vec::new();
     findings.extend(row.hold.as_ref().map(|hold| finding("held", hold.summary(now), "synchold finish APP")));
     let way_back = ledger::way_back(&vanished, "APP", row.hold.is_some());
     findings.extend(vanished.iter().map(|edit| finding("lost edit", edit.change().summary(), &way_back)));
-    for entry in
-        guards.into_iter().flatten().flat_map(|guards| guards.holds).filter(|entry| !checked.contains(&entry.app))
-    {
+    let guarded = guards.into_iter().flatten().flat_map(|guards| guards.holds);
+    for entry in guarded.filter(|entry| !checked.contains(&entry.app)) {
         let below = entry.app.typed(&home);
-        let guard = finding("guard", format!("it guards a hold on {below}"), "");
-        findings.push(Finding { command: format!("synchold status {below}"), ..guard });
+        let detail = format!("it guards a hold on {below}");
+        findings.push(Finding::new(&name, "guard", detail, &format!("synchold status {below}")));
     }
     findings.extend(row.bad_record.clone().map(|why| finding("bad record", why, "synchold status APP")));
-    findings.extend(
-        row.foreign().map(|what| finding("foreign pause", what.into(), "synchold hold APP --for 30m --reason TEXT")),
-    );
-    findings.extend(
-        diff.iter()
-            .flat_map(Diff::hand_edits)
-            .map(|edit| finding("uncommitted", edit.line(now), "synchold finish APP")),
-    );
-    let unsure = diff.iter().flat_map(Diff::unsure).chain(left.iter().flatten());
-    findings.extend(unsure.map(|change| {
-        let problem = if change.is_made() { "not in Git" } else { "unsure" };
-        let command = if change.is_made() {
-            format!("commit it or delete it, or else synchold mark {name} ignore {}", change.typed())
+    let take_over = "synchold hold APP --for 30m --reason TEXT";
+    findings.extend(row.foreign().map(|what| finding("foreign pause", what.into(), take_over)));
+    let edits = diff.iter().flat_map(Diff::hand_edits);
+    findings.extend(edits.map(|edit| finding("uncommitted", edit.line(now), "synchold finish APP")));
+    for change in diff.iter().flat_map(Diff::unsure).chain(left.iter().flatten()) {
+        if change.is_made() {
+            let command = format!("commit it or delete it, or else synchold mark {name} ignore {}", change.typed());
+            findings.push(Finding::new(&name, "not in Git", change.line(now), &command));
         } else {
-            format!("synchold diff {name}")
-        };
-        Finding { fails: change.is_made(), command, ..finding(problem, change.line(now), "") }
-    }));
-    findings.extend(left.as_ref().err().map(|error| Finding {
-        fails: false,
-        ..finding(
-            "unknown",
-            format!("objects made by hand were not looked for: {}", error.cause),
-            "synchold doctor APP",
-        )
-    }));
+            findings.push(Finding { fails: false, ..finding("unsure", change.line(now), "synchold diff APP") });
+        }
+    }
+    if let Err(error) = &left {
+        let detail = format!("objects made by hand were not looked for: {}", error.cause);
+        findings.push(Finding { fails: false, ..finding("unknown", detail, "synchold doctor APP") });
+    }
     findings.extend(diff.iter().flat_map(|diff| &diff.doubts).map(|doubt| Finding {
         fails: !doubt.safe_to_sync,
         ..finding("unknown", doubt.why.clone(), "synchold diff APP")

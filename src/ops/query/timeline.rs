@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use jiff::Timestamp;
 
-use crate::base::{Result, short_sha, stamp, text, unique};
+use crate::base::{Result, joined, short_sha, stamp, text, unique};
 use crate::git::Logged;
 use crate::model::{Actor, Event, managed_fields};
 use crate::ops::evidence::{Inspection, Revision, history, manifests, resources};
@@ -122,8 +122,8 @@ pub async fn read(session: &Session, seen: &Inspection) -> Timeline {
         timeline.add(Some(commit.at), What::Commit, &commit.author, text);
     }
     for sync in &history.syncs {
-        let to: Vec<String> = sync.revisions.iter().map(Revision::line).collect();
-        timeline.add(sync.at, What::Sync, "", format!("{} to {}", sync.trigger, to.join(" + ")));
+        let to = joined(sync.revisions.iter().map(Revision::line), " + ");
+        timeline.add(sync.at, What::Sync, "", format!("{} to {to}", sync.trigger));
     }
     // The history has only whole syncs that succeeded. Of the others, the last is in the status and the rest in Events.
     let last = app.status.operation_state.as_ref();
@@ -152,9 +152,8 @@ async fn commits(session: &Session, seen: &Inspection) -> Result<Vec<Logged>> {
     for (index, (source, tip)) in seen.app.sources().iter().zip(revisions).enumerate() {
         if source.is_git() {
             history::describe(session, source, tip, true).await?;
-            commits.extend(
-                manifests::log(session, &seen.app, revisions, index, None, MOST_COMMITS).await?.into_iter().rev(),
-            );
+            let log = manifests::log(session, &seen.app, revisions, index, None, MOST_COMMITS).await?;
+            commits.extend(log.into_iter().rev());
         }
     }
     Ok(unique(commits))

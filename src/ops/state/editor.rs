@@ -22,11 +22,8 @@ pub fn edit(file: &str, text: &str, line: usize) -> Result<String> {
     let (program, args) =
         words.split_first().ok_or_else(|| failed!("$EDITOR is not a command").hint("set it like EDITOR=nano"))?;
     let doing = "cannot hand the file to the editor";
-    let mut copy = tempfile::Builder::new()
-        .prefix("synchold-")
-        .suffix(&format!("-{}", name_of(file)))
-        .tempfile()
-        .context(doing)?;
+    let suffix = format!("-{}", name_of(file));
+    let mut copy = tempfile::Builder::new().prefix("synchold-").suffix(&suffix).tempfile().context(doing)?;
     copy.write_all(text.as_bytes()).context(doing)?;
     let at = KNOW_LINES.contains(&name_of(program)).then(|| format!("+{line}"));
     let status = Command::new(program).args(args).args(at).arg(copy.path()).status();

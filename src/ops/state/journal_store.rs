@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::store;
-use crate::base::{Context, Error, Kind, Result, each, json, locked, new_id, stamp, text};
+use crate::base::{Context, Error, Kind, Result, each, joined, json, locked, new_id, stamp, text};
 use crate::cluster::Target;
 use crate::model::status::Entry;
 use crate::model::{AppId, Event, told};
@@ -115,28 +115,22 @@ impl<'a> Scribe<'a> {
 }
 
 async fn share(session: &Session, home: &str, entries: &[&Entry]) -> Result<()> {
-    if !session.options.private_journal {
-        for batch in entries.chunks(100) {
-            // Keys sort by time.
-            let key =
-                |entry: &Entry| text::shorten(&format!("{}-{}", entry.at.strftime("%Y%m%dT%H%M%S"), entry.id), 250);
-            let safe = |key: String| key.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
-            let all = store::put(
-                session,
-                home,
-                CONFIG_MAP,
-                batch.iter().map(|entry| (safe(key(entry)), entry.stored())).collect(),
-            )
-            .await?;
-            let mut size = 0;
-            let old = all.iter().rev().skip_while(|(key, line)| {
-                size += key.len() + line.len();
-                size <= MOST_BYTES
-            });
-            let old: Value = old.map(|(key, _)| (key.clone(), Value::Null)).collect();
-            if !json::is_empty(&old) {
-                store::put(session, home, CONFIG_MAP, old).await?;
-            }
+    if session.options.private_journal {
+        return Ok(());
+    }
+    // Keys sort by time.
+    let key = |entry: &Entry| text::shorten(&format!("{}-{}", entry.at.strftime("%Y%m%dT%H%M%S"), entry.id), 250);
+    for batch in entries.chunks(100) {
+        let lines = batch.iter().map(|entry| (store::safe_name(&key(entry)), entry.stored())).collect();
+        let all = store::put(session, home, CONFIG_MAP, lines).await?;
+        let mut size = 0;
+        let old = all.iter().rev().skip_while(|(key, line)| {
+            size += key.len() + line.len();
+            size <= MOST_BYTES
+        });
+        let old: Value = old.map(|(key, _)| (key.clone(), Value::Null)).collect();
+        if !json::is_empty(&old) {
+            store::put(session, home, CONFIG_MAP, old).await?;
         }
     }
     Ok(())
@@ -149,7 +143,7 @@ async fn event(session: &Session, entry: &Entry, uid: &str) -> Result<Value> {
         "involvedObject": {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "namespace": app.namespace, "name": app.name, "uid": uid},
         "type": if entry.event.is_alert() { "Warning" } else { "Normal" },
         "reason": format!("Synchold{:?}", entry.event),
-        "message": text::shorten(&entry.lines().iter().map(|line| line.trim()).collect::<Vec<_>>().join("; "), 1000),
+        "message": text::shorten(&joined(entry.lines().iter().map(|line| line.trim()), "; "), 1000),
         "source": {"component": "synchold"},
         "firstTimestamp": at, "lastTimestamp": at, "count": 1,
     });
@@ -193,12 +187,8 @@ pub async fn read_all(session: &Session, home: &str, word: &str) -> Journal {
     let local = store::folder(session).and_then(|folder| read_optional(&folder.join(FILE)));
     let local = local.map_err(|error| gaps.push(error.cause)).ok().flatten().unwrap_or_default();
     let (mut entries, mut unread) = (BTreeMap::new(), 0);
-    for line in shared
-        .values()
-        .map(String::as_str)
-        .chain(local.lines())
-        .filter(|line| line.contains(word) && !line.trim().is_empty())
-    {
+    let lines = shared.values().map(String::as_str).chain(local.lines());
+    for line in lines.filter(|line| line.contains(word) && !line.trim().is_empty()) {
         match Entry::read(line) {
             Some(entry) => drop(entries.insert((entry.at, entry.id.clone()), entry)),
             None => unread += 1,

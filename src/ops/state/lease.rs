@@ -51,12 +51,10 @@ pub async fn claim(session: &Session, home: &str, me: &Holder) -> Result<bool> {
     let Some(lease) = absent_is_none(session.cluster.update(&leases(home).named(NAME), sign).await)? else {
         let mut lease = json!({"metadata": {"name": NAME}});
         sign(&mut lease)?;
-        return session
-            .cluster
-            .create(&leases(home), &lease)
-            .await
-            .map(|_| true)
-            .or_else(|error| if error.kind == Kind::Conflict { Ok(false) } else { Err(error) });
+        return match session.cluster.create(&leases(home), &lease).await {
+            Err(error) if error.kind == Kind::Conflict => Ok(false),
+            made => made.map(|_| true),
+        };
     };
     Ok(lease["spec"]["holderIdentity"] == me.name)
 }

@@ -24,10 +24,7 @@ pub fn save(session: &Session, under: &str, app: &AppId, edits: &[Change]) -> Re
         text::clean_json(&mut patch);
         let comments: String = edits.iter().map(|edit| format!("# {}\n", text::clean(&edit.summary()))).collect();
         let file = folder.join(format!("{}_{}_{}.yaml", key.kind, key.namespace, key.name).replace('/', "-"));
-        let mut options = std::fs::File::options();
-        let mut file = std::os::unix::fs::OpenOptionsExt::mode(options.create(true).append(true), 0o600)
-            .open(file)
-            .context(&doing)?;
+        let mut file = store::append_to(&file).context(&doing)?;
         file.write_all((comments + &yaml::to_text(&patch)).as_bytes()).context(&doing)?;
     }
     Ok(folder)

@@ -16,28 +16,26 @@ use crate::ops::session::Session;
 /// This machine's folder for the session's cluster.
 pub fn folder(session: &Session) -> Result<PathBuf> {
     let host = session.cluster.server.split_once("://").map_or("", |(_, host)| host.rsplit('@').next().unwrap_or(host));
-    let folder = session
-        .folders
-        .state
-        .join("clusters")
-        .join(host.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-"));
-    DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(&folder)
-        .context(format_args!("cannot make {}", folder.display()))?;
+    let folder = session.folders.state.join("clusters").join(safe_name(host));
+    let made = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+    made.context(format_args!("cannot make {}", folder.display()))?;
     Ok(folder)
+}
+
+/// Fit for a file or a ConfigMap's key.
+pub fn safe_name(text: &str) -> String {
+    text.replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-")
+}
+
+/// A new file is the user's alone.
+pub fn append_to(path: &std::path::Path) -> std::io::Result<File> {
+    File::options().create(true).append(true).mode(0o600).open(path)
 }
 
 /// Opens one of those files for appending.
 pub fn open(session: &Session, name: &str) -> Result<File> {
     let path = folder(session)?.join(name);
-    File::options()
-        .create(true)
-        .append(true)
-        .mode(0o600)
-        .open(&path)
-        .context(format_args!("cannot open {}", path.display()))
+    append_to(&path).context(format_args!("cannot open {}", path.display()))
 }
 
 /// The time, for the name of a file or a folder.

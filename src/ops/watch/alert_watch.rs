@@ -9,9 +9,10 @@ use jiff::Timestamp;
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::{AbortHandle, JoinSet};
 
+use super::fleet::{self, Event};
+use super::follow;
 use super::warden_state::Recollection;
-use super::{fleet, follow};
-use crate::base::{Error, Result, each, whole_second};
+use crate::base::{Result, each, whole_second};
 use crate::model::{ARGO_GROUP, App, AppId, Change, FIGHT, Reverts, Row, SyncState};
 use crate::ops::evidence::{At, Selection, inspect, lost_edits, witness};
 use crate::ops::query::situation::{self, Situation};
@@ -20,18 +21,8 @@ use crate::ops::session::Session;
 /// A fleet that fights self-heal all at once must not add to the API server's trouble.
 const LOOKS_AT_ONCE: usize = 4;
 
-pub enum Event {
-    /// Every Application that exists, in outline. Each follows as a `Put`.
-    Outline(Vec<Row>),
-    Put(Box<Row>),
-    Gone(AppId),
-    /// The rows are stale until `Connected`.
-    Lost(Error),
-    Connected,
-}
-
 enum Finding {
-    Fleet(fleet::Event),
+    Fleet(Event<App>),
     Held(AppId, Option<Box<Situation>>),
     Reverted(AppId, Timestamp, Vec<Change>),
 }
@@ -60,24 +51,19 @@ pub async fn watch(
     session: &Session,
     only: &[AppId],
     before: impl Future<Output = Recollection>,
-    mut report: impl FnMut(Event),
+    mut report: impl FnMut(Event<Row>),
 ) {
     let (findings, mut inbox) = mpsc::unbounded_channel();
     let looks = Arc::new(Semaphore::new(LOOKS_AT_ONCE));
-    let mut sentry = Sentry {
-        session,
-        before: Recollection::default(),
-        watched: HashMap::new(),
-        tasks: JoinSet::new(),
-        findings: findings.clone(),
-        looks,
-    };
+    let (watched, tasks) = Default::default();
+    let mut sentry =
+        Sentry { session, before: Recollection::default(), watched, tasks, findings: findings.clone(), looks };
     let fleet = fleet::watch(session, only, |event| drop(findings.send(Finding::Fleet(event))));
     let digest = async {
         let mut before = std::pin::pin!(before.fuse());
         while let Some(finding) = inbox.recv().await {
             // The outline is shown without waiting for it.
-            if let (Finding::Fleet(fleet::Event::Put(_)), false) = (&finding, before.is_terminated()) {
+            if let (Finding::Fleet(Event::Put(_)), false) = (&finding, before.is_terminated()) {
                 sentry.before = before.as_mut().await;
             }
             sentry.digest(finding).into_iter().for_each(&mut report);
@@ -93,21 +79,21 @@ pub async fn watch(
 }
 
 impl Sentry<'_> {
-    fn digest(&mut self, finding: Finding) -> Option<Event> {
+    fn digest(&mut self, finding: Finding) -> Option<Event<Row>> {
         let id = match finding {
-            Finding::Fleet(fleet::Event::Outline(rows)) => {
+            Finding::Fleet(Event::Outline(rows)) => {
                 let missed: Vec<AppId> =
                     self.watched.keys().filter(|id| !rows.iter().any(|row| row.id == **id)).cloned().collect();
                 missed.iter().for_each(|id| self.forget(id));
                 return Some(Event::Outline(rows));
             }
-            Finding::Fleet(fleet::Event::Gone(id)) => {
+            Finding::Fleet(Event::Gone(id)) => {
                 self.forget(&id);
                 return Some(Event::Gone(id));
             }
-            Finding::Fleet(fleet::Event::Lost(error)) => return Some(Event::Lost(error)),
-            Finding::Fleet(fleet::Event::Connected) => return Some(Event::Connected),
-            Finding::Fleet(fleet::Event::Put(app)) => return Some(Event::Put(Box::new(self.put(&app)))),
+            Finding::Fleet(Event::Lost(error)) => return Some(Event::Lost(error)),
+            Finding::Fleet(Event::Connected) => return Some(Event::Connected),
+            Finding::Fleet(Event::Put(app)) => return Some(Event::Put(Box::new(self.put(&app)))),
             Finding::Held(id, situation) => {
                 let row = &mut self.watched.get_mut(&id)?.row;
                 let before = row.clone();
@@ -152,12 +138,8 @@ impl Sentry<'_> {
             watched.follower = row.hold.is_some().then(|| self.follow(&id));
         }
         self.look_into_self_heal(app, &mut watched);
-        if row.hold.is_some()
-            || row.reverts.is_some()
-            || row.drifting_since.is_some()
-            || watched.healed.is_some()
-            || watched.healing
-        {
+        let is_troubled = row.hold.is_some() || row.reverts.is_some() || row.drifting_since.is_some();
+        if is_troubled || watched.healed.is_some() || watched.healing {
             self.watched.insert(id, Watched { row: row.clone(), ..watched });
         }
         row

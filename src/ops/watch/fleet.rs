@@ -12,10 +12,11 @@ use crate::ops::session::Session;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 
-pub enum Event {
+/// `T` is what is told of one Application.
+pub enum Event<T> {
     /// The Applications in outline. The first may have only Argo CD's own namespace. Each follows as a `Put`.
     Outline(Vec<Row>),
-    Put(Box<App>),
+    Put(Box<T>),
     Gone(AppId),
     /// The rows are stale until `Connected`.
     Lost(Error),
@@ -25,13 +26,10 @@ pub enum Event {
 /// Held Applications are always read whole, with their owners, so that a broken hold shows.
 pub async fn list(session: &Session, selection: &Selection, detailed: bool) -> Result<Vec<Row>> {
     let whole = async |namespace: String| {
-        let (scope, mut rows) =
-            (Scope { labels: selection.labels.clone().unwrap_or_default(), ..Scope::of(&namespace) }, Vec::new());
-        session
-            .apps
-            .each(&scope, |app| rows.extend(Some(Row::of(&app)).filter(|row| selection.takes(row))))
-            .await
-            .map(|_| rows)
+        let scope = Scope { labels: selection.labels.clone().unwrap_or_default(), ..Scope::of(&namespace) };
+        let mut rows = Vec::new();
+        session.apps.each(&scope, |app| rows.extend(Some(Row::of(&app)).filter(|row| selection.takes(row)))).await?;
+        Ok(rows)
     };
     let (mut rows, _) =
         if detailed { locate::across(session, whole).await? } else { locate::rows(session, selection).await? };
@@ -48,10 +46,8 @@ pub async fn list(session: &Session, selection: &Selection, detailed: bool) -> R
         }
         Ok(())
     };
-    each(rows.iter_mut().filter(|row| row.hold.is_some()).map(complete).collect())
-        .await
-        .into_iter()
-        .collect::<Result<()>>()?;
+    let held = rows.iter_mut().filter(|row| row.hold.is_some());
+    each(held.map(complete).collect()).await.into_iter().collect::<Result<()>>()?;
     let now = session.now();
     rows.sort_by_cached_key(|row| (row.rank(now), row.id.clone()));
     Ok(rows)
@@ -59,7 +55,7 @@ pub async fn list(session: &Session, selection: &Selection, detailed: bool) -> R
 
 /// Tells `report` of every change to `only` these Applications, or to all if there are none, until it is dropped.
 /// It lists once and then watches. It lists again only if the API server has lost the changes in between.
-pub async fn watch(session: &Session, only: &[AppId], report: impl FnMut(Event) + Send) {
+pub async fn watch(session: &Session, only: &[AppId], report: impl FnMut(Event<App>) + Send) {
     let only = if only.is_empty() { &session.options.only[..] } else { only };
     let mut fleet = Fleet { session, only, report };
     let (mut pause, mut first) = (Duration::ZERO, only.is_empty());
@@ -85,7 +81,7 @@ struct Fleet<'a, R> {
     report: R,
 }
 
-impl<R: FnMut(Event) + Send> Fleet<'_, R> {
+impl<R: FnMut(Event<App>) + Send> Fleet<'_, R> {
     /// Three readings, each about ten times the size of the one before. Gives what to watch, and from which version.
     async fn load(&mut self, with_glance: bool) -> Result<(Scope, String)> {
         let (session, only) = (self.session, self.only);

@@ -98,9 +98,9 @@ async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &imp
                         }
                         seen.app = app;
                     }
-                    lineage
-                        .iter_mut()
-                        .for_each(|lineage| drop(lineage.objects.insert(node.clone(), object.clone().into())));
+                    if let Ok(lineage) = &mut lineage {
+                        lineage.objects.insert(node, object.into());
+                    }
                 }
             }
             next = updates.next().now_or_never().flatten();

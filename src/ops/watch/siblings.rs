@@ -19,8 +19,6 @@ pub async fn mend(session: &Session, parent: &Node, after: Timestamp) -> Result<
     let one = async |child: &Node| {
         absent_is_none(session.apps.update(child.clone(), surely(operation::clear_phantom)).await).map(drop)
     };
-    each(guard::children_with_copied_status(&parent, &Value::Null).iter().map(one).collect())
-        .await
-        .into_iter()
-        .collect()
+    let children = guard::children_with_copied_status(&parent, &Value::Null);
+    each(children.iter().map(one).collect()).await.into_iter().collect()
 }

@@ -28,9 +28,8 @@ impl Recollection {
         let mut now_known = Self { reverts: before.reverts.clone(), ..Self::default() };
         for row in rows {
             now_known.drifting.extend(row.drifting_since.map(|since| (row.id.to_string(), since)));
-            now_known
-                .reverts
-                .extend(row.reverts.as_ref().map(|fight| (row.id.to_string(), (fight.times, fight.first, fight.last))));
+            let fight = row.reverts.as_ref().map(|fight| (fight.times, fight.first, fight.last));
+            now_known.reverts.extend(fight.map(|fight| (row.id.to_string(), fight)));
         }
         now_known.reverts.retain(|_, (.., last)| now.duration_since(*last) < FIGHT);
         now_known
@@ -39,12 +38,8 @@ impl Recollection {
     /// A revert is noted as it is announced, a moment before the start that Argo CD records for it.
     pub fn fight(&self, id: &AppId) -> Option<Reverts> {
         let &(times, first, last) = self.reverts.get(&id.to_string())?;
-        Some(Reverts {
-            times,
-            first,
-            last: last.checked_add(jiff::SignedDuration::from_secs(2)).ok()?,
-            lost: Vec::new(),
-        })
+        let last = last.checked_add(jiff::SignedDuration::from_secs(2)).ok()?;
+        Some(Reverts { times, first, last, lost: Vec::new() })
     }
 
     /// What the cluster's warden has worked out, if there is one and that may be read.

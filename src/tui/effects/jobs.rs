@@ -39,11 +39,8 @@ async fn on_apps(session: &Session, apps: &[AppId], job: Job) -> Result<Answer> 
             return Ok(answer);
         }
         Job::Verify => {
-            return Ok(general::checks(
-                &verify::verify(session, stored, false, std::future::pending()).await?,
-                ["Verified.", "NOT verified."],
-            )
-            .into());
+            let checks = verify::verify(session, stored, false, std::future::pending()).await?;
+            return Ok(general::checks(&checks, ["Verified.", "NOT verified."]).into());
         }
         Job::Places(resource) => return places(session, stored, resource).await,
         Job::Commits => return commits(session, stored).await,
@@ -98,12 +95,8 @@ async fn places(session: &Session, app: &App, resource: Option<Key>) -> Result<A
 async fn commits(session: &Session, app: &App) -> Result<Answer> {
     let item = |revert::Choice { logged, deployed }| {
         let (sha, when) = (short_sha(&logged.commit), ago(logged.at, session.now()));
-        let label = format!(
-            "{sha}  {when:<8} {:<9} {}  ({})",
-            if deployed { "deployed" } else { "" },
-            logged.subject,
-            logged.author
-        );
+        let state = if deployed { "deployed" } else { "" };
+        let label = format!("{sha}  {when:<8} {state:<9} {}  ({})", logged.subject, logged.author);
         Item::new(label, Choice::Job(Job::Revert(logged.commit.clone())))
     };
     Ok(Picker::new("which one?", revert::choices(session, app).await?.into_iter().map(item).collect()).into())

@@ -25,11 +25,8 @@ pub async fn settings(session: &Session, app: &App, only: Option<Key>) -> Result
         }
         for each in &workload.containers {
             let container = || each.name.clone();
-            offer(
-                format!("{} image", each.name),
-                &each.image,
-                Setting::Image { container: container(), image: each.image.clone() },
-            );
+            let image = Setting::Image { container: container(), image: each.image.clone() };
+            offer(format!("{} image", each.name), &each.image, image);
             for (name, value) in QUANTITIES.into_iter().zip(&each.quantities) {
                 let setting = Setting::Quantity { container: container(), name: name.into(), value: value.clone() };
                 offer(format!("{} {name}", each.name), value, setting);
@@ -52,11 +49,9 @@ pub fn offer(Fix { plan, edits, fate }: Fix) -> Answer {
     if fate < Fate::Unknown {
         return Answer::Plan(plan);
     }
+    let commit = Choice::Job(Job::Commit(edits.clone()));
     let items = vec![
-        Item::new(
-            "Commit first: push this change to Git, then sync (recommended)",
-            Choice::Job(Job::Commit(edits.clone())),
-        ),
+        Item::new("Commit first: push this change to Git, then sync (recommended)", commit),
         Item::new("Hold first, then make this change live", Choice::Hold(edits)),
         Item { role: Role::Warning, ..Item::new("Make it live anyway, with no hold", Choice::Plan(Box::new(plan))) },
     ];

@@ -16,11 +16,11 @@ use super::message::{Message, News, Picture, Work};
 use super::terminal::{or_interrupt, tell};
 use crate::base::Result;
 use crate::model::argo::operation;
-use crate::model::{AppId, explain};
+use crate::model::{AppId, Row, explain};
 use crate::ops::apply::executor;
 use crate::ops::evidence::locate;
-use crate::ops::watch::alert_watch::{self, Event};
-use crate::ops::watch::follow;
+use crate::ops::watch::fleet::Event;
+use crate::ops::watch::{alert_watch, follow};
 use crate::ops::{Outcome, Progress, Recollection, Session, Signals, Situation};
 
 /// Long enough that scrolling past an Application asks nothing of the cluster or Git.
@@ -52,16 +52,8 @@ impl Runner {
     pub fn new(session: &Session) -> Self {
         let (sender, inbox) = unbounded_channel();
         let (session, outbox) = (session.clone(), Outbox(sender));
-        Self {
-            session,
-            outbox,
-            inbox,
-            tasks: JoinSet::new(),
-            following: None,
-            asking: None,
-            stop_waiting: None,
-            applying: false,
-        }
+        let (tasks, following, asking, stop_waiting) = Default::default();
+        Self { session, outbox, inbox, tasks, following, asking, stop_waiting, applying: false }
     }
 
     /// Starts what runs for as long as the TUI does. An unknown `app` is an error, as for any command.
@@ -74,10 +66,8 @@ impl Runner {
         let head_start = if app.is_some() { DEBOUNCE } else { Duration::ZERO };
         self.spawn(async move |session, out| {
             tokio::time::sleep(head_start).await;
-            alert_watch::watch(&session, &[], Recollection::of_warden(&session), |event| {
-                out.send(Message::Fleet(news(&session, event)))
-            })
-            .await;
+            let report = |event| out.send(Message::Fleet(news(&session, event)));
+            alert_watch::watch(&session, &[], Recollection::of_warden(&session), report).await;
         });
         Ok(())
     }
@@ -156,8 +146,7 @@ impl Runner {
                     out.send(Message::Progress(progress));
                 });
                 let applied = async { Box::pin(executor::apply_until(&session, &plan, Signals::catch()?.any())).await };
-                let outcome = applied.await;
-                self.outbox.send(Message::Applied(outcome));
+                self.outbox.send(Message::Applied(applied.await));
                 None
             }
             Work::Follow { .. } | Work::Cancel | Work::StopWaiting => None,
@@ -178,7 +167,7 @@ fn stop(task: &mut Option<AbortHandle>) {
     }
 }
 
-fn news(session: &Session, event: Event) -> News {
+fn news(session: &Session, event: Event<Row>) -> News {
     match event {
         Event::Outline(rows) => News::Outline { home: locate::home(session, rows.iter().map(|row| &row.id)), rows },
         Event::Put(row) => News::Put(row),
@@ -193,13 +182,8 @@ async fn keep_up(session: Session, out: Outbox, app: AppId, debounce: bool) {
         tokio::time::sleep(DEBOUNCE).await;
     }
     let picture = |Situation { seen, row, next, .. }| {
-        Box::new(Picture {
-            state: explain::state(&seen.app, &seen.diff),
-            running: operation::running(&seen.app),
-            diff: seen.diff,
-            row,
-            next,
-        })
+        let (state, running) = (explain::state(&seen.app, &seen.diff), operation::running(&seen.app));
+        Box::new(Picture { state, running, diff: seen.diff, row, next })
     };
     follow::follow(&session, &app, |found| out.send(Message::Followed(app.clone(), found.map(picture)))).await;
 }

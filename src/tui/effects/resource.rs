@@ -29,10 +29,8 @@ pub async fn menu(session: &Session, app: &App, key: Key, declared: bool) -> Res
     if declared && session.may_write().is_ok() {
         jobs.push(("Edit its source in Git (commit first)".into(), Job::Places(Some(key.clone()))));
         jobs.extend((!key.is_secret()).then(|| ("Fix it live".into(), Job::Workloads(Some(key.clone())))));
-        jobs.push((
-            "Sync it alone".into(),
-            Job::Sync(sync::Request { resources: vec![key.clone()], ..Default::default() }),
-        ));
+        let alone = sync::Request { resources: vec![key.clone()], ..Default::default() };
+        jobs.push(("Sync it alone".into(), Job::Sync(alone)));
     }
     Ok(Picker::new(key.to_string(), jobs.into_iter().map(|(label, job)| Item::new(label, Choice::Job(job))).collect()))
 }

@@ -1,7 +1,7 @@
 //! The pages about one Application: its state in words, its operation, its history and its events.
 
 use super::{Line, Page};
-use crate::base::{Result, ago, clean_json, short_revisions, stamp};
+use crate::base::{Result, ago, clean_json, joined, short_revisions, stamp};
 use crate::model::{App, Diff, Phase, Policy, Progress, Windows, explain};
 use crate::ops::evidence::Event;
 use crate::ops::{Commands, History, Revision, Timeline};
@@ -79,11 +79,8 @@ pub fn operation(progress: Option<Progress>) -> Page {
     out.say(Role::Plain, facts.join(" "));
     out.say(Role::Plain, format!("Argo CD says: {}", progress.message));
     for tasks in progress.tasks.chunk_by(|a, b| (&a.phase, a.wave) == (&b.phase, b.wave)) {
-        out.heading(format!(
-            "{}, wave {}",
-            tasks[0].phase,
-            tasks[0].wave.map_or("unknown".into(), |wave| wave.to_string())
-        ));
+        let wave = tasks[0].wave.map_or("unknown".into(), |wave| wave.to_string());
+        out.heading(format!("{}, wave {wave}", tasks[0].phase));
         for task in tasks {
             let role = match task.stage {
                 explain::Standing::Failed => Role::Bad,
@@ -105,8 +102,7 @@ pub fn history(history: &History, now: Timestamp) -> Page {
     let mut out = Writer::default();
     history.gaps.iter().for_each(|gap| out.say(Role::Warning, format!("Incomplete: {gap}")));
     for sync in &history.syncs {
-        let to: Vec<String> = sync.revisions.iter().map(Revision::line).collect();
-        out.say(Role::Strong, format!("{}{}", when(sync.at, now), to.join(" + ")));
+        out.say(Role::Strong, when(sync.at, now) + &joined(sync.revisions.iter().map(Revision::line), " + "));
         out.say(Role::Plain, format!("{:11}{}", "", sync.trigger));
     }
     out.say(Role::Faint, "Self-heals and syncs of chosen resources leave no entry here.");

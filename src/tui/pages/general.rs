@@ -1,8 +1,8 @@
 //! The pages that are not about one Application's resources: help, the gate, checks and owners.
 
 use super::{Line, Page};
-use crate::base::count;
-use crate::model::{Check, Key, Node, Outcome};
+use crate::base::{count, joined};
+use crate::model::{Check, Key, Node, Outcome, checks};
 use crate::ops::Gate;
 use crate::tui::action::About;
 use crate::tui::keymap::Keymap;
@@ -13,7 +13,7 @@ pub fn help(keymap: &Keymap, offered: &[&About]) -> Page {
     for group in offered.chunk_by(|a, b| a.scope.heading() == b.scope.heading()) {
         lines.push(Line::new(Role::Strong, group[0].scope.heading()));
         lines.extend(group.iter().map(|about| {
-            let keys = keymap.keys(about.action).collect::<Vec<_>>().join(", ");
+            let keys = joined(keymap.keys(about.action), ", ");
             let keys = if keys.is_empty() { format!(":{}", about.name) } else { keys };
             let mut line = Line::new(Role::Key, format!("  {keys:<15} "));
             line.spans.append(&mut Line::new(Role::Plain, about.description).spans);
@@ -34,11 +34,7 @@ pub fn check(check: &Check) -> (Role, String) {
 
 /// `verdicts` are what is said when all pass, and when not.
 pub fn checks(checks: &[Check], [passed, failed]: [&str; 2]) -> Page {
-    let verdict = if crate::model::status::checks::passed(checks) {
-        Line::new(Role::Good, passed)
-    } else {
-        Line::new(Role::Bad, failed)
-    };
+    let verdict = if checks::passed(checks) { Line::new(Role::Good, passed) } else { Line::new(Role::Bad, failed) };
     Page::new([verdict].into_iter().chain(checks.iter().map(check).map(|(role, text)| Line::new(role, text))).collect())
 }
 
@@ -62,9 +58,8 @@ pub fn owners(owners: &[Node], app: &str, children: &[&Key]) -> Page {
     let above =
         owners.iter().enumerate().map(|(depth, owner)| Line::new(Role::Plain, format!("{}{owner}", branch(depth))));
     let own = Line::new(Role::Strong, format!("{}Application {app}  (this one)", branch(owners.len())));
-    let below = children
-        .iter()
-        .map(|key| Line::new(Role::Plain, format!("{}{} {}", branch(owners.len() + 1), key.kind, key.name)));
+    let twig = branch(owners.len() + 1);
+    let below = children.iter().map(|key| Line::new(Role::Plain, format!("{twig}{} {}", key.kind, key.name)));
     let meaning = match owners.len() {
         0 => "Nothing manages it, so a hold edits it alone.".to_owned(),
         n => format!("A hold guards {}, which would otherwise undo it.", count(n, "owner")),

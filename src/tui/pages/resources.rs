@@ -33,10 +33,8 @@ pub fn tree(tree: &Tree) -> Picker {
             [resource.health.state.into(), &resource.health.reason, &restarts, resource.sync.into(), hook, prune];
         let facts: Vec<&str> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
         let look = Look::Resource { key: resource.key.clone(), declared: resource.depth == 0 && !resource.hook };
-        Item {
-            role,
-            ..Item::new(format!("{:<width$}  {}", name(resource), facts.join(", ")), Choice::Job(Job::Look(look)))
-        }
+        let label = format!("{:<width$}  {}", name(resource), facts.join(", "));
+        Item { role, ..Item::new(label, Choice::Job(Job::Look(look))) }
     };
     let gap = |gap| Item { role: Role::Warning, ..Item::new(format!("Incomplete: {gap}"), Choice::Nothing) };
     let mut picker = Picker::new("", tree.gaps.iter().map(gap).chain(tree.resources.iter().map(item)).collect());

@@ -5,7 +5,7 @@ use crossterm::event::Event;
 use super::stack::{self, moved, refuse};
 use super::start;
 use crate::model::AppId;
-use crate::tui::action::{ACTIONS, Action, Scope};
+use crate::tui::action::{Action, Scope};
 use crate::tui::fleet::Order;
 use crate::tui::form::TextBox;
 use crate::tui::job::Look;
@@ -88,11 +88,10 @@ pub fn select(state: &mut State, app: Option<AppId>) -> Vec<Effect> {
 }
 
 pub fn palette(state: &State) -> Picker {
-    let commands = ACTIONS.iter().filter(|about| {
-        matches!(about.scope, Scope::Write | Scope::App | Scope::Browse | Scope::Command)
-            && about.action != Action::Palette
-    });
-    let items = commands.filter(|about| state.offers(about.action)).map(|about| {
+    let is_command = |scope| matches!(scope, Scope::Write | Scope::App | Scope::Browse | Scope::Command);
+    let commands =
+        state.offered().into_iter().filter(|about| is_command(about.scope) && about.action != Action::Palette);
+    let items = commands.map(|about| {
         let key = state.keymap.keys(about.action).next().unwrap_or_default();
         Item::new(format!("{:<16}{key:<6}{}", about.name, about.description), Choice::Action(about.action))
     });

@@ -95,12 +95,8 @@ pub fn edited(state: &mut State, edited: Result<Box<Edited>>) -> Vec<Effect> {
 pub fn edit(state: &mut State, event: Event) {
     match (&mut state.dialog, event) {
         (Some(Dialog::Form), event) => state.form.iter_mut().for_each(|form| form.edit(event.clone())),
-        (
-            Some(Dialog::Message { editor, .. } | Dialog::Source { editor, .. } | Dialog::Prompt { text: editor, .. }),
-            event,
-        ) => {
-            editor.edit(event);
-        }
+        (Some(Dialog::Message { editor, .. } | Dialog::Source { editor, .. }), event) => editor.edit(event),
+        (Some(Dialog::Prompt { text, .. }), event) => text.edit(event),
         (Some(Dialog::Page(page)), event) if page.searching => page.search.edit(event),
         (Some(Dialog::Pick(picker)), event) if picker.several.is_none() && picker.narrowing => {
             picker.filter.edit(event);

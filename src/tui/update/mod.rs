@@ -33,11 +33,8 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
         Message::Pane(lines) => state.pane.iter_mut().for_each(|pane| pane.lines.clone_from(&lines)),
         Message::Edited(edited) => return dialog::edited(state, edited),
         Message::NotSwitched(context, error) => {
-            state.open(Dialog::Ended {
-                title: format!("Switch to context {context}"),
-                outcome: Err(error),
-                retry: None,
-            });
+            let title = format!("Switch to context {context}");
+            state.open(Dialog::Ended { title, outcome: Err(error), retry: None });
         }
         Message::Tick(now) => return tick(state, now),
         Message::Open(app) => return browse::select(state, Some(app)),
@@ -160,8 +157,5 @@ fn fleet(state: &mut State, news: News) -> Vec<Effect> {
         News::Lost(error) => state.lost = Some((error, state.lost.as_ref().map_or(state.now, |(_, since)| *since))),
         News::Connected => state.lost = None,
     }
-    match state.selected {
-        None => browse::select_at(state, 0),
-        Some(_) => Vec::new(),
-    }
+    if state.selected.is_none() { browse::select_at(state, 0) } else { Vec::new() }
 }

@@ -157,9 +157,8 @@ impl Canvas<'_> {
             used += width(key) + width(label) + 3;
             used <= room + 1
         });
-        self.line(
-            fitting.flat_map(|(key, label)| [(theme.key, format!(" {key}")), (theme.plain, format!(" {label} "))]),
-        );
+        let pieces = |(key, label)| [(theme.key, format!(" {key}")), (theme.plain, format!(" {label} "))];
+        self.line(fitting.flat_map(pieces));
     }
 }
 

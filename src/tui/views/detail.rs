@@ -41,7 +41,7 @@ pub fn draw(canvas: &mut Canvas, state: &State) -> Extent {
 }
 
 fn is_stale(state: &State, selected: &Selected) -> bool {
-    selected.error.is_some() || state.lost.as_ref().is_some_and(|_| state.fleet.is_loaded())
+    selected.error.is_some() || state.lost.is_some() && state.fleet.is_loaded()
 }
 
 fn runbook(state: &State, picture: &Picture) -> impl Iterator<Item = Piece> {
@@ -98,10 +98,8 @@ fn alerts(state: &State, picture: &Picture) -> Vec<Piece> {
     let (theme, row) = (&state.theme, &state.row_in_full().unwrap_or_default());
     let mut lines = Vec::new();
     for alert in alert::standing(row, &state.fleet.name(&row.id), state.now, &state.config) {
-        lines.push((
-            if alert.event == Event::Expiring { theme.warning } else { theme.bad },
-            format!(" {}", alert.summary),
-        ));
+        let style = if alert.event == Event::Expiring { theme.warning } else { theme.bad };
+        lines.push((style, format!(" {}", alert.summary)));
     }
     lines.extend(row.lost(state.now).iter().map(|edit| (theme.warning, format!("   lost: {}", edit.summary()))));
     lines.extend(picture.running.is_none().then(|| (theme.plain, format!(" {}", picture.state))));

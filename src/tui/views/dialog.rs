@@ -36,12 +36,9 @@ pub fn draw(canvas: &mut Canvas, state: &State, dialog: &Dialog) -> Extent {
                 (Action::OwnEditor, "your own editor"),
                 (Action::Back, "back (the edit is kept)"),
             ];
-            write(
-                canvas,
-                format!("{}, for {} in context {}", edited.place(), state.fleet.name(&edited.app), state.context),
-                editor,
-                &hints,
-            );
+            let title =
+                format!("{}, for {} in context {}", edited.place(), state.fleet.name(&edited.app), state.context);
+            write(canvas, title, editor, &hints);
         }
         Dialog::Pick(shown) => return picker::draw(canvas, state, shown),
         Dialog::Page(shown) => return super::page::draw(canvas, state, shown),
@@ -49,10 +46,8 @@ pub fn draw(canvas: &mut Canvas, state: &State, dialog: &Dialog) -> Extent {
         Dialog::Applying(running) => return plan::running(canvas, state, running),
         Dialog::Waiting => {
             let title = state.question.as_ref().map(|question| state.title(&question.job)).unwrap_or_default();
-            let mut lines = vec![(
-                theme.plain,
-                format!(" Reading the latest state. Nothing is being changed...{}", elapsed(state)),
-            )];
+            let reading = format!(" Reading the latest state. Nothing is being changed...{}", elapsed(state));
+            let mut lines = vec![(theme.plain, reading)];
             lines.extend(state.notice.iter().map(|what| (theme.warning, format!(" {what}"))));
             return read(canvas, &title, &lines, &[(Action::Back, "cancel")]);
         }
@@ -86,20 +81,24 @@ fn keys_for(state: &State, hint: &str) -> Option<Piece> {
     (!keys.is_empty()).then(|| (state.theme.strong, format!(" Here: close this, then press {}.", keys.join(", or "))))
 }
 
+fn failure(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Interrupted => "STOPPED",
+        Kind::Unanswered | Kind::Uncertain => "NO ANSWER YET",
+        Kind::Refused => "REFUSED",
+        _ => "FAILED",
+    }
+}
+
 fn ending(theme: &Theme, outcome: &Result<Outcome>) -> (&'static str, Vec<Piece>) {
     match outcome {
         Ok(outcome) => {
             let mut lines: Vec<_> = outcome.results.iter().map(|result| (theme.good, format!(" {result}"))).collect();
             lines.extend(outcome.warnings.iter().map(|text| warning(theme, text)));
-            lines.extend(
-                outcome.checks.iter().map(general::check).map(|(role, text)| (theme.of(role), format!(" {text}"))),
-            );
+            let checks = outcome.checks.iter().map(general::check);
+            lines.extend(checks.map(|(role, text)| (theme.of(role), format!(" {text}"))));
             ("Done", lines)
         }
-        Err(error) if error.kind == Kind::Interrupted => ("STOPPED", error_lines(theme, error)),
-        Err(error) if matches!(error.kind, Kind::Unanswered | Kind::Uncertain) => {
-            ("NO ANSWER YET", error_lines(theme, error))
-        }
-        Err(error) => (if error.kind == Kind::Refused { "REFUSED" } else { "FAILED" }, error_lines(theme, error)),
+        Err(error) => (failure(error.kind), error_lines(theme, error)),
     }
 }

@@ -51,6 +51,7 @@ pub fn draw(canvas: &mut Canvas, state: &State) {
 }
 
 fn counts(state: &State) -> Vec<Piece> {
+    use Control::{BadRecord, Broken, Fighting, Foreign, Lost, Overdue, Uncertain};
     let (theme, fleet) = (&state.theme, &state.fleet);
     let mut pieces = Vec::from_iter(state.read_only.then(|| (theme.warning, "  READ-ONLY".to_owned())));
     let paused: Vec<_> = fleet.paused().collect();
@@ -58,15 +59,7 @@ fn counts(state: &State) -> Vec<Piece> {
         let held = paused.iter().filter(|row| row.hold.is_some() && row.awaited.is_empty()).count();
         pieces.push((if held > 0 { theme.held } else { theme.plain }, format!("  {held} held")));
     }
-    for control in [
-        Control::Overdue,
-        Control::Broken,
-        Control::Lost,
-        Control::Uncertain,
-        Control::BadRecord,
-        Control::Foreign,
-        Control::Fighting,
-    ] {
+    for control in [Overdue, Broken, Lost, Uncertain, BadRecord, Foreign, Fighting] {
         let n = paused.iter().filter(|row| row.control(state.now) == control).count();
         pieces.extend((n > 0).then(|| (theme.bad, format!(", {n} {}", control))));
     }

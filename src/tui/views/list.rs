@@ -38,9 +38,8 @@ pub fn draw(canvas: &mut Canvas, state: &State) -> Extent {
     let list_top = (usize::from(canvas.area.y) + 1, first);
     let mut line = |mark: String, cells: [Piece; COLUMNS], selected: bool| {
         let cells = cells.into_iter().zip(widths).filter(|(_, n)| *n > 0);
-        let pieces = [(theme.held, mark)]
-            .into_iter()
-            .chain(cells.map(|((style, text), n)| (style, fit(&text, n) + &" ".repeat(gap))));
+        let padded = cells.map(|((style, text), n)| (style, fit(&text, n) + &" ".repeat(gap)));
+        let pieces = [(theme.held, mark)].into_iter().chain(padded);
         canvas.line(pieces.map(|(style, text)| (if selected { theme.selected } else { style }, text)));
     };
     line("  ".into(), HEADINGS.map(|heading| (theme.faint, heading.into())), false);
@@ -102,6 +101,7 @@ fn cells(state: &State, row: &Row) -> [Piece; COLUMNS] {
         (_, Control::Held | Control::Overdue) => (theme.plain, "paused"),
         (Some(detail), _) => (theme.plain, detail.policy.label()),
     };
+    let cluster = row.detail.as_ref().map_or("pending", |detail| detail.cluster.trim_start_matches("https://"));
     let alarm = if control == Control::Held { theme.held } else { theme.bad };
     [
         (theme.plain, state.fleet.name(&row.id)),
@@ -112,10 +112,7 @@ fn cells(state: &State, row: &Row) -> [Piece; COLUMNS] {
         (theme.plain, hold.map(|hold| hold.owner.clone()).unwrap_or_default()),
         (alarm, hold.map(|hold| brief(hold.left(state.now))).unwrap_or_default()),
         (theme.plain, row.project.clone()),
-        (
-            theme.plain,
-            row.detail.as_ref().map_or("pending", |detail| detail.cluster.trim_start_matches("https://")).into(),
-        ),
+        (theme.plain, cluster.into()),
         (theme.plain, row.set.clone().unwrap_or_default()),
     ]
 }

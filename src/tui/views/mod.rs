@@ -19,19 +19,10 @@ use super::action::Action;
 use super::state::{Extent, State, View};
 use crate::base::count;
 
-const VIEWS: &[Action] = &[
-    Action::Diff,
-    Action::Yaml,
-    Action::Resources,
-    Action::Explain,
-    Action::Operation,
-    Action::Timeline,
-    Action::History,
-    Action::Owners,
-    Action::Sort,
-    Action::Mark,
-    Action::Context,
-];
+const VIEWS: &[Action] = {
+    use Action::{Context, Diff, Explain, History, Mark, Operation, Owners, Resources, Sort, Timeline, Yaml};
+    &[Diff, Yaml, Resources, Explain, Operation, Timeline, History, Owners, Sort, Mark, Context]
+};
 
 pub fn draw(area: Rect, buffer: &mut Buffer, state: &State) -> Extent {
     let canvas = &mut Canvas { buffer, area, theme: &state.theme };
@@ -47,15 +38,10 @@ pub fn draw(area: Rect, buffer: &mut Buffer, state: &State) -> Extent {
 fn footer(canvas: &mut Canvas, state: &State) {
     if state.view == View::Find {
         let (keep, clear) = (state.keymap.key(Action::Accept), state.keymap.key(Action::Back));
-        canvas.bottom(1).field(
-            (state.theme.key, format!(" Find ({keep} keeps, {clear} clears): ")),
-            &state.filter,
-            true,
-        );
-        return canvas.bottom(1).bar(
-            state.theme.faint,
-            " A name, state:held, project:shop, cluster:eu, team=pay; ! before one negates it",
-        );
+        let label = (state.theme.key, format!(" Find ({keep} keeps, {clear} clears): "));
+        canvas.bottom(1).field(label, &state.filter, true);
+        let help = " A name, state:held, project:shop, cluster:eu, team=pay; ! before one negates it";
+        return canvas.bottom(1).bar(state.theme.faint, help);
     }
     let held = state.row().is_some_and(|row| row.hold.is_some());
     let actions: &[Action] = match (state.read_only, held) {

@@ -53,10 +53,8 @@ fn rows(state: &State, line: &Line, columns: usize, wanted: &str) -> Vec<Vec<Pie
     let margin = (state.theme.plain, " ".to_owned());
     let side = |spans: &[Span], columns: usize| styled(state, spans, columns.max(1), wanted);
     let Some(beside) = &line.beside else {
-        return side(&line.spans, columns.saturating_sub(1))
-            .into_iter()
-            .map(|row| [vec![margin.clone()], row].concat())
-            .collect();
+        let rows = side(&line.spans, columns.saturating_sub(1));
+        return rows.into_iter().map(|row| [vec![margin.clone()], row].concat()).collect();
     };
     let half = columns.saturating_sub(3) / 2;
     let (left, right) = (side(&line.spans, half), side(beside, half));

@@ -12,10 +12,8 @@ use crate::tui::theme::Theme;
 pub fn confirm(canvas: &mut Canvas, state: &State, review: &Review) -> Extent {
     let (theme, plan) = (&state.theme, &review.plan);
     let mut hints = vec![(Action::Back, "back")];
-    hints
-        .extend(plan.commit().map(|_| {
-            (Action::PullRequest, if review.is_by_pull_request() { "push directly" } else { "pull request" })
-        }));
+    let other_way = if review.is_by_pull_request() { "push directly" } else { "pull request" };
+    hints.extend(plan.commit().map(|_| (Action::PullRequest, other_way)));
     hints.extend(state.job_in_another_file().map(|_| (Action::File, "another file")));
     hints.push((Action::Commands, "as commands"));
     canvas.bottom(1).hints(state, &hints);
@@ -69,13 +67,8 @@ pub fn running(canvas: &mut Canvas, state: &State, running: &Running) -> Extent 
         Progress::Waiting(what) => (theme.plain, format!("     {what}")),
         Progress::Warning(text) => warning(theme, text),
     };
-    page(
-        canvas,
-        state,
-        &running.review.plan.title(),
-        &running.progress.iter().map(line).collect::<Vec<_>>(),
-        usize::MAX,
-    )
+    let lines: Vec<_> = running.progress.iter().map(line).collect();
+    page(canvas, state, &running.review.plan.title(), &lines, usize::MAX)
 }
 
 pub fn lines(theme: &Theme, plan: &Plan) -> Vec<Piece> {
