@@ -84,7 +84,7 @@ fn holds_of_version_1_release_exactly_and_are_reported() {
         let (app, before) = held_by_version_1(&world, folder);
         world.on(&app, "release --yes").ok();
         before.assert_restored();
-        world.on(&app, "report --since 36500d --ticket INC-7").ok().says(": held").says("is released");
+        world.on(&app, "report --since 3600d --ticket INC-7").ok().says(": held").says("is released");
     }
 }
 

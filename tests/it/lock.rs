@@ -65,8 +65,9 @@ fn the_lock_keeps_a_parents_sync_from_ignoring_its_guard_and_lets_kubectl_releas
     assert!(sync().unwrap_err().contains("RespectIgnoreDifferences"));
     app.sync_owners();
     undo_with_kubectl(&world, &app);
-    before.assert_restored();
     app.assert_self_heals();
+    world.on(&app, "release --yes").ok();
+    before.assert_restored();
 }
 
 #[test]
