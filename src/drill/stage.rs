@@ -162,7 +162,7 @@ impl Stage {
 
     pub async fn commit(&self, parent: Option<&str>, files: Vec<NewFile>, message: &str) -> Result<()> {
         let repo = self.session.git.repo(&self.names.repo)?;
-        let edit = |(path, content)| FileEdit { path, content, patch: Vec::new(), unified: None };
+        let edit = |(path, content)| FileEdit { path, content, ..FileEdit::default() };
         let files: Vec<_> = files.into_iter().map(edit).collect();
         repo.push(&repo.commit(parent, &files, message).await?, &self.names.branch).await
     }

@@ -13,7 +13,7 @@ use crate::model::FileEdit;
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(60);
 
 impl Repo {
-    /// The new commit's SHA. With no parent it starts a history of its own.
+    /// The new commit's SHA. With no parent it starts a history of its own. A submodule's content is its commit.
     pub async fn commit(&self, parent: Option<&str>, files: &[FileEdit], message: &str) -> Result<String> {
         let tree = self.write_tree(parent, files)?;
         // With the remote named, the user's `includeIf "hasconfig:remote.*.url:..."` picks the right identity.
@@ -38,6 +38,9 @@ impl Repo {
                 let executable = base.get_path(file.path.as_ref()).is_ok_and(|entry| entry.filemode() == 0o100_755);
                 let mode = if executable { FileMode::BlobExecutable } else { FileMode::Blob };
                 match &file.content {
+                    Some(commit) if file.submodule.is_some() => {
+                        update.upsert(&file.path, commit.parse()?, FileMode::Commit)
+                    }
                     Some(content) => update.upsert(&file.path, repo.blob(content.as_bytes())?, mode),
                     None => update.remove(&file.path),
                 }?;
@@ -65,9 +68,10 @@ impl Repo {
         if self.head(branch).await?.is_some() { self.push("", branch).await } else { Ok(()) }
     }
 
-    /// A [`Kind::Conflict`] means that someone pushed first.
+    /// A [`Kind::Conflict`] means that someone pushed first. `branch` may be a full ref.
     pub async fn push(&self, commit: &str, branch: &str) -> Result<()> {
-        let spec = format!("{commit}:refs/heads/{branch}");
+        let spec = format!("{commit}:{}{branch}", if branch.starts_with("refs/") { "" } else { "refs/heads/" });
+        let branch = branch.trim_start_matches("refs/heads/");
         let args = ["push", "--porcelain", "--no-follow-tags", "--", &self.url, &spec];
         let doing = format!("the push to {branch} of {} was rejected or failed", self.url);
         match self.git.run(&self.dir, &args, TRANSFER_TIMEOUT, &doing).await {

@@ -1,4 +1,4 @@
-//! Opening a pull request: with `gh` or `glab` if the user has one, else by a URL.
+//! Pull requests: with `gh` or `glab` if the user has one, else by a URL.
 
 use std::process::Stdio;
 use std::time::Duration;
@@ -54,25 +54,55 @@ pub async fn open(request: &Request<'_>) -> Opened {
         ]
         .to_vec(),
     );
-    let host = repo.split('/').next().unwrap_or_default();
-    let tools = if host.contains("gitlab") {
-        vec![glab]
-    } else if host.contains("github") {
-        vec![gh]
-    } else {
-        vec![gh, glab]
-    };
-    for (program, args) in tools {
-        let running = Command::new(program).args::<_, String>(args).stdin(Stdio::null()).kill_on_drop(true).output();
-        if let Ok(Ok(output)) = tokio::time::timeout(TIMEOUT, running).await
-            && output.status.success()
-            && let Some(url) =
-                String::from_utf8_lossy(&output.stdout).split_whitespace().rfind(|word| word.starts_with("http"))
+    for (program, args) in tools(repo, gh, glab) {
+        if let Some(url) =
+            answer(program, &args).await.unwrap_or_default().split_whitespace().rfind(|word| word.starts_with("http"))
         {
             return Opened::At(url.into());
         }
     }
     Opened::Pending(page(request))
+}
+
+/// Only the forge knows of one that was closed with its branch left in place.
+pub async fn is_closed(repo: &str, head: &str) -> bool {
+    let gh = (
+        "gh",
+        vec!["pr".into(), "view".into(), format!("--repo={repo}"), "--json=state".into(), "--".into(), head.into()],
+    );
+    let glab = (
+        "glab",
+        vec![
+            "mr".into(),
+            "view".into(),
+            format!("--repo=https://{repo}"),
+            "--output=json".into(),
+            "--".into(),
+            head.into(),
+        ],
+    );
+    for (program, args) in tools(repo, gh, glab) {
+        if let Some(told) =
+            answer(program, &args).await.and_then(|text| serde_json::from_str::<serde_json::Value>(&text).ok())
+        {
+            return told["state"].as_str().is_some_and(|state| state.eq_ignore_ascii_case("closed"));
+        }
+    }
+    false
+}
+
+fn tools<T>(repo: &str, gh: T, glab: T) -> Vec<T> {
+    match repo.split('/').next().unwrap_or_default() {
+        host if host.contains("gitlab") => vec![glab],
+        host if host.contains("github") => vec![gh],
+        _ => vec![gh, glab],
+    }
+}
+
+async fn answer(program: &str, args: &[String]) -> Option<String> {
+    let running = Command::new(program).args(args).stdin(Stdio::null()).kill_on_drop(true).output();
+    let output = tokio::time::timeout(TIMEOUT, running).await.ok()?.ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 fn page(Request { repo, head, base, .. }: &Request) -> String {

@@ -62,7 +62,7 @@ impl Repo {
     }
 
     /// Whether merging `commit` into `tip` changes exactly `files`.
-    pub fn gives(&self, tip: &str, commit: &str, files: &[(String, Option<String>)]) -> Result<bool> {
+    fn gives(&self, tip: &str, commit: &str, files: &[(String, Option<String>)]) -> Result<bool> {
         let wanted: Files =
             files.iter().cloned().map(|(path, content)| (path, content.map(String::into_bytes))).collect();
         let repo = self.open()?;
@@ -70,6 +70,11 @@ impl Repo {
         let adds =
             repo.merge_commits(&ours, &theirs, None).and_then(|index| changes(&repo, &ours, index)).context(DOING)?;
         Ok(adds.is_some_and(|adds| adds.len() == wanted.len() && wanted.iter().all(|file| adds.contains(file))))
+    }
+
+    /// Whether merging `pushed`, which is on the server, would change just what `planned` does.
+    pub async fn has_as_its_change(&self, pushed: &str, planned: &crate::model::Commit) -> bool {
+        self.fetch(pushed).await.is_ok() && self.gives(&planned.parent, pushed, &planned.contents()) == Ok(true)
     }
 
     pub fn describe(&self, commit: &str) -> Result<Logged> {

@@ -12,6 +12,8 @@ use crate::base::{Error, Kind, Memo, Result};
 /// Set when synchold runs inside a Git hook or alias; they would point `git` at the user's own checkout.
 const CHECKOUT_VARIABLES: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE"];
+/// From each end of what `git` says.
+const SHOWN_LINES: usize = 7;
 /// Time for a person to type a passphrase.
 const PROMPT_TIMEOUT: Duration = Duration::from_secs(300);
 
@@ -60,7 +62,12 @@ impl Git {
         }
         let said =
             err.lines().chain(out.lines()).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("hint:"));
-        Err(Error { may_need_prompt: true, ..Error::failed(doing).details(said.take(12)) })
+        let mut said: Vec<&str> = said.collect();
+        // A server may talk at length before the verdict.
+        if said.len() > 2 * SHOWN_LINES {
+            said.splice(SHOWN_LINES..said.len() - SHOWN_LINES, ["..."]);
+        }
+        Err(Error { may_need_prompt: true, ..Error::failed(doing).details(said) })
     }
 }
 

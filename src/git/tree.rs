@@ -10,6 +10,7 @@ use git2::{FileMode, ObjectType, Oid, Repository, TreeWalkResult};
 use super::Repo;
 use super::repo::find;
 use crate::base::{Context, Result, is_within};
+use crate::model::Submodule;
 
 pub(super) const SYMLINK: i32 = 0o120_000;
 const SUBMODULE: i32 = 0o160_000;
@@ -26,13 +27,6 @@ pub struct Tree {
     submodules: Rc<RefCell<Vec<Submodule>>>,
     /// By real path. `None` deletes the file.
     pub edits: BTreeMap<String, Option<String>>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Submodule {
-    pub folder: String,
-    pub url: String,
-    pub commit: String,
 }
 
 /// `path`, seen from `folder`, as a path from the root.
@@ -169,9 +163,11 @@ impl Tree {
 
     pub fn write(&mut self, path: &str, content: Option<String>) -> Result<()> {
         let path = self.real(path)?;
-        if let Some(Submodule { folder, url, .. }) = self.submodule_of(&path) {
-            return Err(refused!("{path} is in the submodule {folder}")
-                .details([format!("change it in {url}, and move the submodule to that commit")]));
+        if let [_, Submodule { folder, url, .. }, ..] =
+            Vec::from_iter(self.submodules.borrow().iter().filter(|one| is_within(&path, &one.folder)))[..]
+        {
+            return Err(refused!("{path} is in {folder}, a submodule of a submodule")
+                .details([format!("change it in {url}, and move both submodules")]));
         }
         self.edits.insert(path, content);
         Ok(())

@@ -30,7 +30,10 @@ pub use k8s::{
     Objects, QUANTITIES, REFRESH, SET_REFRESH, SKIP_RECONCILE, Schema, Setting, State, Workload, managed_fields,
     object, pick, same_quantity, subject,
 };
-pub use plan::{Affected, Choice, Commit, FileEdit, Files, Moved, Wanted, mode, preview};
+pub use plan::{
+    Affected, Choice, Commit, FileEdit, Files, Follower, Giver, Handover, Moved, Proved, Submodule, Wanted, mode,
+    preview,
+};
 pub use status::explain::operation::{Progress, Task};
 pub use status::{
     Check, Control, CutOff, Detail, Event, Fate, Kept, Ledger, Next, Outcome, REMEMBERED, Reverts, Row, Unsettled,

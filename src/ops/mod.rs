@@ -14,7 +14,6 @@ pub mod watch;
 pub use apply::{Commands, EditStep, Outcome, Plan, PushStep, Step, TerminateStep, Tone, Verb};
 pub use evidence::{At, Audience, Ground, History, Incident, Inspection, Outset, Revision, Selection, Synced};
 pub use plan::edit::Place;
-pub use plan::finish::Route;
 pub use plan::fix::{Fate, Fix};
 pub use query::gate::{Finding, Gate};
 pub use query::logs::{LONGEST_LINE, MOST_LINES, News};

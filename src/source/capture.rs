@@ -1,14 +1,17 @@
 //! From hand edits to file edits that are proved to produce them.
 
 use super::impact;
+use super::kustomize;
 use super::locate::search::Search;
 use super::locate::{self, helm_keys, patches};
 use super::proof::{self, Proof};
+use super::proposal::LeftOut;
 use super::proposal::Proposal;
+use super::workspace::Workspace;
 use super::workspace::{Checkout, Tool};
 use crate::base::{Result, text};
 use crate::git::normalize;
-use crate::model::{App, Change, Files, Objects, compare};
+use crate::model::{Affected, App, Change, Files, Objects, compare};
 
 pub struct Request {
     pub edits: Vec<Change>,
@@ -23,7 +26,8 @@ pub struct Request {
 /// `others` are the Applications that may read the same files.
 pub fn propose(checkout: &Checkout, request: &Request, others: &[App]) -> Result<Proposal> {
     let file = request.file.as_ref().map(|file| normalize("", file)).transpose()?;
-    let mut workspace = checkout.open()?;
+    let mut workspace = Workspace { stands_in: true, ..checkout.open()? };
+    let left_out = left_out(&workspace)?;
     let readers = impact::Readers::of(&workspace, others);
     let is_shared = |path: &str| readers.reading(path).next().is_some();
     let untouched = request.first.as_ref().map(|_| workspace.render()).transpose()?;
@@ -35,6 +39,8 @@ pub fn propose(checkout: &Checkout, request: &Request, others: &[App]) -> Result
     let mut warnings = disagreements(&search.proof, &before, request)?;
     let edits = request.edits.iter().map(|edit| followed(edit, &search.proof.before)).collect::<Result<Vec<_>>>()?;
     search.proof.edits.clone_from(&edits);
+    // An owner may have in Git already what it has not yet deployed.
+    search.judgement = search.proof.judge(&before);
     for edit in &edits {
         let sources =
             || (0..search.renderings.len()).filter(|&index| search.workspace.tool(index) != Ok(Tool::Reference));
@@ -51,23 +57,45 @@ pub fn propose(checkout: &Checkout, request: &Request, others: &[App]) -> Result
             Some((index, _)) => locate::plain::capture(&mut search, index, edit)?,
             None => {}
         }
-        if !search.has(edit) {
-            let why = search.file.map_or("no file edit renders to that value".into(), |file| {
-                format!("no edit of {file} renders to that value")
-            });
+        if !search.take_offer(edit) {
+            let why = match search.file {
+                Some(file) => format!("no edit of {file} renders to that value"),
+                None if left_out == Some(LeftOut::Plugin) => {
+                    "it is rendered by a plugin, and no plain file has that value".into()
+                }
+                None => "no file edit renders to that value".into(),
+            };
             return Err(search.refusal(edit, why));
         }
     }
     let after = search.rendering();
     warnings.extend(search.proof.warnings(&checkout.app));
-    let Search { workspace, judgement, origins, .. } = search;
+    let Search { workspace, judgement, origins, mut effects, causes, .. } = search;
     let follows = judgement.follows.iter().map(|line| format!("follows from it: {line}"));
-    let proved =
-        if warnings.is_empty() { "and changes nothing else" } else { "and changes nothing but what is named here" };
+    let proved = if warnings.is_empty() && effects.is_empty() {
+        "and changes nothing else"
+    } else {
+        "and changes nothing but what is named here"
+    };
+    let how = if left_out.is_some() { "Rendered without the plugin" } else { "Rendered" };
     let notes =
-        origins.into_iter().chain([format!("Rendered: it gives the live values, {proved}.")]).chain(follows).collect();
-    let proposal = Proposal::of(&workspace, &readers, &|_| false)?.rendering(&before, &after);
-    Ok(Proposal { notes, warnings, prunes: judgement.prunes, ..proposal })
+        origins.into_iter().chain([format!("{how}: it gives the live values, {proved}.")]).chain(follows).collect();
+    let mut proposal = Proposal::of(&workspace, &readers, &|_| false)?.rendering(&before, &after);
+    effects.extend(causes.iter().map(|key| format!("that follows from {key}")));
+    proposal.others.extend((!effects.is_empty()).then(|| Affected { app: checkout.app.name(), changes: effects }));
+    Ok(Proposal { notes, warnings, prunes: judgement.prunes, left_out, ..proposal })
+}
+
+fn left_out(workspace: &Workspace) -> Result<Option<LeftOut>> {
+    let mut found = None;
+    for index in 0..workspace.trees.len() {
+        if workspace.has_plugin(index)? {
+            return Ok(Some(LeftOut::Plugin));
+        } else if workspace.tool(index)? == Tool::Kustomize && kustomize::runs_a_program(workspace, index)? {
+            found = Some(LeftOut::Generator);
+        }
+    }
+    Ok(found)
 }
 
 /// An edit of a generated resource goes with it to its new name.

@@ -6,8 +6,11 @@ use serde_json::Value;
 
 use super::program::{self, Scratch};
 use super::workspace::{Workspace, document};
+use super::yaml;
 use crate::base::{Context, Result, json};
+use crate::git::folder_of;
 use crate::git::{Tree, digest, normalize};
+use std::io::Read;
 
 /// A chart of the first API version has them in a file of their own.
 fn listed(tree: &Tree, folder: &str, files: [&str; 2]) -> Result<Vec<Value>> {
@@ -33,8 +36,30 @@ pub fn local_dependencies(tree: &Tree, folder: &str) -> Result<Vec<String>> {
     dependencies(tree, folder)?.iter().filter_map(local).map(|path| normalize(folder, path)).collect()
 }
 
+/// Its own or a subchart's.
 pub fn has_schema(chart: &Path) -> bool {
-    chart.join("values.schema.json").exists()
+    chart.join("values.schema.json").exists() || chart.join("charts").exists()
+}
+
+/// The files that are text, with packed subcharts unpacked in place.
+pub fn texts(files: Vec<(String, Vec<u8>)>) -> Vec<(String, String)> {
+    let unpack = |folder: &str, packed: &[u8]| -> std::io::Result<Vec<_>> {
+        let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(packed).take(yaml::MAX_FILE_BYTES as u64));
+        let read = |mut entry: tar::Entry<_>| {
+            let mut content = Vec::new();
+            entry.read_to_end(&mut content)?;
+            Ok((format!("{folder}/{}", entry.path()?.display()), content))
+        };
+        archive.entries()?.map(|entry| read(entry?)).collect()
+    };
+    let one = |(path, content): (String, Vec<u8>)| match String::from_utf8(content) {
+        Ok(text) => vec![(path, text)],
+        Err(packed) if path.ends_with(".tgz") && path.matches("charts/").count() < 8 => {
+            texts(unpack(folder_of(&path), packed.as_bytes()).unwrap_or_default())
+        }
+        Err(_) => Vec::new(),
+    };
+    files.into_iter().flat_map(one).collect()
 }
 
 /// The chart's folder.
@@ -78,7 +103,7 @@ fn copy(workspace: &Workspace, tree: &Tree, folder: &str, scratch: &Scratch, to:
     Ok(())
 }
 
-fn pull(workspace: &Workspace, repository: &str, name: &str, version: &str) -> Result<PathBuf> {
+pub fn pull(workspace: &Workspace, repository: &str, name: &str, version: &str) -> Result<PathBuf> {
     let cache = &workspace.surroundings.charts;
     let folder = cache.join(digest(&format!("{repository} {name} {version}")));
     // Its files' names and sizes, to tell a chart that is damaged.

@@ -4,7 +4,7 @@ use globset::GlobBuilder;
 use serde_json::Value;
 
 use super::program::{self, Scratch};
-use super::workspace::Workspace;
+use super::workspace::{Workspace, key_in};
 use super::{chart, yaml};
 use crate::base::{Context, Result, json, secrets};
 use crate::git::{folder_of, normalize};
@@ -70,9 +70,7 @@ pub fn own_files(
     let mut files = files_in_git(workspace, index)?;
     files.sort_by_key(|(_, file)| is_shared(file));
     if files.is_empty() {
-        return Err(refused!("the chart is not in Git, and no values file is").details([
-            "set the value in the Application's helm.valuesObject, or add a values file in Git with `$values`",
-        ]));
+        return Err(refused!("the chart is not in Git, and no values file is").hint("change a value with --set"));
     }
     Ok(files)
 }
@@ -102,8 +100,7 @@ pub fn inline_values(options: &Value) -> Result<Option<Value>> {
     }
 }
 
-/// `probe` is a layer of values above the files, for finding out where a key shows.
-pub fn render(workspace: &Workspace, index: usize, probe: Option<&Value>) -> Result<Vec<Value>> {
+pub fn render(workspace: &Workspace, index: usize) -> Result<Vec<Value>> {
     let (app, options, scratch) = (workspace.app, options(workspace, index)?, Scratch::new()?);
     let chart = chart::lay_out(workspace, index, &scratch)?;
     secrets::learn(&options);
@@ -124,7 +121,7 @@ pub fn render(workspace: &Workspace, index: usize, probe: Option<&Value>) -> Res
     args.extend((options["skipCrds"] != true).then(|| "--include-crds".into()));
     args.extend((options["skipTests"] == true).then(|| "--skip-tests".into()));
     args.extend(
-        (options["skipSchemaValidation"] == true || probe.is_some() && chart::has_schema(&chart))
+        (options["skipSchemaValidation"] == true || workspace.is_probe && chart::has_schema(&chart))
             .then(|| "--skip-schema-validation".into()),
     );
 
@@ -144,7 +141,7 @@ pub fn render(workspace: &Workspace, index: usize, probe: Option<&Value>) -> Res
             None => return Err(failed!("the values file {} does not exist", file.1)),
         }
     }
-    for layer in inline_values(&options)?.iter().chain(probe) {
+    if let Some(layer) = inline_values(&options)? {
         args.push(format!("--values={}", copy(layer.to_string().as_bytes())?));
     }
     for parameter in json::items(&options, "/parameters") {
@@ -169,5 +166,14 @@ pub fn render(workspace: &Workspace, index: usize, probe: Option<&Value>) -> Res
         args.push(format!("--set-file={name}={}", copy(&read(&file)?.unwrap_or_default())?));
     }
     args.extend(["--".into(), or("/releaseName", &app.metadata.name), chart.to_string_lossy().into_owned()]);
-    yaml::documents(&program::run("helm", &args, scratch.path())?)
+    let (output, mut manifests) = (format!("\n{}", program::run("helm", &args, scratch.path())?), Vec::new());
+    for part in output.split("\n---\n# Source: ").skip(1) {
+        let (template, text) = part.split_once('\n').unwrap_or((part, ""));
+        for manifest in yaml::documents(&format!("{text}\n")).map_err(|error| error.about(template))? {
+            let in_chart = template.split_once('/').map_or(template, |(_, path)| path);
+            workspace.templates.borrow_mut().insert(key_in(app, &manifest), in_chart.into());
+            manifests.push(manifest);
+        }
+    }
+    Ok(manifests)
 }

@@ -1,10 +1,11 @@
 //! Which other Applications a commit would change.
 
 use super::proof::Proof;
-use super::workspace::Workspace;
+use super::workspace::{Checkout, Workspace};
 use crate::base::Result;
-use crate::git::Tree;
-use crate::model::{Affected, App, Change, Objects, compare};
+use crate::git::{Logged, Tree};
+use crate::model::{Affected, App, Change, Key, Objects, compare};
+use serde_json::Value;
 
 /// Past this many, an Application that reads an edited file is taken to change.
 const MOST_RENDERED: usize = 12;
@@ -12,9 +13,6 @@ const MOST_RENDERED: usize = 12;
 /// The Applications on the same branch of the same repository, and the paths that each reads.
 pub struct Readers<'a> {
     all: Vec<Reader<'a>>,
-    pub listed: usize,
-    /// Those that cannot be read, and so may read anything.
-    pub unreadable: Vec<String>,
 }
 
 struct Reader<'a> {
@@ -41,7 +39,7 @@ impl<'a> Readers<'a> {
                 .enumerate()
                 .map(|(n, own)| own.map(|own| &ours.revisions[own]).or(seen.get(n)).cloned().unwrap_or_default())
                 .collect();
-            let workspace = Workspace { app, revisions, branches: &[], surroundings: ours.surroundings, trees };
+            let workspace = Workspace::new(app, revisions, ours.surroundings, trees);
             // One whose files cannot be read is taken to read its whole folder.
             let inputs = |index: usize| {
                 workspace.inputs(index).unwrap_or_else(|_| vec![(index, app.sources()[index].path.clone())])
@@ -54,8 +52,7 @@ impl<'a> Readers<'a> {
             Some(Reader { paths, shared, workspace })
         };
         let others = others.iter().filter(|app| app.metadata.uid != ours.app.metadata.uid);
-        let unreadable = others.clone().filter(|app| app.unreadable.is_some()).map(App::name).collect();
-        Self { listed: others.clone().count(), unreadable, all: others.filter_map(reader).collect() }
+        Self { all: others.filter_map(reader).collect() }
     }
 
     pub(super) fn reading(&self, file: &str) -> impl Iterator<Item = usize> {
@@ -92,6 +89,52 @@ impl Reader<'_> {
     }
 }
 
+/// The first `most` of these commits to a source that changed the rendering, or may have.
+pub fn changing(checkout: &Checkout, source: usize, commits: &[Logged], most: usize) -> Vec<Logged> {
+    let (sources, repo) = (checkout.app.sources(), checkout.repos[source].as_ref());
+    let changes_it = |commit: &String| {
+        // The revision stays, since a source that reads it would change with every commit.
+        let at = |commit: &str| {
+            let mut workspace = checkout.open().ok()?;
+            for n in (0..sources.len()).filter(|&n| sources[n].same_branch(&sources[source])) {
+                workspace.trees[n] = Some(repo?.tree(commit).ok()?);
+            }
+            Some((workspace.render().ok()?, workspace))
+        };
+        let sides = at(&format!("{commit}^")).zip(at(commit));
+        sides.is_none_or(|((old, before), (new, after))| !stable_changes((&before, &old), (&after, &new)).is_empty())
+    };
+    let mut found = Vec::new();
+    for batch in commits.chunks(4) {
+        std::thread::scope(|scope| {
+            let runtime = tokio::runtime::Handle::try_current().ok();
+            let spawn = |logged: &'_ Logged| {
+                let (runtime, commit) = (runtime.clone(), logged.commit.clone());
+                scope.spawn(move || (runtime.as_ref().map(|runtime| runtime.enter()), changes_it(&commit)).1)
+            };
+            let running: Vec<_> = batch.iter().map(spawn).collect();
+            found.extend(
+                running
+                    .into_iter()
+                    .zip(batch)
+                    .filter_map(|(one, logged)| one.join().unwrap_or(true).then(|| logged.clone())),
+            );
+        });
+        if found.len() >= most {
+            break;
+        }
+    }
+    found.truncate(most);
+    found
+}
+
+/// What changes in an Application that is given another spec, and the resources that it changes in.
+pub fn between(before: &Checkout, after: &Checkout) -> Result<(Vec<Change>, Vec<Rendered>)> {
+    let (before, after) = (before.open()?, after.open()?);
+    let (old, new) = (before.render()?, after.render()?);
+    Ok((stable_changes((&before, &old), (&after, &new)), Rendered::between(&old, &new)))
+}
+
 /// A workspace and what it renders to.
 type Side<'a> = (&'a Workspace<'a>, &'a Objects);
 
@@ -107,4 +150,21 @@ fn unstable((workspace, rendering): Side, changes: Vec<Change>) -> Vec<Change> {
     let Some(Ok(again)) = (!changes.is_empty()).then(|| workspace.render()) else { return Vec::new() };
     let proof = Proof::new(rendering.clone(), Some(&again));
     changes.into_iter().filter(|change| proof.is_unstable(change)).collect()
+}
+
+/// A resource that a commit changes or adds.
+#[derive(Clone)]
+pub struct Rendered {
+    pub key: Key,
+    pub before: Option<Value>,
+    pub after: Value,
+}
+
+impl Rendered {
+    pub fn between(before: &Objects, after: &Objects) -> Vec<Self> {
+        let changed = after.iter().filter(|(key, after)| before.get(key) != Some(after));
+        changed
+            .map(|(key, after)| Self { key: key.clone(), before: before.get(key).cloned(), after: after.clone() })
+            .collect()
+    }
 }

@@ -13,5 +13,8 @@ mod program;
 mod proof;
 pub mod proposal;
 mod render;
+mod templates;
 pub mod workspace;
 pub mod yaml;
+pub use locate::set;
+pub use proof::Proof;

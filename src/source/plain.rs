@@ -21,7 +21,9 @@ pub struct Found {
 
 pub fn manifests(workspace: &Workspace, index: usize) -> Result<Vec<Found>> {
     let (tree, source) = (workspace.tree(index)?, workspace.effective(index)?.source);
-    let options = source.directory.clone().unwrap_or_default();
+    let anything =
+        workspace.has_plugin(index)?.then(|| serde_json::json!({"recurse": true, "disableExtensionFilter": true}));
+    let options = anything.clone().or(source.directory.clone()).unwrap_or_default();
     let (include, exclude) = (json::text(&options, "/include"), json::text(&options, "/exclude"));
     let mut found = Vec::new();
     for name in tree.files(&source.path, options["recurse"] == true)? {
@@ -36,7 +38,10 @@ pub fn manifests(workspace: &Workspace, index: usize) -> Result<Vec<Found>> {
         if extension == "jsonnet" {
             return Err(refused!("{file} is Jsonnet, a program that synchold neither runs nor edits"));
         }
-        found.extend(read(tree, &file)?);
+        match read(tree, &file) {
+            Err(_) if anything.is_some() => {}
+            read => found.extend(read?),
+        }
     }
     Ok(found)
 }

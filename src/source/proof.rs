@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::overlay::parts;
 use crate::base::Path;
 use crate::model::{App, Change, Class, Key, Objects, compare, object, same_quantity, sync_effect};
 
@@ -97,6 +98,7 @@ impl Proof {
                 && !change.path.is_whole()
                 && (is_hook && self.edits.iter().any(|edit| edit.live == change.git)
                     || derived
+                    || self.edits.iter().any(|edit| shares_image(edit, &change))
                     || is_renaming(&change, &renames));
             if follows { &mut judgement.follows } else { &mut judgement.faults }.push(change.summary());
         }
@@ -134,6 +136,19 @@ fn is_in(edit: &Change, rendering: &Objects) -> bool {
             compare::renderings(object, &edited).iter().all(is_respelt)
         }
     }
+}
+
+/// A chart often has one tag for the containers of one program.
+fn shares_image(edit: &Change, change: &Change) -> bool {
+    let text = |value: &Option<Value>| value.as_ref().and_then(Value::as_str).map(str::to_owned);
+    let (Some(old), Some(new), Some(before), Some(after)) =
+        (text(&edit.git), text(&edit.live), text(&change.live), text(&change.git))
+    else {
+        return false;
+    };
+    let version = |image: &str| image[parts(image).0.len()..].to_owned();
+    let moved = |old: &str, new: &str| !old.is_empty() && before.replace(old, new) == after;
+    edit.path.keys().next_back() == Some("image") && (moved(&old, &new) || moved(&version(&old), &version(&new)))
 }
 
 fn is_renaming(change: &Change, renames: &[(Key, Key)]) -> bool {

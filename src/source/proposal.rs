@@ -3,37 +3,37 @@
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
+use super::impact::Rendered;
 use super::impact::{Readers, stable_changes};
 use super::plain;
 use super::proof::Proof;
 use super::workspace::{Checkout, Tool, Workspace};
 use crate::base::Result;
 use crate::git::Tree;
+use crate::model::Source;
 use crate::model::{Affected, App, FileEdit, Files, HIDDEN, Key, Objects};
-
-/// A resource that the commit changes or adds.
-pub struct Rendered {
-    pub key: Key,
-    pub before: Option<Value>,
-    pub after: Value,
-}
 
 #[derive(Default)]
 pub struct Proposal {
-    /// Which of the Application's sources the files belong to.
-    pub source: usize,
+    /// The Application's sources that the files belong to.
     pub moves: Vec<usize>,
+    pub files: Vec<FileEdit>,
+    /// The Application's sources as they have to be, if an option of theirs changes.
+    pub sources: Option<Vec<Source>>,
+    /// What was left out of the rendering, since only Argo CD can run it.
+    pub left_out: Option<LeftOut>,
     pub rendered: Vec<Rendered>,
     pub warnings: Vec<String>,
-    pub files: Vec<FileEdit>,
     pub notes: Vec<String>,
     /// Resources that the commit takes out of Git, and that are still live.
     pub prunes: Vec<Key>,
     pub others: Vec<Affected>,
-    /// How many other Applications could be looked at.
-    pub listed: usize,
-    /// The Applications that cannot be read.
-    pub unreadable: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LeftOut {
+    Generator,
+    Plugin,
 }
 
 impl Proposal {
@@ -45,7 +45,8 @@ impl Proposal {
             .enumerate()
             .filter_map(|(n, tree)| Some((n, tree.as_ref()?)))
             .filter(|(_, tree)| !tree.edits.is_empty());
-        let (source, tree) = edited.next().ok_or_else(|| refused!("nothing was changed"))?;
+        let sources = (workspace.sources != workspace.app.sources()).then(|| workspace.sources.clone());
+        let Some((source, tree)) = edited.next() else { return Ok(Self { sources, ..Self::default() }) };
         let moves = workspace.moving_with(source);
         if edited.any(|(other, _)| !moves.contains(&other)) {
             return Err(
@@ -55,26 +56,11 @@ impl Proposal {
         let others = readers.affected(workspace, source);
         let feeds_their_secret = others.iter().flat_map(|other| &other.changes).any(|change| change.contains(HIDDEN));
         let files = file_edits(tree, &|file| feeds_their_secret || secret(file))?;
-        let unreadable = readers.unreadable.clone();
-        Ok(Self {
-            source,
-            moves,
-            files,
-            others,
-            listed: readers.listed - unreadable.len(),
-            unreadable,
-            ..Self::default()
-        })
+        Ok(Self { moves, files, sources, others, ..Self::default() })
     }
 
     pub(super) fn rendering(self, before: &Objects, after: &Objects) -> Self {
-        let changed = after.iter().filter(|(key, after)| before.get(key) != Some(after));
-        let rendered = changed.map(|(key, after)| Rendered {
-            key: key.clone(),
-            before: before.get(key).cloned(),
-            after: after.clone(),
-        });
-        Self { rendered: rendered.collect(), ..self }
+        Self { rendered: Rendered::between(before, after), ..self }
     }
 }
 
@@ -150,7 +136,9 @@ fn file_edits(tree: &Tree, secret: &dyn Fn(&str) -> bool) -> Result<Vec<FileEdit
             .context_radius(0)
             .header(&name("a", tree.pristine().is_file(path)), &name("b", content.is_some()))
             .to_string();
-        Ok(FileEdit { path: path.clone(), content: content.clone(), patch, unified: (!secret).then_some(unified) })
+        let submodule = tree.submodule_of(path);
+        let unified = (!secret && submodule.is_none()).then_some(unified);
+        Ok(FileEdit { path: path.clone(), content: content.clone(), patch, unified, submodule })
     };
     tree.edits.iter().map(edit).collect()
 }

@@ -12,7 +12,7 @@ impl Workspace<'_> {
             Tool::Reference => Vec::new(),
             Tool::Plain => plain::manifests(self, index)?.into_iter().map(|found| found.object).collect(),
             Tool::Kustomize => kustomize::render(self, index)?,
-            Tool::Helm => helm::render(self, index, None)?,
+            Tool::Helm => helm::render(self, index)?,
             Tool::Plugin => {
                 let path = &self.app.sources()[index].path;
                 return Err(refused!("{path} is rendered by a plugin, which only Argo CD can run"));

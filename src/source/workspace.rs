@@ -1,6 +1,9 @@
 //! An Application's files at one commit for each source, and the tool and options that Argo CD renders them with.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use serde_json::{Value, json};
 
@@ -20,7 +23,7 @@ pub struct Surroundings {
 }
 
 /// An Application and the revision of each of its sources. Sources that are not in Git have no repository.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Checkout {
     pub app: App,
     pub revisions: Vec<String>,
@@ -38,6 +41,15 @@ pub struct Workspace<'a> {
     pub branches: &'a [Option<String>],
     pub surroundings: &'a Surroundings,
     pub trees: Vec<Option<Tree>>,
+    /// The Application's, with any proposed edits of their options.
+    pub sources: Vec<Source>,
+    /// It holds marks in place of values, which no schema would take.
+    pub is_probe: bool,
+    /// What only Argo CD can run is left out: a plugin's files are read as they stand, and so is an overlay without
+    /// its ksops.
+    pub stands_in: bool,
+    /// The template that a chart last made each resource from.
+    pub templates: Rc<RefCell<BTreeMap<Key, String>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,16 +87,50 @@ impl Checkout {
             .zip(&self.revisions)
             .map(|(repo, commit)| repo.as_ref().map(|repo| repo.tree(commit)).transpose());
         Ok(Workspace {
-            app: &self.app,
-            revisions: self.revisions.clone(),
             branches: &self.branches,
-            surroundings: &self.surroundings,
-            trees: trees.collect::<Result<_>>()?,
+            ..Workspace::new(&self.app, self.revisions.clone(), &self.surroundings, trees.collect::<Result<_>>()?)
         })
     }
 }
 
-impl Workspace<'_> {
+impl<'a> Workspace<'a> {
+    pub fn new(app: &'a App, revisions: Vec<String>, surroundings: &'a Surroundings, trees: Vec<Option<Tree>>) -> Self {
+        let (sources, templates) = (app.sources().to_vec(), Rc::default());
+        Self {
+            app,
+            revisions,
+            branches: &[],
+            surroundings,
+            trees,
+            sources,
+            is_probe: false,
+            stands_in: false,
+            templates,
+        }
+    }
+
+    /// Edits one tool's options where `option` is decided: in the last override file that has it, or in the Application.
+    pub fn edit_options(
+        &mut self,
+        index: usize,
+        tool: &str,
+        option: &str,
+        edit: impl FnOnce(&mut Value),
+    ) -> Result<()> {
+        for file in self.override_files(index)?.iter().rev() {
+            let overrides = self.trees[index].as_ref().map(|tree| document(tree, file)).transpose()?.flatten();
+            if overrides.is_some_and(|overrides| !overrides[tool][option].is_null()) {
+                return self.rewrite(index, file, 0, |overrides| edit(&mut overrides[tool][option]));
+            }
+        }
+        let source = &mut self.sources[index];
+        edit(json::member(
+            if tool == "helm" { &mut source.helm } else { &mut source.kustomize }.get_or_insert_default(),
+            option,
+        ));
+        Ok(())
+    }
+
     pub fn tree(&self, index: usize) -> Result<&Tree> {
         self.trees[index]
             .as_ref()
@@ -162,7 +208,7 @@ impl Workspace<'_> {
     }
 
     pub fn effective(&self, index: usize) -> Result<Effective> {
-        let mut source = self.app.sources()[index].clone();
+        let mut source = self.sources[index].clone();
         let mut overridden_in = None;
         for file in self.override_files(index)? {
             let Some(overrides) = self.trees[index].as_ref().map(|tree| document(tree, &file)).transpose()?.flatten()
@@ -182,6 +228,11 @@ impl Workspace<'_> {
         Ok(Effective { source, overridden_in })
     }
 
+    /// A plugin may claim a source by its files alone.
+    pub fn has_plugin(&self, index: usize) -> Result<bool> {
+        Ok(self.app.source_type(index) == "Plugin" || self.effective(index)?.source.plugin.is_some())
+    }
+
     pub fn tool(&self, index: usize) -> Result<Tool> {
         let source = self.effective(index)?.source;
         let has = |file: &str| {
@@ -190,8 +241,7 @@ impl Workspace<'_> {
                 .is_some_and(|tree| normalize(&source.path, file).is_ok_and(|path| tree.is_file(&path)))
         };
         Ok(match &source {
-            // A plugin may claim a source by its files alone.
-            _ if source.plugin.is_some() || self.app.source_type(index) == "Plugin" => Tool::Plugin,
+            _ if !self.stands_in && self.has_plugin(index)? => Tool::Plugin,
             _ if source.path.is_empty() && source.chart.is_empty() && !source.reference.is_empty() => Tool::Reference,
             Source { directory: Some(_), .. } => Tool::Plain,
             Source { kustomize: Some(_), .. } => Tool::Kustomize,

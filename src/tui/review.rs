@@ -46,8 +46,8 @@ impl Review {
                 self.plan.by_pull_request();
             }
         }
-        if let (Some(commit), Some(message)) = (self.plan.commits_mut().next(), message) {
-            commit.message = message;
+        if let Some(message) = message {
+            self.plan.commits_mut().for_each(|commit| commit.message.clone_from(&message));
         }
         self.typed.clear();
     }

@@ -7,12 +7,15 @@ use crate::support::project_file;
 use synchold::base::{Path, Result, joined, json};
 use synchold::git::Head;
 use synchold::model::{
-    App, AppId, Baseline, Change, Class, Diff, HOLD, Key, Lineage, Live, Manifests, Mark, Moved, Node, NodeKind,
-    Origin, Pushed, SKIP_RECONCILE, Switch,
+    App, AppId, Baseline, Change, Class, Commit, Diff, HOLD, Key, Lineage, Live, Manifests, Mark, Moved, Node,
+    NodeKind, Origin, Proved, SKIP_RECONCILE, Switch,
 };
 use synchold::ops::plan::{commit, delivery, finish, hold, release, sync};
-use synchold::ops::{Ground, Incident, Inspection, Outset, Plan, Route};
-use synchold::source::proposal::Proposal;
+use synchold::ops::{Ground, Incident, Inspection, Outset, Plan};
+
+fn proved(commit: Commit) -> Proved {
+    Proved { commits: vec![commit], ..Proved::default() }
+}
 
 fn app(patch: Value) -> App {
     let mut object = json!({
@@ -85,8 +88,9 @@ fn a_release_loses_no_edit() {
 
 #[test]
 fn a_finish_leaves_out_what_is_done() {
-    let (edit, commit) = (change(Class::HandEdit, None), || Route::Commit(Box::default()));
-    let review = Route::Review(Pushed { commit: "b".into(), source: 0, branch: Some("fix".into()) }, vec![]);
+    let (edit, commit) = (change(Class::HandEdit, None), || Some(proved(Commit::default())));
+    let review =
+        Some(proved(Commit { under_review: Some("b".into()), review_branch: Some("fix".into()), ..Commit::default() }));
     for (app, changes, route, expected) in [
         (held("sync-mode/"), vec![edit.clone()], commit(), "await-rollout push sync verify restore confirm-released"),
         (held(""), vec![edit.clone()], commit(), "await-rollout push leave-skip sync verify restore confirm-released"),
@@ -96,15 +100,10 @@ fn a_finish_leaves_out_what_is_done() {
             review,
             "await-rollout await-merge sync verify restore confirm-released",
         ),
-        (
-            held("sync-mode/"),
-            vec![change(Class::GitAhead, None)],
-            Route::Nothing,
-            "sync verify restore confirm-released",
-        ),
-        (held("sync-mode/"), vec![edit.with_mark(Mark::Temporary)], Route::Nothing, ""),
-        (held("sync-mode/"), vec![], Route::Nothing, "verify restore confirm-released"),
-        (app(json!({})), vec![], Route::Nothing, "verify"),
+        (held("sync-mode/"), vec![change(Class::GitAhead, None)], None, "sync verify restore confirm-released"),
+        (held("sync-mode/"), vec![edit.with_mark(Mark::Temporary)], None, ""),
+        (held("sync-mode/"), vec![], None, "verify restore confirm-released"),
+        (app(json!({})), vec![], None, "verify"),
     ] {
         assert_eq!(
             told(finish::decide("lab", &incident(&app, &changes), route, vec![], &Default::default())),
@@ -163,7 +162,13 @@ fn each_of_several_commits_moves_its_own_sources_and_awaits_its_own_merge() {
     let incident = incident(&app, &[]);
     for _ in 0..2 {
         commit::Request::default()
-            .add_push(&mut plan, &incident.seen, Proposal::default(), "Fix".into(), vec![])
+            .add_push(
+                &mut plan,
+                &incident.seen,
+                proved(Commit { moves: vec![(app.id(), 0)], ..Commit::default() }),
+                "Fix".into(),
+                vec![],
+            )
             .unwrap();
     }
     let mut moved = Moved::default();

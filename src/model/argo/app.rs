@@ -11,6 +11,7 @@ use super::spec::{Policy, Source, Spec};
 use super::states::SyncState;
 use crate::base::{Context, Result, secrets};
 use crate::model::k8s::{AppId, Key, State, object};
+use serde_json::json;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
@@ -216,10 +217,28 @@ impl App {
 
     pub fn sources(&self) -> &[Source] {
         match &self.spec {
-            Spec { source_hydrator: Some(hydrated), .. } => std::slice::from_ref(hydrated),
+            Spec { source_hydrator: Some(hydrator), .. } => std::slice::from_ref(&hydrator.synced),
             Spec { sources, source, .. } if sources.is_empty() => source.as_slice(),
             Spec { sources, .. } => sources,
         }
+    }
+
+    /// With the source that people write in place of a hydrated one.
+    pub fn dry(mut self) -> Self {
+        if let Some(hydrator) = self.spec.source_hydrator.take() {
+            (self.spec.source, self.status.source_type) = (Some(hydrator.dry), String::new());
+        }
+        self
+    }
+
+    /// What a manifest or a set's template would say of it, given these sources.
+    pub fn manifest(&self, sources: &[Source]) -> Value {
+        let (Meta { name, namespace, labels, annotations, .. }, spec) = (&self.metadata, &self.spec);
+        let (key, sources) =
+            if spec.sources.is_empty() { ("source", json!(sources.first())) } else { ("sources", json!(sources)) };
+        json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application",
+            "metadata": {"name": name, "namespace": namespace, "labels": labels, "annotations": annotations},
+            "spec": {"project": spec.project, "destination": spec.destination, key: sources}})
     }
 
     /// Argo CD often follows a sync with a self-heal that changes nothing, as it compares before its cache is current.

@@ -12,15 +12,14 @@ pub struct Spec {
     pub project: String,
     pub source: Option<Source>,
     pub sources: Vec<Source>,
-    /// The hydrated branch, which is what Argo CD syncs.
     #[serde(deserialize_with = "hydrated")]
-    pub source_hydrator: Option<Source>,
+    pub source_hydrator: Option<Hydrator>,
     pub destination: Destination,
     pub sync_policy: SyncPolicy,
     pub ignore_differences: Vec<IgnoreRule>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Source {
     #[serde(rename = "repoURL")]
@@ -37,12 +36,21 @@ pub struct Source {
     pub plugin: Option<Value>,
 }
 
-fn hydrated<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Source>, D::Error> {
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hydrator {
+    /// What people write.
+    pub dry: Source,
+    /// The branch that Argo CD writes from it, and syncs.
+    pub synced: Source,
+}
+
+fn hydrated<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Hydrator>, D::Error> {
     Ok(Option::<Value>::deserialize(deserializer)?.map(|hydrator| {
         let text = |pointer| json::text(&hydrator, pointer).to_owned();
         let (repo_url, path, target_revision) =
             (text("/drySource/repoURL"), text("/syncSource/path"), text("/syncSource/targetBranch"));
-        Source { repo_url, path, target_revision, ..Source::default() }
+        let dry = Source::deserialize(&hydrator["drySource"]).unwrap_or_default();
+        Hydrator { dry, synced: Source { repo_url, path, target_revision, ..Source::default() } }
     }))
 }
 
@@ -75,7 +83,7 @@ impl Source {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Destination {
     pub server: String,

@@ -89,7 +89,12 @@ pub fn renderings(before: &Value, after: &Value) -> Vec<Change> {
     walk.found.into_iter().filter(differs).map(change).collect()
 }
 
-/// The same for all resources, with those that come or go.
+/// The edits that make `wanted` of `manifest`.
+pub fn edits(manifest: &Value, wanted: &Value) -> Vec<Change> {
+    renderings(manifest, wanted).iter().map(|change| Change { class: Class::HandEdit, ..change.reversed() }).collect()
+}
+
+/// The differences in all resources, with those that come or go.
 pub fn all_renderings(before: &Objects, after: &Objects) -> Vec<Change> {
     let keys: BTreeSet<&Key> = before.keys().chain(after.keys()).collect();
     let changes = keys.into_iter().flat_map(|key| match (before.get(key), after.get(key)) {
@@ -107,6 +112,9 @@ impl<'a> Walk<'a> {
         let present = |value: Option<_>| value.filter(|value: &&Value| !value.is_null());
         let sides = Sides { base: present(sides.base), git: present(sides.git), live: present(sides.live) };
         if sides.git == sides.live || normalize::is_bookkeeping(&self.path) || self.is_the_servers(sides, &place) {
+            return;
+        }
+        if self.path.keys().next_back() == Some("args") && sides.git.zip(sides.live).is_some_and(are_the_same_flags) {
             return;
         }
         let Some(segments) = self.members(sides, &place) else {
@@ -200,7 +208,9 @@ impl<'a> Walk<'a> {
             all.filter(|name| has(git, name) && has(live, name)).cloned().collect()
         };
         let (base, git, live) = (sides.base.map(names), names(git), names(live));
-        if git != live {
+        let refers = |list: Option<&Value>| list.is_some_and(|list| list.to_string().contains("$("));
+        let matters = self.path.keys().next_back() != Some("env") || refers(sides.git) || refers(sides.live);
+        if git != live && matters {
             let writers = managed_fields::below(&place.writers, &Segment::Order { order: by.into() }, None);
             let sides = Sides { base: base.as_ref(), git: Some(&git), live: Some(&live) };
             self.leaf(sides, Place { writers, schema: None, position: None, ..place.clone() });
@@ -215,6 +225,23 @@ impl<'a> Walk<'a> {
         let (path, base, git, live) = (self.path.clone(), base.cloned(), git.cloned(), live.cloned());
         self.found.push(Difference { path, base, git, live, position, writers, schema, patched_whole, stranded });
     }
+}
+
+/// A chart decides where an added flag goes. Flags that are each whole in themselves mean the same in any order.
+fn are_the_same_flags((a, b): (&Value, &Value)) -> bool {
+    let in_order = |list: &Value| {
+        let mut words: Vec<String> =
+            list.as_array()?.iter().map(|word| word.as_str().map(str::to_owned)).collect::<Option<_>>()?;
+        let takes_next = |pair: &&[String]| !pair[0].contains('=') && !pair[1].starts_with('-');
+        let takers: Vec<String> = words.windows(2).filter(takes_next).map(|pair| pair[0].clone()).collect();
+        let is_whole = |word: &String| word.len() > 2 && word.starts_with('-') && !takers.contains(word);
+        // The sort is stable, so a flag that is repeated keeps the order of its values.
+        for flags in words.chunk_by_mut(|a, b| is_whole(a) && is_whole(b)) {
+            flags.sort_by_key(|flag| flag.split('=').next().map(str::to_owned));
+        }
+        Some(words)
+    };
+    in_order(a).is_some_and(|a| Some(a) == in_order(b))
 }
 
 /// The field that names the items of these lists. The API server says which fields may. Of those and `name`, the one

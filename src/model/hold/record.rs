@@ -99,8 +99,8 @@ pub struct Extension {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pushed {
     pub commit: String,
-    /// Which of the Application's sources it belongs to.
-    pub source: usize,
+    /// Which of the Application's sources it belongs to, if any: it may be an owner's.
+    pub source: Option<usize>,
     /// The pull request's branch, if it was not pushed directly.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,

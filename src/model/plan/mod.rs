@@ -3,6 +3,8 @@
 pub mod commit;
 pub mod mode;
 pub mod preview;
+pub mod proved;
 
-pub use commit::{Affected, Commit, FileEdit, Files, Moved};
+pub use commit::{Affected, Commit, FileEdit, Files, Moved, Submodule};
 pub use mode::{Choice, Wanted};
+pub use proved::{Follower, Giver, Handover, Proved};

@@ -7,6 +7,7 @@ use super::run::Subjects;
 use super::step::Step;
 use super::steps::{AwaitMergeStep, SyncStep};
 use crate::base::{add_once, unique};
+use crate::model::Follower;
 use crate::model::{App, Commit, subject};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -53,6 +54,9 @@ pub struct Plan {
     pub home: String,
     #[serde(skip)]
     pub subjects: Subjects,
+    /// The other Applications to sync, until their steps are added.
+    #[serde(skip)]
+    pub followers: Vec<Follower>,
 }
 
 impl Plan {
@@ -122,23 +126,32 @@ impl Plan {
 
     /// A change to another Application needs consent of its own, by name.
     pub fn lacks_consent(&self) -> Vec<String> {
-        let others = self.commits().flat_map(|commit| &commit.others);
+        let others = self.steps.iter().flat_map(|step| match step {
+            Step::Push(push) => &push.commit.others[..],
+            Step::HandDown(step) => &step.others,
+            _ => &[],
+        });
         unique(others.map(|other| other.app.clone()).filter(|app| !self.consent.contains(app)))
     }
 
     /// Sends the commits through pull requests. What depends on one then waits for its merge.
     pub fn by_pull_request(&mut self) {
-        let syncs = self.sync().is_some();
+        if self.verb == Verb::Capture && self.commits().any(|commit| !commit.is_tag) {
+            self.steps.retain(|step| !matches!(step, Step::HandDown(_)));
+        }
+        let waits = self.steps.iter().any(|step| matches!(step, Step::Sync(_) | Step::HandDown(_)));
+        let (suffix, is_fix) = (fastrand::u32(..1 << 24), self.verb == Verb::Finish);
         for step in std::mem::take(&mut self.steps) {
             match step {
-                Step::Push(mut push) => {
-                    let branch = format!("synchold/{}-{:06x}", push.app.name, fastrand::u32(..1 << 24));
-                    push.commit.review_branch.get_or_insert(branch);
-                    let (app, source, is_fix) = (push.app.clone(), push.commit.source, self.verb == Verb::Finish);
+                Step::Push(mut push) if !push.commit.is_tag => {
+                    push.commit.review_branch.get_or_insert(format!("synchold/{}-{suffix:06x}", push.app.name));
+                    let merge =
+                        waits.then(|| AwaitMergeStep { app: push.app.clone(), commit: push.commit.clone(), is_fix });
                     self.add(push);
-                    self.steps.extend(syncs.then(|| AwaitMergeStep { app, source, commit: None, is_fix }.into()));
+                    self.steps.extend(merge.map(Step::from));
                 }
-                Step::Refresh(_) | Step::AwaitMerge(AwaitMergeStep { commit: None, .. }) => {}
+                Step::Refresh(_) => {}
+                Step::AwaitMerge(merge) if merge.commit.under_review.is_none() => {}
                 step => self.add(step),
             }
         }

@@ -8,6 +8,7 @@ use super::action::{Action, Lines, perform};
 use super::outcome::Outcome;
 use super::run::Run;
 use super::shell_script::Script;
+use super::steps::{AwaitHydrationStep, HandDownStep, ProveStep};
 use super::steps::{
     AwaitMergeStep, AwaitRolloutStep, ConfirmHeldStep, ConfirmReleasedStep, DiscardStep, EditStep, ExtendStep,
     GiveUpStep, GuardStep, LeaveSkipStep, MarkStep, PauseStep, PushStep, RefreshStep, RestoreStep, SyncStep,
@@ -67,8 +68,11 @@ steps! {
     Mark(MarkStep),
     Tidy(TidyStep),
     AwaitRollout(AwaitRolloutStep),
+    Prove(ProveStep),
     Push(PushStep),
     AwaitMerge(AwaitMergeStep),
+    HandDown(HandDownStep),
+    AwaitHydration(AwaitHydrationStep),
     Refresh(RefreshStep),
     Sync(SyncStep),
     Verify(VerifyStep),

@@ -1,13 +1,14 @@
 //! What has happened on a source's branch since a commit was planned.
 
+use super::base::Base;
 use super::inspect::{self, At, Inspection};
 use super::manifests;
-use super::proposals::{commit_of, propose, with_files};
+use super::proposals::{propose, tried};
 use crate::base::Result;
 use crate::git::Repo;
-use crate::model::{AppId, Commit, Files, Pushed};
+use crate::model::{AppId, Commit};
 use crate::ops::session::Session;
-use crate::source::proposal::{self, Proposal};
+use crate::source::proposal;
 
 /// One source's clone and revision. The index may be a record's, and the sources may have changed since the Plan.
 pub fn tip<'a>(session: &Session, seen: &'a Inspection, source: usize) -> Result<(Repo, &'a String)> {
@@ -30,40 +31,40 @@ pub async fn changed_since(session: &Session, seen: &Inspection, source: usize, 
     Ok(before != after && manifests::at(session, &seen.app, &old, true).await?.objects != seen.manifests.target)
 }
 
-/// The same commit on the branch's new head, proved again.
-pub async fn rebase(session: &Session, app: &AppId, stale: &Commit) -> Result<Commit> {
+/// The same commit on the branch's new head, proved again. With `is_alone`, the Plan has no other, and no handover.
+pub async fn rebase(session: &Session, app: &AppId, stale: &Commit, is_alone: bool) -> Result<Commit> {
     let seen = inspect::afresh(session, app, At::Latest).await?;
     let outdated = || {
         refused!("someone pushed a change to {} just now", app.name)
             .hint("nothing was pushed; run the command again to see the new plan")
     };
-    if changed_since(session, &seen, stale.source, &stale.parent).await? {
+    if let Some(source) = stale.source
+        && changed_since(session, &seen, source, &stale.parent).await?
+    {
         return Err(outdated());
     }
-    let (source, paths) = (stale.source, stale.files.iter().map(|file| file.path.clone()).collect::<Vec<_>>());
-    let (repo, head) = tip(session, &seen, source)?;
-    let untouched = repo.tree(&stale.parent)?.ids(&paths) == repo.tree(head)?.ids(&paths);
-    let proposal = match (stale.edits.is_empty(), untouched) {
-        (true, false) => return Err(outdated()),
-        (true, true) => {
-            let files = stale.contents();
-            with_files(session, &seen, move |checkout, others| proposal::of_files(checkout, source, &files, others))
-                .await?
+    let paths: Vec<String> = stale.files.iter().map(|file| file.path.clone()).collect();
+    let proved = if stale.edits.is_empty() {
+        let (base, files) = (Base::written(session, &seen).await?, stale.contents());
+        let source = base.app.sources().iter().position(|source| source.repo_url == stale.repo).ok_or_else(outdated)?;
+        let (source, repo) = (stale.source.unwrap_or(source), session.git.repo(&stale.repo)?);
+        repo.fetch(&base.revisions[source]).await?;
+        if repo.tree(&stale.parent)?.ids(&paths) != repo.tree(&base.revisions[source])?.ids(&paths) {
+            return Err(outdated());
         }
-        (false, _) => propose(session, &seen, &stale.edits, (paths.len() == 1).then(|| paths[0].clone()), None).await?,
+        tried(session, &seen, None, move |checkout, others| proposal::of_files(checkout, source, &files, others))
+            .await?
+    } else {
+        propose(session, &seen, &stale.edits, (paths.len() == 1 && is_alone).then(|| paths[0].clone()), None).await?
     };
-    let commit = commit_of(&seen, proposal, stale.message.clone(), stale.edits.clone())?;
-    if commit.others.iter().all(|other| stale.others.contains(other)) { Ok(commit) } else { Err(outdated()) }
-}
-
-/// Whether the pull request's branch already has what `proposal` would change.
-pub async fn is_under_review(session: &Session, seen: &Inspection, proposal: &Proposal, pushed: &Pushed) -> bool {
-    let compare = async {
-        let ((repo, parent), branch) = (tip(session, seen, proposal.source).ok()?, pushed.branch.as_ref()?);
-        repo.head(branch).await.ok()??;
-        repo.fetch(&pushed.commit).await.ok()?;
-        let files: Files = proposal.files.iter().map(|file| (file.path.clone(), file.content.clone())).collect();
-        repo.gives(parent, &pushed.commit, &files).ok()
-    };
-    compare.await == Some(true)
+    let is_foreseen = proved.others.iter().all(|other| stale.others.contains(other))
+        && is_alone == (proved.handovers.is_empty() && proved.commits.len() == 1);
+    match proved
+        .commits
+        .into_iter()
+        .find(|commit| is_foreseen && (&commit.repo, &commit.branch) == (&stale.repo, &stale.branch))
+    {
+        Some(Commit { parent, files, .. }) => Ok(Commit { parent, files, ..stale.clone() }),
+        None => Err(outdated()),
+    }
 }

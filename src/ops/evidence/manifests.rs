@@ -42,7 +42,7 @@ pub async fn checkout(session: &Session, app: &App, revisions: &[String], fetch:
         repos.push(repo.map(|repo| if fetch { repo } else { repo.offline() }));
     }
     let mut surroundings = Surroundings { charts: session.folders.cache.join("charts"), ..Surroundings::default() };
-    if (0..repos.len()).any(|index| app.source_type(index) == "Helm")
+    if (0..repos.len()).any(|index| !matches!(app.source_type(index), "Directory" | "Plugin"))
         && let Ok(Destination::Kube(there)) = Destination::of(session, app).await
     {
         (surroundings.kube_version, surroundings.api_versions) = there.capabilities().await.clone();

@@ -1,9 +1,12 @@
 //! Gathering what a decision needs.
 
 pub mod ask;
+pub mod base;
 pub mod branch;
+pub mod chain;
 pub mod destination;
 pub mod drift_scan;
+pub mod followers;
 pub mod ground;
 pub mod history;
 pub mod incident;
@@ -20,6 +23,7 @@ pub mod proposals;
 pub mod refresh;
 pub mod refuse_loss;
 pub mod resources;
+pub mod review;
 pub mod rollback;
 pub mod rollout_wait;
 pub mod trial;
@@ -28,6 +32,8 @@ pub mod verification;
 pub mod windows;
 pub mod witness;
 
+pub use base::{Base, no_git};
+pub use chain::Chain;
 pub use destination::Destination;
 pub use ground::{Ground, Outset};
 pub use history::{History, Revision, Synced};
@@ -38,7 +44,6 @@ pub use locate::Selection;
 pub use lost_edits::from_replica_sets;
 pub use orphans::Orphan;
 pub use owners::Owners;
-pub use proposals::{commit_of, no_git};
 pub use refresh::Asked;
 pub use resources::Event;
 pub use rollback::Rollback;

@@ -1,74 +1,36 @@
 //! From changes to the files of a commit, rendered and tried.
 
+use super::base::Base;
+use super::chain::{Chain, argos_rendering};
 use super::inspect::Inspection;
-use super::{locate, manifests, trial};
+use super::refresh;
 use crate::base::{Error, Result};
-use crate::model::{App, Change, Commit, Files, Objects, OperationState, Origin, RESPECT_IGNORES, app_diff};
-use crate::ops::session::Session;
+use crate::model::{App, Change, Files, Proved};
+use crate::ops::session::{Progress, Session};
 use crate::ops::state::saved_edits;
 use crate::source::capture;
 use crate::source::proposal::Proposal;
 use crate::source::workspace::Checkout;
 
-/// Runs `work` on the Application's files, with the other Applications that may read them.
-pub async fn with_files<T: Send + 'static>(
-    session: &Session,
-    seen: &Inspection,
-    work: impl Fn(&Checkout, &[App]) -> Result<T> + Send + Sync + 'static,
-) -> Result<T> {
-    refuse_hydrated(&seen.app)?;
-    let heads = seen.heads.clone().map_err(|error| no_git(&seen.app.name(), error))?;
-    let (others, _) =
-        tokio::join!(locate::all(session), manifests::checkout(session, &seen.app, &seen.diff.revisions, true));
-    let (others, branches) = (others?, heads.into_iter().map(|head| head?.branch).collect::<Vec<_>>());
-    let work = move |checkout: Checkout| work(&Checkout { branches: branches.clone(), ..checkout }, &others);
-    manifests::with_checkout(session, &seen.app, &seen.diff.revisions, true, work).await
-}
-
-/// The same for a proposal, which is then tried on the API server.
+/// Runs `work` on the Application's files, and follows what it proposes through the owners and to the children.
 pub async fn tried(
     session: &Session,
     seen: &Inspection,
+    file: Option<String>,
     work: impl Fn(&Checkout, &[App]) -> Result<Proposal> + Send + Sync + 'static,
-) -> Result<Proposal> {
-    let mut proposal = with_files(session, seen, work).await?;
-    trial::rehearse(session, seen, &mut proposal).await.map(|()| proposal)
-}
-
-fn refuse_hydrated(app: &App) -> Result<()> {
-    let Some(hydrated) = &app.spec.source_hydrator else { return Ok(()) };
-    Err(refused!("{} syncs the hydrated branch {}, which Argo CD writes", app.name(), hydrated.target_revision).hint(
-        format!("change the dry source in spec.sourceHydrator.drySource, then run `synchold finish {}`", app.name()),
-    ))
-}
-
-pub fn no_git(name: &str, error: Error) -> Error {
-    let wait = format!("meanwhile keep the fix live under `synchold hold {name}`, or `synchold extend {name}`");
-    error.hint(format!("nothing was lost. Put that right, then run it again; {wait}"))
-}
-
-pub fn commit_of(seen: &Inspection, proposal: Proposal, message: String, edits: Vec<Change>) -> Result<Commit> {
-    let source = &seen.app.sources()[proposal.source];
-    let head = seen.heads.clone()?.swap_remove(proposal.source).and_then(|head| Some((head.branch?, head.commit)));
-    let (branch, parent) = head.ok_or_else(|| {
-        refused!("{} is pinned to {}, which no push can change", seen.app.name(), source.target_revision)
-            .details(proposal.files.iter().map(|file| format!("the change belongs in {}", file.path)))
-            .hint("commit it on top of that revision, tag that, and point the Application's targetRevision at the new tag")
-    })?;
-    let Proposal { source: index, moves, files, prunes, others, .. } = proposal;
-    Ok(Commit {
-        source: index,
-        moves: moves.into_iter().map(|source| (seen.app.id(), source)).collect(),
-        repo: source.repo_url.clone(),
-        branch,
-        parent,
-        review_branch: None,
-        message,
-        files,
-        edits,
-        prunes,
-        others,
-    })
+) -> Result<Proved> {
+    let proving = async {
+        let base = Base::written(session, seen).await?;
+        let others = base.others(session).await?;
+        let proposal = base.with_files(session, &others, work).await?;
+        Chain::prove(session, seen, &base, others, proposal, file).await
+    };
+    let telling = async {
+        tokio::time::sleep(refresh::SLOW).await;
+        session.tell(Progress::Waiting(format!("rendering {} to prove the commit", seen.app.name())));
+        std::future::pending().await
+    };
+    tokio::select! { proved = Box::pin(proving) => proved, never = telling => never }
 }
 
 pub async fn propose(
@@ -77,7 +39,7 @@ pub async fn propose(
     edits: &[Change],
     file: Option<String>,
     first: Option<(usize, Files)>,
-) -> Result<Proposal> {
+) -> Result<Proved> {
     let name = seen.app.name();
     let held = seen.app.metadata.hold()?.is_some();
     if let Some(secret) = edits.iter().find(|edit| edit.is_confidential()) {
@@ -90,9 +52,19 @@ pub async fn propose(
             .details(["it has a secret, and none is ever committed"])
             .hint(format!("put the value where your secrets are kept, and refer to it there{rest}")));
     }
-    let asked = capture::Request { edits: edits.to_vec(), file, first, argos: argos_rendering(seen) };
-    let proposal = tried(session, seen, move |checkout, others| capture::propose(checkout, &asked, others)).await;
-    proposal.map_err(|error| match error.hint {
+    let asked = capture::Request { edits: edits.to_vec(), file: file.clone(), first, argos: argos_rendering(seen) };
+    let proved =
+        tried(session, seen, file.clone(), move |checkout, others| capture::propose(checkout, &asked, others)).await;
+    let is_there = |proved: &Proved, file: &str| {
+        proved.commits.iter().flat_map(|commit| &commit.files).any(|edit| file.ends_with(&edit.path))
+    };
+    let proved = proved.and_then(|proved| match file {
+        Some(file) if !proved.handovers.is_empty() && !is_there(&proved, &file) => {
+            Err(refused!("no edit of {file} renders to that value").details(proved.notes.first()))
+        }
+        _ => Ok(proved),
+    });
+    proved.map_err(|error| match error.hint {
         Some(_) => error,
         None => {
             let failed =
@@ -106,26 +78,6 @@ pub async fn propose(
             error.details(seen.app.comparison_error()).hint(hint)
         }
     })
-}
-
-/// What Argo CD is known to make of these revisions.
-fn argos_rendering(seen: &Inspection) -> Objects {
-    let app = &seen.app;
-    if seen.manifests.origin == Origin::Api {
-        return (*seen.manifests.target).clone();
-    }
-    // Under RespectIgnoreDifferences, last-applied has live values too.
-    let is_current = seen.diff.revisions == app.synced_revisions()
-        && app.earlier_sources().is_none()
-        && !app.has_sync_option(RESPECT_IGNORES);
-    let is_applied = |last: &OperationState| last.succeeded() && last.sync_result.revisions() == seen.diff.revisions;
-    let applied =
-        seen.live.objects.iter().filter_map(|(key, live)| Some((key.clone(), app_diff::applied_by_argo(live)?)));
-    if is_current && app.status.operation_state.as_ref().is_some_and(is_applied) {
-        applied.collect()
-    } else {
-        Objects::new()
-    }
 }
 
 /// With Git out of reach there is no commit to keep, so the edits themselves are saved.

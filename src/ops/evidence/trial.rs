@@ -8,7 +8,8 @@ use crate::base::{Kind, Result, each, json, secrets};
 use crate::cluster::{Cluster, Target};
 use crate::model::object;
 use crate::ops::session::Session;
-use crate::source::proposal::{Proposal, Rendered};
+use crate::source::impact::Rendered;
+use crate::source::proposal::Proposal;
 
 pub async fn rehearse(session: &Session, seen: &Inspection, proposal: &mut Proposal) -> Result<()> {
     let Proposal { rendered, notes, warnings, .. } = proposal;

@@ -104,12 +104,14 @@ async fn settled(session: &Session, app: Stored) -> Result<Stored> {
 
 /// Whether the last sync was of the pushed commit or a descendant.
 async fn is_deployed(session: &Session, seen: &Inspection, pushed: &Pushed) -> Option<bool> {
-    let Some(synced) = seen.app.synced_revisions().get(pushed.source).cloned() else { return Some(false) };
+    let has_the_values = seen.diff.hand_edits().chain(seen.diff.git_ahead()).next().is_none();
+    let Some(source) = pushed.source else { return Some(has_the_values) };
+    let Some(synced) = seen.app.synced_revisions().get(source).cloned() else { return Some(false) };
     // A squash or a rebase makes another commit of a pull request, so there it is the values that count.
     if synced == pushed.commit || pushed.branch.is_some() {
-        return Some(synced == pushed.commit || seen.diff.hand_edits().chain(seen.diff.git_ahead()).next().is_none());
+        return Some(synced == pushed.commit || has_the_values);
     }
-    let repo = session.git.repo(&seen.app.sources().get(pushed.source)?.repo_url).ok()?;
+    let repo = session.git.repo(&seen.app.sources().get(source)?.repo_url).ok()?;
     repo.fetch(&synced).await.ok()?;
     // The clone has all of the synced commit's ancestors.
     Some(repo.has(&pushed.commit) && repo.contains(&synced, &pushed.commit).ok()?)

@@ -2,11 +2,10 @@
 
 use super::commit;
 use crate::base::{Result, count, text};
-use crate::model::{App, Change, Class, Diff, Hold, Mark, made};
-use crate::ops::apply::{MarkStep, Plan, Verb};
-use crate::ops::evidence::{At, Inspection, Rollback, inspect, made_scan, proposals};
+use crate::model::{App, Change, Class, Diff, Hold, Mark, Proved, made};
+use crate::ops::apply::{MarkStep, Plan, Step, Verb};
+use crate::ops::evidence::{At, Inspection, Rollback, inspect, made_scan, proposals, review};
 use crate::ops::session::Session;
-use crate::source::proposal::Proposal;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Request {
@@ -68,8 +67,14 @@ pub async fn plan(session: &Session, app: &App, request: &Request) -> Result<Pla
     if seen.diff.hand_edits().next().is_none() {
         seen.refuse_loss(Vec::new(), "release")?;
     }
-    add_steps(&mut plan, &seen, request, None, prove(session, &seen, request, None).await?)?;
-    if plan.steps.is_empty() {
+    let proved = prove(session, &seen, request, None).await?;
+    let has_edits = proved.is_some();
+    add_steps(&mut plan, &seen, request, None, proved)?;
+    // To wait for a merge is the business of `finish`.
+    if let Some(waits) = plan.steps.iter().position(|step| matches!(step, Step::AwaitMerge(_))) {
+        plan.steps.truncate(waits);
+    }
+    if plan.steps.is_empty() && !has_edits {
         seen.refuse_loss_of(seen.diff.hand_edits().filter(|edit| !edit.is_hand_edit()).collect(), "release")?;
         plan.notes.push(format!("{} has no hand edit to commit.", seen.app.name()));
         plan.notes.extend(seen.diff.hand_edits().map(Change::marked));
@@ -83,15 +88,19 @@ pub async fn prove(
     seen: &Inspection,
     request: &Request,
     rollback: Option<&Rollback>,
-) -> Result<Option<Proposal>> {
+) -> Result<Option<Proved>> {
     let (edits, _) = request.choose(&seen.diff)?;
     if edits.is_empty() && rollback.is_none() {
         return Ok(None);
     }
     seen.refuse_auto_sync_over(seen.diff.undropped().filter(|edit| !edits.contains(edit)))?;
     let revert = if let Some(rollback) = rollback { Some(rollback.revert(session, seen).await?) } else { None };
-    let proposal = proposals::propose(session, seen, &edits, request.file.clone(), revert).await;
-    proposal.map(Some).map_err(|error| proposals::keep_edits(session, seen, error))
+    let proved = proposals::propose(session, seen, &edits, request.file.clone(), revert).await;
+    let mut proved = proved.map_err(|error| proposals::keep_edits(session, seen, error))?;
+    for commit in &mut proved.commits {
+        review::look(session, seen, commit, &edits, request.commit.pr || !request.only.is_empty()).await?;
+    }
+    Ok(Some(proved))
 }
 
 pub fn add_steps(
@@ -99,7 +108,7 @@ pub fn add_steps(
     seen: &Inspection,
     request: &Request,
     rollback: Option<&Rollback>,
-    proposal: Option<Proposal>,
+    proposal: Option<Proved>,
 ) -> Result<()> {
     let (edits, left) = request.choose(&seen.diff)?;
     for edit in seen.diff.undropped().filter(|edit| !edits.contains(edit)) {

@@ -1,10 +1,9 @@
 //! Planning a commit: its branch, its message, and whom else it changes.
 
 use crate::base::{Result, text};
-use crate::model::Change;
-use crate::ops::apply::{Plan, PushStep};
-use crate::ops::evidence::{Inspection, commit_of};
-use crate::source::proposal::Proposal;
+use crate::model::{Change, Commit, Proved};
+use crate::ops::apply::{AwaitMergeStep, HandDownStep, Plan, ProveStep, PushStep};
+use crate::ops::evidence::Inspection;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Request {
@@ -21,7 +20,7 @@ impl Request {
         &self,
         plan: &mut Plan,
         seen: &Inspection,
-        mut proposal: Proposal,
+        proved: Proved,
         default: String,
         edits: Vec<Change>,
     ) -> Result<()> {
@@ -31,18 +30,43 @@ impl Request {
             }
             message => message.map_or(default, str::to_owned),
         };
-        plan.notes.append(&mut proposal.notes);
-        proposal.warnings.drain(..).for_each(|warning| plan.warn(warning));
-        for app in &proposal.unreadable {
-            plan.warn(format!("Whether this changes {app} is unknown: that Application cannot be read."));
-        }
-        if proposal.others.is_empty() {
-            plan.notes.push(format!("Other Applications changed: none, of the {} that you can list.", proposal.listed));
-        }
-        for other in &proposal.others {
+        let (app, Proved { commits, handovers, followers, needs_argos_proof, prunes, others, notes, warnings }) =
+            (seen.app.id(), proved);
+        plan.notes.extend(notes);
+        warnings.into_iter().for_each(|warning| plan.warn(warning));
+        for other in &others {
             plan.warn(format!("This ALSO CHANGES {}: {}", other.app, text::shorten(&other.changes.join("; "), 400)));
         }
-        plan.add(PushStep { app: seen.app.id(), commit: Box::new(commit_of(seen, proposal, message, edits)?) });
+        plan.followers = followers;
+        let is_alone = commits.len() == 1 && handovers.is_empty();
+        let unasked = if commits.is_empty() { others.clone() } else { Vec::new() };
+        for commit in commits {
+            let commit = Box::new(Commit {
+                message: message.clone(),
+                edits: edits.clone(),
+                prunes: prunes.clone(),
+                others: others.clone(),
+                ..commit
+            });
+            if commit.under_review.is_some() {
+                plan.notes.push(format!("The hand edits are in the pull request from {}.", commit.target()));
+                plan.add(AwaitMergeStep { app: app.clone(), commit, is_fix: true });
+                continue;
+            }
+            if needs_argos_proof {
+                let branch = format!("synchold/proof-{:06x}", fastrand::u32(..1 << 24));
+                plan.add(ProveStep {
+                    app: app.clone(),
+                    branch,
+                    revisions: seen.diff.revisions.clone(),
+                    commit: commit.clone(),
+                });
+            }
+            plan.add(PushStep { app: app.clone(), commit, is_alone });
+        }
+        for handover in handovers {
+            plan.add(HandDownStep { app: app.clone(), handover, others: unasked.clone() });
+        }
         if self.pr {
             plan.by_pull_request();
         }

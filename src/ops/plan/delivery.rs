@@ -1,8 +1,8 @@
 //! The part of a Plan that gets Git into the cluster.
 
 use crate::base::{Result, add_once, short_sha};
-use crate::model::{App, Change, Hold, Key, Origin, SKIP_RECONCILE, Timed, preview, window};
-use crate::ops::apply::{LeaveSkipStep, Plan, Step, SyncStep, TidyStep, busy};
+use crate::model::{App, Change, Follower, Hold, Key, Origin, SKIP_RECONCILE, Timed, preview, window};
+use crate::ops::apply::{AwaitHydrationStep, LeaveSkipStep, Plan, Step, SyncStep, TidyStep, Verb, VerifyStep, busy};
 use crate::ops::evidence::{Incident, Inspection};
 
 /// An empty `only` means all resources.
@@ -10,8 +10,12 @@ pub fn add_sync(plan: &mut Plan, incident: &Incident, prune: bool, only: &[Key],
     let (seen, app) = (&incident.seen, &incident.seen.app);
     refuse_obstacles(app, &incident.windows)?;
     let after_push = plan.steps.iter().any(|step| matches!(step, Step::Push(_) | Step::AwaitMerge(_)));
+    let awaits_commit = after_push || plan.verb == Verb::Finish && seen.diff.undropped().any(Change::lost_on_sync);
     TidyStep::needed(seen).into_iter().for_each(|tidy| add_once(&mut plan.steps, tidy.into()));
     plan.steps.extend(leave_skip(app));
+    if awaits_commit && app.spec.source_hydrator.is_some() {
+        plan.add(AwaitHydrationStep { app: app.id(), revisions: seen.diff.revisions.clone() });
+    }
     plan.add(SyncStep {
         app: app.id(),
         revisions: seen.diff.revisions.clone(),
@@ -24,10 +28,9 @@ pub fn add_sync(plan: &mut Plan, incident: &Incident, prune: bool, only: &[Key],
     Ok(())
 }
 
-/// What follows a commit: the wait for its merge if it needs one, and the sync. `prunes` are those of an earlier one.
+/// What follows a commit: the wait for its merge if it needs one, and the sync. `prunes` are those that it makes.
 pub fn add_sync_of_commit(plan: &mut Plan, incident: &Incident, mut prunes: Vec<Key>) -> Result<()> {
     let seen = &incident.seen;
-    prunes.extend(plan.commits().flat_map(|commit| commit.prunes.clone()));
     prunes.retain(|key| seen.live.objects.contains_key(key));
     // The commit's own prunes are wanted whatever the policy is, but they must not take others along.
     let prune =
@@ -41,6 +44,21 @@ pub fn add_sync_of_commit(plan: &mut Plan, incident: &Incident, mut prunes: Vec<
         plan.by_pull_request();
     }
     Ok(())
+}
+
+/// Last, so that none of them keeps a hold on.
+pub fn add_followers(plan: &mut Plan, allow_unhealthy: bool) {
+    for Follower { app, revisions, prune } in std::mem::take(&mut plan.followers) {
+        plan.add(SyncStep {
+            app: app.clone(),
+            revisions,
+            after_push: true,
+            prune,
+            resources: Vec::new(),
+            discard: false,
+        });
+        plan.add(VerifyStep { app, must_pass: true, allow_unhealthy });
+    }
 }
 
 pub fn leave_skip(app: &App) -> Option<Step> {

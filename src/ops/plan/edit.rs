@@ -2,8 +2,10 @@
 
 use super::{capture, commit, delivery};
 use crate::base::{Path, Result};
+use crate::model::Proved;
 use crate::model::{App, Change, Key, Origin, pick};
 use crate::ops::apply::{Plan, Verb, VerifyStep};
+use crate::ops::evidence::Base;
 use crate::ops::evidence::{At, Incident, Inspection, inspect, proposals, rollback};
 use crate::ops::session::Session;
 use crate::source::origin::{self, Draft};
@@ -34,7 +36,8 @@ fn pick(seen: &Inspection, place: &Place) -> Result<(Option<Key>, Path)> {
 pub async fn open(session: &Session, app: &App, place: &Place) -> Result<Draft> {
     let seen = inspect::inspect(session, app, At::Latest).await;
     let ((key, path), file) = (pick(&seen, place)?, place.file.clone());
-    proposals::with_files(session, &seen, move |checkout, others| {
+    let base = Base::written(session, &seen).await?;
+    base.with_files(session, &base.others(session).await?, move |checkout, others| {
         origin::open(checkout, key.as_ref(), &path, file.as_deref(), others)
     })
     .await
@@ -62,8 +65,7 @@ pub async fn plan(
         }
         proposal::of_files(checkout, draft.source, &vec![(draft.file.clone(), Some(text.clone()))], others)
     };
-    request.add_push(&mut plan, seen, proposals::tried(session, seen, propose).await?, message, Vec::new())?;
-    delivered(plan, &incident, request)
+    delivered(plan, &incident, request, proposals::tried(session, seen, None, propose).await?, message, Vec::new())
 }
 
 /// Sets fields, each given as `FIELD=VALUE`, wherever the source decides them.
@@ -113,20 +115,30 @@ pub async fn plan_for(session: &Session, app: &App, edits: Vec<Change>, request:
 async fn plan_changes(
     session: &Session,
     incident: &Incident,
-    mut plan: Plan,
+    plan: Plan,
     edits: Vec<Change>,
     file: Option<String>,
     request: &commit::Request,
 ) -> Result<Plan> {
     let edits: Vec<Change> = edits.into_iter().map(Change::without_secrets).collect();
-    let proposal = proposals::propose(session, &incident.seen, &edits, file, None).await?;
-    request.add_push(&mut plan, &incident.seen, proposal, capture::default_message(&incident.seen, &edits), edits)?;
-    delivered(plan, incident, request)
+    let proved = proposals::propose(session, &incident.seen, &edits, file, None).await?;
+    delivered(plan, incident, request, proved, capture::default_message(&incident.seen, &edits), edits)
 }
 
-fn delivered(mut plan: Plan, incident: &Incident, request: &commit::Request) -> Result<Plan> {
-    delivery::add_sync_of_commit(&mut plan, incident, Vec::new())?;
-    Ok(plan.with(VerifyStep { app: incident.seen.app.id(), must_pass: true, allow_unhealthy: request.allow_unhealthy }))
+fn delivered(
+    mut plan: Plan,
+    incident: &Incident,
+    request: &commit::Request,
+    proved: Proved,
+    message: String,
+    edits: Vec<Change>,
+) -> Result<Plan> {
+    let (prunes, allow_unhealthy) = (proved.prunes.clone(), request.allow_unhealthy);
+    request.add_push(&mut plan, &incident.seen, proved, message, edits)?;
+    delivery::add_sync_of_commit(&mut plan, incident, prunes)?;
+    plan.add(VerifyStep { app: incident.seen.app.id(), must_pass: true, allow_unhealthy });
+    delivery::add_followers(&mut plan, allow_unhealthy);
+    Ok(plan)
 }
 
 async fn start(session: &Session, app: &App) -> Result<(Incident, Plan)> {

@@ -3,20 +3,10 @@
 use super::{capture, delivery, discard, release};
 use crate::base::{Error, Result, text};
 use crate::model::status::Stage;
-use crate::model::{Change, Kept, Key, Node, Pushed, Stored, ledger, runbook};
-use crate::ops::apply::{AwaitMergeStep, AwaitRolloutStep, Condition, Plan, RestoreStep, Verb, VerifyStep};
-use crate::ops::evidence::{Audience, Incident, Owners, Witness, branch, inspect, made_scan, proposals, refresh};
+use crate::model::{Change, Kept, Node, Proved, Stored, ledger, runbook};
+use crate::ops::apply::{AwaitRolloutStep, Condition, Plan, RestoreStep, Verb, VerifyStep};
+use crate::ops::evidence::{Audience, Incident, Owners, Witness, inspect, made_scan, proposals, refresh};
 use crate::ops::session::Session;
-use crate::source::proposal::Proposal;
-
-/// How the hand edits get into Git.
-pub enum Route {
-    /// There are none.
-    Nothing,
-    Commit(Box<Proposal>),
-    /// An earlier Plan's pull request has them, and makes these prunes.
-    Review(Pushed, Vec<Key>),
-}
 
 /// It leaves out what is already done, so it can be run again after any failure.
 pub async fn plan(session: &Session, app: &Stored, request: &capture::Request) -> Result<Plan> {
@@ -33,14 +23,8 @@ pub async fn plan(session: &Session, app: &Stored, request: &capture::Request) -
     incident.vanished = witness.look(session, &incident.seen).await;
     let (seen, hold) = (&incident.seen, incident.seen.app.metadata.hold()?);
     admit(&incident, request).map_err(|error| proposals::keep_edits(session, seen, error))?;
-    let proposal = capture::prove(session, seen, request, incident.rollback.as_ref()).await?;
-    let route = match (proposal, hold.as_ref().and_then(|hold| hold.pushed.clone())) {
-        (Some(proposal), Some(pushed)) if branch::is_under_review(session, seen, &proposal, &pushed).await => {
-            Route::Review(pushed, proposal.prunes)
-        }
-        (proposal, _) => proposal.map_or(Route::Nothing, |proposal| Route::Commit(proposal.into())),
-    };
-    decide(session.context(), &incident, route, if hold.is_some() { guards? } else { Vec::new() }, request)
+    let proved = capture::prove(session, seen, request, incident.rollback.as_ref()).await?;
+    decide(session.context(), &incident, proved, if hold.is_some() { guards? } else { Vec::new() }, request)
 }
 
 /// The refusals that need no commit to be worked out.
@@ -66,7 +50,7 @@ pub fn admit(Incident { seen, vanished, .. }: &Incident, request: &capture::Requ
 pub fn decide(
     context: &str,
     incident: &Incident,
-    route: Route,
+    proved: Option<Proved>,
     guards: Vec<(Node, Vec<String>)>,
     request: &capture::Request,
 ) -> Result<Plan> {
@@ -79,16 +63,9 @@ pub fn decide(
     if !edits.is_empty() && !allow_unhealthy && seen.diff.git_ahead().next().is_none() {
         plan.add(AwaitRolloutStep { app: app.id() });
     }
-    let (proposal, review) = match route {
-        Route::Nothing => (None, None),
-        Route::Commit(proposal) => (Some(*proposal), None),
-        Route::Review(pushed, prunes) => (None, Some((pushed, prunes))),
-    };
-    capture::add_steps(&mut plan, seen, request, incident.rollback.as_ref(), proposal)?;
-    if let Some((Pushed { commit, source, branch }, _)) = review.clone() {
-        plan.add(AwaitMergeStep { app: app.id(), source, commit: Some(commit), is_fix: true });
-        plan.notes.push(format!("The hand edits are in the pull request from {}.", branch.unwrap_or_default()));
-    }
+    let prunes = proved.iter().flat_map(|proved| proved.prunes.clone()).collect();
+    let has_commit = proved.is_some();
+    capture::add_steps(&mut plan, seen, request, incident.rollback.as_ref(), proved)?;
     let stays =
         |edit: &&Change| !edits.contains(edit) && edit.is_hand_edit() && (!edit.is_made() || edit.mark.is_some());
     if let staying @ 1.. = seen.diff.undropped().filter(stays).count().max(left.len()) {
@@ -100,8 +77,12 @@ pub fn decide(
     }
     let failed = app.status.operation_state.as_ref().is_some_and(|last| !last.succeeded());
     // A sync runs the hooks even when it changes nothing, so there is none without a reason.
-    if !plan.steps.is_empty() || failed || runbook::next(app, hold.as_ref(), &seen.diff).stage == Stage::Sync {
-        delivery::add_sync_of_commit(&mut plan, incident, review.map(|(_, prunes)| prunes).unwrap_or_default())?;
+    if has_commit
+        || !plan.steps.is_empty()
+        || failed
+        || runbook::next(app, hold.as_ref(), &seen.diff).stage == Stage::Sync
+    {
+        delivery::add_sync_of_commit(&mut plan, incident, prunes)?;
     } else if hold.is_some() {
         plan.steps.extend(delivery::leave_skip(app));
     }
@@ -110,5 +91,6 @@ pub fn decide(
         let restore = RestoreStep::new(app, hold, Condition::AsPlanned(seen.diff.revisions.clone()));
         release::add_ending(&mut plan, vec![RestoreStep { refreshed: true, ..restore }], guards);
     }
+    delivery::add_followers(&mut plan, allow_unhealthy);
     Ok(plan)
 }

@@ -2,17 +2,19 @@
 
 use serde::Serialize;
 
-use super::commit;
+use super::{commit, delivery};
 use crate::base::{Result, add_once, is_sha, short_sha};
 use crate::git::Logged;
 use crate::model::App;
-use crate::ops::apply::{Plan, RefreshStep, Verb};
-use crate::ops::evidence::{At, inspect, manifests, proposals, trial};
+use crate::ops::apply::{Plan, RefreshStep, SyncStep, Verb};
+use crate::ops::evidence::{At, Base, Chain, inspect, manifests};
 use crate::ops::session::Session;
-use crate::source::proposal;
 use crate::source::workspace::Checkout;
+use crate::source::{impact, proposal};
 
 const OFFERED: usize = 15;
+/// Of the commits that touch its files.
+const RENDERED: usize = 60;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Choice {
@@ -22,12 +24,13 @@ pub struct Choice {
     pub deployed: bool,
 }
 
-/// The newest commits that touch what the Application is rendered from.
+/// The newest commits that changed what the Application is rendered to.
 pub async fn choices(session: &Session, app: &App) -> Result<Vec<Choice>> {
-    let revisions = manifests::revisions_at(app, &manifests::heads(session, app).await?);
-    let mut choices = Vec::new();
+    let (Base { app, revisions, .. }, mut choices) = (Base::latest(session, app.clone().dry()).await?, Vec::new());
     for (index, _) in app.sources().iter().enumerate().filter(|(_, source)| source.is_git()) {
-        for logged in manifests::log(session, app, &revisions, index, None, OFFERED).await? {
+        let touching = manifests::log(session, &app, &revisions, index, None, RENDERED).await?;
+        let sift = move |checkout: Checkout| Ok(impact::changing(&checkout, index, &touching, OFFERED));
+        for logged in manifests::with_checkout(session, &app, &revisions, true, sift).await? {
             let deployed = app.status.history.iter().any(|sync| sync.revisions().contains(&logged.commit));
             add_once(&mut choices, Choice { logged, deployed });
         }
@@ -59,12 +62,19 @@ pub async fn plan(session: &Session, app: &App, revision: &str, request: &commit
         }
         Ok((proposal::of_files(checkout, index, &files, others)?, repo.describe(&commit)?))
     };
-    let (mut proposal, bad) = proposals::with_files(session, &seen, propose).await?;
-    trial::rehearse(session, &seen, &mut proposal).await?;
+    let base = Base::written(session, &seen).await?;
+    let others = base.others(session).await?;
+    let (proposal, bad) = base.with_files(session, &others, propose).await?;
+    let proved = Chain::prove(session, &seen, &base, others, proposal, None).await?;
     let mut plan = Plan::new(Verb::Revert, session.context(), [app]);
     let message = format!("Revert \"{}\"\n\nThis reverts commit {}.", bad.subject, bad.commit);
-    request.add_push(&mut plan, &seen, proposal, message, Vec::new())?;
-    if app.policy().auto_sync && !request.pr {
+    request.add_push(&mut plan, &seen, proved, message, Vec::new())?;
+    let (deploys, prune) = (app.policy().auto_sync && !request.pr, app.policy().prune);
+    if deploys && !plan.followers.is_empty() && app.spec.source_hydrator.is_none() {
+        let revisions = seen.diff.revisions.clone();
+        plan.add(SyncStep { app: app.id(), revisions, after_push: true, prune, resources: Vec::new(), discard: false });
+        delivery::add_followers(&mut plan, request.allow_unhealthy);
+    } else if deploys {
         plan.add(RefreshStep { app: app.id(), hard: false })
     } else {
         plan.notes.push(format!("Once it is on the branch, `synchold finish {name}` deploys it."))

@@ -1,103 +1,91 @@
-//! Finding the Helm key behind a live field, and writing it into the Application's own values file.
+//! Finding the Helm keys behind a live field: guesses from reading first, then probes. Each is rendered.
 
 use serde_json::Value;
 
+use super::helm_guess::{Guess, Guesser};
+use super::helm_layers::{dotted, leaves};
 use super::helm_probe;
-use super::helm_values::{Candidate, Values, dotted, nodes};
+use super::helm_values::{Values, nodes, plain_text};
 use super::search::Search;
-use crate::base::{Result, is_within, json};
+use crate::base::{Result, Segment, joined, json};
 use crate::model::Change;
-use crate::source::helm;
-use crate::source::workspace::{cite, document};
 
-/// One way of finding candidates. The cheaper ones come first.
-type Stage<'a> = &'a dyn Fn(&Search) -> Vec<Candidate>;
+/// How many guesses are rendered before the probes are, and how many of any one stage.
+const FIRST: usize = 5;
+const MOST: usize = 8;
 
-/// Lays a merge patch into a values file. Helm, too, replaces lists whole and takes null as removal.
-fn lay(file: &mut Value, patch: &Value, keep_nulls: bool) {
-    match patch {
-        Value::Object(members) if !members.is_empty() => {
-            for (key, change) in members {
-                match change {
-                    Value::Null if !keep_nulls => drop(json::remove(file, &format!("/{}", json::escape(key)))),
-                    change => lay(json::member(file, key), change, keep_nulls),
-                }
-            }
-        }
-        other => *file = other.clone(),
-    }
-}
+type Stage<'a> = &'a dyn Fn(&Search) -> Vec<Guess>;
 
 pub fn capture(search: &mut Search, index: usize, edit: &Change) -> Result<()> {
-    let values = Values::of(search, index)?;
-    let mut files = helm::own_files(&search.workspace, index, search.is_shared)?;
-    files.retain(|(_, file)| search.file.is_none_or(|chosen| chosen == file));
-    // A shared file is used only if the Application has no other, and then it needs consent.
-    let has_own = files.first().is_some_and(|(_, file)| !(search.is_shared)(file));
-    let is_default =
-        |file: &str| file.ends_with("/values.yaml") && file.starts_with(&search.workspace.app.sources()[index].path);
-    let files: Vec<_> = files
-        .iter()
-        .enumerate()
-        .filter(|(n, (_, file))| *n == 0 || has_own && !(search.is_shared)(file) && !is_default(file))
-        .map(|(_, file)| file.clone())
-        .collect();
-    let mut overridden = None;
-    let stages: [Stage; 4] = [
-        &|_| values.by_value(edit),
-        &|search| helm_probe::containers(search, index, &values, edit),
-        &|search| helm_probe::blanks(search, index, &values, edit),
-        &|_| helm_probe::switches(&values, edit),
-    ];
-    for stage in stages {
-        for candidate in stage(search) {
-            let patch = json::merge_patch(&values.merged, &candidate.values);
-            let changed = nodes(&patch)
-                .into_iter()
-                .find(|(_, value)| !value.is_object())
-                .map_or(candidate.pointer.clone(), |(pointer, _)| pointer);
-            if let Some((_, place)) = values
-                .overrides
-                .iter()
-                .find(|(pointer, _)| is_within(pointer, &changed) || is_within(&changed, pointer))
-            {
-                overridden.get_or_insert(place.clone());
-                continue;
-            }
-            let from = format!("{} in {}", dotted(&changed), deciding_file(search, index, &changed)?);
-            let removes = nodes(&patch).iter().any(|(_, value)| value.is_null());
-            for ((source, file), keep_nulls) in
-                files.iter().flat_map(|file| [(file, false), (file, true)]).filter(|(_, keep)| removes || !keep)
-            {
-                if search.attempt(edit, &from, |workspace| {
-                    workspace.rewrite(*source, file, 0, |own| lay(own, &patch, keep_nulls))
-                })? {
-                    return Ok(());
-                }
-            }
-        }
-        if let Some(place) = overridden {
-            return Err(
-                search.refusal(edit, format!("it is set by {place}, which beats every values file: change it there"))
-            );
-        }
+    let values = Values::of_helm(&search.workspace, index, &edit.resource)?;
+    if find(search, &values, edit)? || search.take_offer(edit) || search.file.is_some() {
+        return Ok(());
     }
-    let source = &search.workspace.app.sources()[index];
-    match search.file {
-        Some(_) => Ok(()),
-        None => {
-            Err(search.refusal(edit, values.dead_end(if source.is_git() { &source.path } else { &source.chart }, edit)))
-        }
-    }
+    Err(search.refusal(edit, dead_end(&values, edit)))
 }
 
-/// The last file that has the key.
-fn deciding_file(search: &Search, index: usize, pointer: &str) -> Result<String> {
-    for (source, file) in helm::files_in_git(&search.workspace, index)? {
-        let tree = search.workspace.tree(source)?;
-        if document(&tree.pristine(), &file)?.is_some_and(|values| values.pointer(pointer).is_some()) {
-            return Ok(cite(tree, &file, 0, pointer));
+/// Says whether a key gives the edit and nothing else.
+pub fn find(search: &mut Search, values: &Values, edit: &Change) -> Result<bool> {
+    let guesser =
+        Guesser::new(values, edit, search.renderings[values.index].get(&edit.resource).unwrap_or(&Value::Null));
+    let (guesses, mut tried) = (guesser.all(), Vec::new());
+    let (first, later) = guesses.split_at(guesses.len().min(FIRST));
+    let stages: [Stage; 4] = [
+        &|_| first.to_vec(),
+        &|search| if edit.path.is_whole() { Vec::new() } else { helm_probe::containers(search, &guesser) },
+        &|_| later.to_vec(),
+        &|search| if search.has_offer() { Vec::new() } else { helm_probe::scalars(search, &guesser) },
+    ];
+    for stage in stages {
+        let mut fresh = stage(search);
+        fresh.retain(|guess| !tried.contains(guess));
+        for guess in fresh.into_iter().take(MOST) {
+            if attempt(search, values, edit, &guess)? {
+                return Ok(true);
+            }
+            tried.push(guess);
         }
     }
-    Ok("the chart".into())
+    Ok(false)
+}
+
+fn attempt(search: &mut Search, values: &Values, edit: &Change, guess: &Guess) -> Result<bool> {
+    let mut wanted = values.merged.clone();
+    guess.iter().for_each(|(key, value)| *json::slot(&mut wanted, key) = value.clone());
+    let patch = json::merge_patch(&values.merged, &wanted);
+    let keys = leaves(&patch);
+    // The last layer that has one of the keys decides where they all go.
+    let depth = |key: &&String| values.layers.iter().rposition(|layer| layer.values.pointer(key).is_some());
+    let Some((key, layer)) = keys.iter().max_by_key(depth).and_then(|key| Some((key, values.layer_for(search, key)?)))
+    else {
+        return Ok(false);
+    };
+    let from = format!("{} in {}", joined(keys.iter().map(|key| dotted(key)), " and "), values.origin(search, key));
+    // A null removes what a lower layer has, and is clutter otherwise.
+    let removes = nodes(&patch).iter().any(|(_, value)| value.is_null());
+    Ok(search.attempt(edit, &from, |workspace| values.write(workspace, layer, &wanted, false))?
+        || removes && search.attempt(edit, &from, |workspace| values.write(workspace, layer, &wanted, true))?)
+}
+
+/// Why no key can help: the line of the template that has the old value, or that comes nearest to the field.
+fn dead_end(values: &Values, edit: &Change) -> String {
+    let (Some((path, text)), false) = (values.templates.first(), edit.is_made()) else {
+        return "the chart has no key for that: add it to the chart, or to another source".into();
+    };
+    let (lines, mut at): (Vec<&str>, _) = (text.lines().collect(), 0);
+    for segment in &edit.path.0 {
+        let word = match segment {
+            Segment::Key(key) => format!("{key}:"),
+            Segment::Item { by, is } => format!("{by}: {}", plain_text(is)),
+            _ => continue,
+        };
+        at += lines[at..].iter().position(|line| line.trim_start_matches([' ', '-']).starts_with(&word)).unwrap_or(0);
+    }
+    let place = format!("{}/{path}:{}", values.folder, at + 1);
+    let place = place.trim_start_matches('/');
+    if edit.git.as_ref().is_some_and(|old| lines.get(at).is_some_and(|line| line.contains(&plain_text(old)))) {
+        format!("it is fixed in the template {place}: change it there, or give the chart a key for it")
+    } else {
+        format!("no key of the chart gives that value: change the template {place}")
+    }
 }

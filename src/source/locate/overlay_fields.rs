@@ -2,13 +2,14 @@
 
 use serde_json::{Value, json};
 
+use super::helm_values::plain_text;
 use super::search::Search;
 use crate::base::{Result, json};
 use crate::model::Change;
-use crate::source::kustomize;
 use crate::source::overlay::{Overlay, image_override, parts, point_at};
 use crate::source::plain::{self, Found};
 use crate::source::workspace::cite;
+use crate::source::{kustomize, yaml};
 
 fn images(edit: &Change) -> Option<(&str, &str)> {
     (edit.path.keys().next_back() == Some("image"))
@@ -23,14 +24,53 @@ fn gives_image(entry: &Value, image: &str) -> bool {
     entry.get("newName").unwrap_or(&entry["name"]) == parts(image).0
 }
 
-/// The option of the Application that beats anything in the overlay.
-pub fn overriding_option(overlay: &Overlay, edit: &Change) -> Option<&'static str> {
-    let mut overrides = json::items(&overlay.options, "/images").iter().filter_map(Value::as_str).map(image_override);
-    if images(edit).is_some_and(|(old, _)| overrides.any(|entry| gives_image(&entry, old))) {
-        return Some("kustomize.images");
+/// The options of the Application beat anything in the overlay. Says whether one of them decides the field.
+pub fn try_option(search: &mut Search, overlay: &Overlay, edit: &Change) -> Result<bool> {
+    let list = |option: &str| json::items(&overlay.options, &format!("/{option}")).iter();
+    let sets_image =
+        |entry: &Value| images(edit).is_some_and(|(old, _)| gives_image(&image_override(&plain_text(entry)), old));
+    let sets_replicas =
+        |entry: &Value| is_replicas(edit) && overlay.is_name_of(json::text(entry, "/name"), &edit.resource);
+    let name = edit.path.keys().next_back().unwrap_or_default();
+    let (option, pointer, value) = if let Some((at, (old, new))) = list("images").position(sets_image).zip(images(edit))
+    {
+        let entry = plain_text(&overlay.options["images"][at]);
+        let named =
+            entry.split_once('=').map(|(name, _)| name).or((parts(old).0 != parts(new).0).then(|| parts(old).0));
+        ("images", format!("/{at}"), named.map_or(new.into(), |name| format!("{name}={new}")).into())
+    } else if let Some(at) = list("replicas").position(sets_replicas) {
+        ("replicas", format!("/{at}/count"), json!(edit.live))
+    } else if let Some(option) = ["commonAnnotations", "commonLabels"]
+        .into_iter()
+        .find(|option| overlay.options[option].get(name) == edit.git.as_ref() && edit.git.is_some())
+    {
+        (option, format!("/{}", json::escape(name)), json!(edit.live))
+    } else if let Some((at, text)) =
+        list("patches").enumerate().find_map(|(at, entry)| Some((at, revised(json::text(entry, "/patch"), edit)?)))
+    {
+        ("patches", format!("/{at}/patch"), text.into())
+    } else {
+        return Ok(false);
+    };
+    let from = search.workspace.effective(overlay.index)?.place(&format!("kustomize.{option}"));
+    search.attempt(edit, &from, |workspace| {
+        workspace.edit_options(overlay.index, "kustomize", option, |own| *json::slot(own, &pointer) = value)
+    })?;
+    Ok(true)
+}
+
+/// The text of a strategic merge patch or of JSON 6902 operations with the edit, if it sets that field.
+pub fn revised(text: &str, edit: &Change) -> Option<String> {
+    let (mut patch, last) =
+        (yaml::documents(text).ok()?.into_iter().next()?, json::escape(edit.path.keys().next_back()?));
+    let sets_it = |operation: &&mut Value| {
+        operation.get("value") == edit.git.as_ref() && json::text(operation, "/path").ends_with(&last)
+    };
+    match &mut patch {
+        Value::Array(operations) => operations.iter_mut().rfind(sets_it)?["value"] = json!(edit.live),
+        patch => edit.path.get(patch).is_some().then(|| edit.apply_to(patch))?,
     }
-    let named = |entry: &Value| overlay.is_name_of(json::text(entry, "/name"), &edit.resource);
-    (is_replicas(edit) && json::items(&overlay.options, "/replicas").iter().any(named)).then_some("kustomize.replicas")
+    yaml::rewrite(text, 0, &patch).ok()
 }
 
 /// Changes the entry that the overlay has for it, or with `add` makes one.

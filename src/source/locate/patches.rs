@@ -2,13 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::overlay_fields;
+use super::helm_values::Values;
 use super::search::Search;
+use super::{helm_keys, overlay_fields};
 use crate::base::{Path, Result, Segment, json, json_patch};
 use crate::model::Change;
 use crate::source::overlay::Overlay;
 use crate::source::workspace::Workspace;
-use crate::source::{plain, yaml};
+use crate::source::{kustomize, plain};
 
 /// The smallest change first: where the overlay already decides the value, then what it already has for that resource.
 pub fn capture(search: &mut Search, index: usize, edit: &Change) -> Result<()> {
@@ -22,9 +23,8 @@ pub fn capture(search: &mut Search, index: usize, edit: &Change) -> Result<()> {
         };
         return search.attempt(edit, "nowhere yet", add).map(drop);
     }
-    if let Some(option) = overlay_fields::overriding_option(&overlay, edit) {
-        let place = search.workspace.effective(index)?.place(option);
-        return Err(search.refusal(edit, format!("it is set by {place}, which beats the overlay: change it there")));
+    if overlay_fields::try_option(search, &overlay, edit)? {
+        return Ok(());
     }
     overlay_fields::try_entry(search, &overlay, edit, false)?;
     overlay_fields::try_generator(search, &overlay, edit)?;
@@ -44,6 +44,12 @@ pub fn capture(search: &mut Search, index: usize, edit: &Change) -> Result<()> {
         })?;
     }
     try_inline_and_json_patches(search, &overlay, edit)?;
+    // A chart's own key is better than a patch over what the chart makes.
+    for chart in kustomize::charts(&search.workspace, index)? {
+        if !search.has(edit) && !(search.is_shared)(&chart.file) {
+            helm_keys::find(search, &Values::of_inflated(&search.workspace, index, &chart, &edit.resource)?, edit)?;
+        }
+    }
     if edit.path.keys().next_back() == Some("image") || own.is_empty() {
         overlay_fields::try_entry(search, &overlay, edit, true)?;
     }
@@ -67,7 +73,7 @@ pub fn capture(search: &mut Search, index: usize, edit: &Change) -> Result<()> {
     }
     overlay_fields::try_entry(search, &overlay, edit, true)?;
     search.attempt(edit, &from, |workspace| new_json_patch(workspace, &overlay, &rendered, edit))?;
-    if !search.has(edit) && !json::is_empty(&overlay.options) && search.file.is_none() {
+    if !search.take_offer(edit) && !json::is_empty(&overlay.options) && search.file.is_none() {
         let place = search.workspace.effective(index)?.place("the kustomize options");
         return Err(search.refusal(edit, format!("no patch in {} gives that value; look at {place}", overlay.folder)));
     }
@@ -87,43 +93,22 @@ fn unlist_if_deleted(workspace: &mut Workspace, overlay: &Overlay, file: &str) -
 
 /// Patches that already set the field, written in the kustomization itself or as JSON 6902 operations.
 fn try_inline_and_json_patches(search: &mut Search, overlay: &Overlay, edit: &Change) -> Result<()> {
-    let (index, last) = (overlay.index, edit.path.keys().next_back().unwrap_or_default());
-    let revise = |patch: &mut Value| match patch {
-        Value::Array(operations) => {
-            let sets_it = |operation: &&mut Value| {
-                operation.get("value") == edit.git.as_ref()
-                    && json::text(operation, "/path").ends_with(&json::escape(last))
-            };
-            operations
-                .iter_mut()
-                .rfind(sets_it)
-                .into_iter()
-                .for_each(|operation| operation["value"] = json!(edit.live));
-        }
-        patch if !edit.path.is_whole() && edit.path.get(patch).is_some() => edit.apply_to(patch),
-        _ => {}
-    };
     for list in ["patchesJson6902", "patches"] {
         for (n, entry) in json::items(&overlay.kustomization, &format!("/{list}")).iter().enumerate().rev() {
             let file = entry["path"].as_str().and_then(|path| overlay.own(path));
-            let stored = file.as_ref().map(|file| search.workspace.tree(index)?.text(file)).transpose()?.flatten();
-            let text = stored.as_deref().or(entry["patch"].as_str()).unwrap_or_default();
-            let Some(before) = yaml::documents(text).ok().and_then(|documents| documents.into_iter().next()) else {
+            let stored =
+                file.as_ref().map(|file| search.workspace.tree(overlay.index)?.text(file)).transpose()?.flatten();
+            let Some(text) = overlay_fields::revised(stored.as_deref().unwrap_or(json::text(entry, "/patch")), edit)
+            else {
                 continue;
             };
-            let mut after = before.clone();
-            revise(&mut after);
-            match (&file, format!("/{list}/{n}/patch")) {
-                _ if after == before => {}
-                (Some(file), _) => {
-                    search.attempt(edit, file, |workspace| workspace.rewrite(index, file, 0, revise)).map(drop)?
-                }
-                (None, pointer) => {
-                    let text = yaml::rewrite(text, 0, &after)?;
-                    overlay.attempt(search, edit, Some(&pointer), |kustomization| {
-                        *json::slot(kustomization, &pointer) = text.into()
-                    })?;
-                }
+            if let Some(file) = &file {
+                search.attempt(edit, file, |workspace| workspace.write(overlay.index, file, Some(text)))?;
+            } else {
+                let pointer = format!("/{list}/{n}/patch");
+                overlay.attempt(search, edit, Some(&pointer), |kustomization| {
+                    *json::slot(kustomization, &pointer) = text.into()
+                })?;
             }
         }
     }

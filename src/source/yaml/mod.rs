@@ -19,13 +19,8 @@ use serde_json::Value;
 
 use crate::base::{Result, json};
 pub use emit::to_text;
+pub use reader::MAX_FILE_BYTES;
 pub use rewrite::{remove_document, rewrite};
-
-pub const MAX_FILE_BYTES: usize = 32 << 20;
-/// Collections inside each other, counting those that aliases bring in.
-const MAX_DEPTH: usize = 200;
-/// Roughly the memory that all the aliases of one file may expand to.
-const MAX_ALIAS_BYTES: usize = 64 << 20;
 
 /// Every document that is not empty or null.
 pub fn documents(text: &str) -> Result<Vec<Value>> {

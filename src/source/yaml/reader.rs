@@ -9,9 +9,14 @@ use granit_parser::{ErrorKind, Event, Parser, Span, StrInput, StructureStyle, Ta
 use serde_json::Value;
 
 use super::tree::{Body, Document, Item, Node};
-use super::{MAX_ALIAS_BYTES, MAX_DEPTH, MAX_FILE_BYTES, lines, scalar};
+use super::{lines, scalar};
 use crate::base::{Error, Result};
 
+pub const MAX_FILE_BYTES: usize = 32 << 20;
+/// Collections inside each other, counting those that aliases bring in.
+pub const MAX_DEPTH: usize = 200;
+/// Roughly the memory that all the aliases of one file may expand to.
+const MAX_ALIAS_BYTES: usize = 64 << 20;
 /// What a node costs against [`MAX_ALIAS_BYTES`], besides its text.
 const NODE_BYTES: usize = 32;
 

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::reader::MAX_DEPTH;
 use super::*;
 
 /// Each row is a file and what it must become; the wanted value is read from the latter.

@@ -94,7 +94,9 @@ fn push(message: &str) -> Plan {
         review_branch: None,
         prunes: Vec::new(),
         others: Vec::new(),
-        source: 0,
+        source: Some(0),
+        is_tag: false,
+        under_review: None,
         repo,
         branch,
         parent,
@@ -102,7 +104,7 @@ fn push(message: &str) -> Plan {
         files: vec![],
         edits: vec![],
     };
-    plan(PushStep { app: id("shop"), commit: Box::new(commit) }.into())
+    plan(PushStep { app: id("shop"), commit: Box::new(commit), is_alone: true }.into())
 }
 
 fn source(text: &str, secret: bool) -> Answer {

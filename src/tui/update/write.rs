@@ -12,7 +12,7 @@ use crate::tui::state::{Dialog, Retry, Running, State};
 
 /// A Plan that commits starts with its message. One that was written for the same change comes back.
 pub fn first(state: &State, review: Review) -> Dialog {
-    let Some(commit) = review.plan.commit() else { return Dialog::Confirm(Box::new(review)) };
+    let Some(commit) = review.plan.commits().last() else { return Dialog::Confirm(Box::new(review)) };
     let draft = state.draft.as_ref().filter(|(files, message)| *files == commit.files && !message.is_empty());
     let editor = Box::new(TextBox::lines(draft.map_or(&commit.message, |(_, message)| message)));
     Dialog::Message { review: Box::new(review), editor }
@@ -54,7 +54,7 @@ pub fn act(state: &mut State, action: Action) -> Vec<Effect> {
     match (dialog, action) {
         (Dialog::Message { review, editor }, Action::Back | Action::Review) => {
             let message = editor.text().trim().to_owned();
-            if let Some(commit) = review.plan.commits_mut().next() {
+            for commit in review.plan.commits_mut() {
                 commit.message.clone_from(&message);
                 state.draft = Some((commit.files.clone(), message.clone()));
             }

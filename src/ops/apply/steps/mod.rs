@@ -1,5 +1,6 @@
 //! One file for each kind of step.
 
+pub mod await_hydration;
 pub mod await_merge;
 pub mod await_rollout;
 pub mod confirm_held;
@@ -9,9 +10,11 @@ pub mod edit;
 pub mod extend;
 pub mod give_up;
 pub mod guard;
+pub mod hand_down;
 pub mod leave_skip;
 pub mod mark;
 pub mod pause;
+pub mod prove;
 pub mod push;
 pub mod refresh;
 pub mod restore;
@@ -22,6 +25,7 @@ pub mod turn_away;
 pub mod unguard;
 pub mod verify;
 
+pub use await_hydration::AwaitHydrationStep;
 pub use await_merge::AwaitMergeStep;
 pub use await_rollout::AwaitRolloutStep;
 pub use confirm_held::ConfirmHeldStep;
@@ -31,9 +35,11 @@ pub use edit::{EditStep, apply_unless_changed};
 pub use extend::ExtendStep;
 pub use give_up::GiveUpStep;
 pub use guard::GuardStep;
+pub use hand_down::HandDownStep;
 pub use leave_skip::LeaveSkipStep;
 pub use mark::MarkStep;
 pub use pause::PauseStep;
+pub use prove::ProveStep;
 pub use push::PushStep;
 pub use refresh::RefreshStep;
 pub use restore::{Condition, RestoreStep};

@@ -2,6 +2,7 @@
 
 use crate::base::{Error, Kind, Result, short_sha, text};
 use crate::git::forge::{self, Opened};
+use crate::model::FileEdit;
 use crate::model::{AppId, Change, Commit, Event, Moved, Pushed, Source};
 use crate::ops::apply::action::{Action, Lines, Tone};
 use crate::ops::apply::outcome::Outcome;
@@ -19,6 +20,9 @@ const RACES: usize = 3;
 pub struct PushStep {
     pub app: AppId,
     pub commit: Box<Commit>,
+    /// The Plan has no other commit, and changes no Application's spec.
+    #[serde(skip)]
+    pub is_alone: bool,
 }
 
 impl PushStep {
@@ -28,7 +32,7 @@ impl PushStep {
         let error =
             error.details(kept.map(|file| format!("the patch is kept in {file}, for `git apply --unidiff-zero`")));
         match error.kind {
-            Kind::Protected if commit.review_branch.is_none() => {
+            Kind::Protected if commit.review_branch.is_none() && !commit.is_tag => {
                 error.hint("the fix and any hold are as they were; run it again with --pr to open a pull request")
             }
             _ if error.hint.is_some() => error,
@@ -42,6 +46,9 @@ impl Action for PushStep {
         let Commit { repo, branch, .. } = &*self.commit;
         match &self.commit.review_branch {
             Some(review) => format!("commit, push {review} to {repo}, and open a pull request into {branch}"),
+            None if self.commit.is_tag => {
+                format!("commit on top of the pin, and push that to {repo} as the tag {branch}")
+            }
             None => format!("commit and push to {branch} of {repo}"),
         }
     }
@@ -51,6 +58,11 @@ impl Action for PushStep {
         for file in &self.commit.files {
             let n = |sign| file.patch.iter().filter(|line| line.starts_with(sign)).count();
             lines.push((Tone::Detail, format!("{}  +{} -{}", file.path, n('+'), n('-'))));
+            lines.extend(
+                file.submodule.iter().map(|one| {
+                    (Tone::Detail, format!("in a new branch of {}, to which the submodule is moved", one.url))
+                }),
+            );
             let tone = |line: &str| if line.starts_with('+') { Tone::Added } else { Tone::Removed };
             lines.extend(file.patch.iter().map(|line| (tone(line), line.clone())));
         }
@@ -68,11 +80,14 @@ impl Action for PushStep {
             match push(session, &commit).await {
                 Ok(sha) => break (sha, shield),
                 Err(error)
-                    if error.kind == Kind::Conflict && commit.review_branch.is_none() && races.next().is_some() =>
+                    if error.kind == Kind::Conflict
+                        && !commit.is_tag
+                        && commit.review_branch.is_none()
+                        && races.next().is_some() =>
                 {
                     drop(shield);
                     run.waiting("someone pushed first; proving the commit again on top of theirs".into());
-                    commit = branch::rebase(session, app, &commit).await?;
+                    commit = branch::rebase(session, app, &commit, self.is_alone).await?;
                 }
                 Err(error) => return Err(self.failure(session, &commit, error)),
             }
@@ -103,7 +118,8 @@ impl Action for PushStep {
 
     async fn shell(&self, script: &mut Script<'_>) -> Result<()> {
         let (commit, variable) = (&self.commit, format!("commit{}", script.moved.0.len() + 1));
-        let diffs = commit.unified().ok_or_else(|| failed!("the commit touches a file with a Secret"))?;
+        let diffs =
+            commit.unified().ok_or_else(|| failed!("the commit touches a submodule, or a file with a Secret"))?;
         let git = |rest: &[&str]| words(rest.iter().copied()).map(|rest| format!("git -C \"$clone\" {rest}"));
         script.lines.extend([
             "clone=$(mktemp -d)".into(),
@@ -111,7 +127,7 @@ impl Action for PushStep {
             git(&["switch", "--detach", "--", &commit.parent])?,
             format!("{} | {}", words(["printf", "%s", &diffs])?, git(&["apply", "--index", "--unidiff-zero"])?),
             git(&["commit", "-m", &commit.message])?,
-            git(&["push", "origin", &format!("HEAD:refs/heads/{}", commit.target())])?,
+            git(&["push", "origin", &format!("HEAD:{}", commit.reference())])?,
             format!("{variable}=$({})", git(&["rev-parse", "HEAD"])?),
         ]);
         script.moved.0.extend(Moved::by(commit, &format!("{VARIABLE}{variable}{VARIABLE}")).0);
@@ -121,8 +137,32 @@ impl Action for PushStep {
 
 async fn push(session: &Session, commit: &Commit) -> Result<String> {
     let (repo, branch) = (session.git.repo(&commit.repo)?, commit.target());
-    let sha = repo.commit(Some(&commit.parent), &commit.files, &text::hide_passwords(&commit.message)).await?;
-    let Err(error) = repo.push(&sha, branch).await else { return Ok(sha) };
+    if commit.is_tag
+        && let Some(earlier) = repo.head(branch).await?
+        && repo.has_as_its_change(&earlier.commit, commit).await
+    {
+        return Ok(earlier.commit);
+    }
+    let (message, mut files) = (text::hide_passwords(&commit.message), Vec::new());
+    for group in commit.files.chunk_by(|a, b| a.submodule == b.submodule) {
+        let Some(submodule) = &group[0].submodule else {
+            files.extend_from_slice(group);
+            continue;
+        };
+        let inside = |file: &FileEdit| FileEdit {
+            path: file.path[submodule.folder.len() + 1..].into(),
+            submodule: None,
+            ..file.clone()
+        };
+        let theirs = session.git.repo(&submodule.url)?;
+        theirs.fetch(&submodule.commit).await?;
+        let sha =
+            theirs.commit(Some(&submodule.commit), &group.iter().map(inside).collect::<Vec<_>>(), &message).await?;
+        theirs.push(&sha, &format!("synchold/{}", short_sha(&sha))).await?;
+        files.push(FileEdit { path: submodule.folder.clone(), content: Some(sha), ..group[0].clone() });
+    }
+    let sha = repo.commit(Some(&commit.parent), &files, &message).await?;
+    let Err(error) = repo.push(&sha, &commit.reference()).await else { return Ok(sha) };
     // The answer can be lost, or `git` be interrupted, after the server has taken the commit.
     let landed = !matches!(error.kind, Kind::Conflict | Kind::Protected)
         && repo.head(branch).await.is_ok_and(|head| head.is_some_and(|head| head.commit == sha));

@@ -36,6 +36,9 @@ impl Action for VerifyStep {
             };
             return Err(refused!("{name} did not pass its checks").details(lines).hint(hint));
         }
+        if !crate::base::locked(&run.subjects).contains_key(&self.app) {
+            return Ok(Outcome::saying([format!("{name} passed its checks")]));
+        }
         Ok(Outcome { checks, ..Outcome::default() })
     }
 }

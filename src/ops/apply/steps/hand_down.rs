@@ -1,0 +1,113 @@
+//! Getting a new spec to an Application or a set, by whatever makes it.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::sync::SyncStep;
+use crate::base::Result;
+use crate::model::{Affected, AppId, Event, Giver, Handover, compare, guard};
+use crate::ops::apply::action::{Action, Lines, Tone, summaries};
+use crate::ops::apply::outcome::Outcome;
+use crate::ops::apply::run::Run;
+use crate::ops::apply::shell_script::Script;
+use crate::ops::evidence::refresh;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct HandDownStep {
+    pub app: AppId,
+    #[serde(flatten)]
+    pub handover: Handover,
+    pub others: Vec<Affected>,
+}
+
+impl HandDownStep {
+    fn has_arrived(&self, object: &Value) -> bool {
+        self.handover
+            .edits
+            .iter()
+            .all(|edit| compare::matches(edit.live.as_ref(), edit.path.read(object).as_ref(), false))
+    }
+
+    fn sync_of(&self, app: &AppId, revisions: &[String]) -> SyncStep {
+        let resources = vec![self.handover.to.key()];
+        SyncStep {
+            app: app.clone(),
+            revisions: revisions.into(),
+            after_push: true,
+            prune: false,
+            resources,
+            discard: false,
+        }
+    }
+
+    fn patch(&self, object: &mut Value) -> Result<()> {
+        for edit in &self.handover.edits {
+            let now = edit.path.read(object);
+            if now != edit.live && !compare::matches(edit.git.as_ref(), now.as_ref(), false) {
+                return Err(refused!("someone changed {} just now", self.handover.to)
+                    .hint("run the command again to see the new plan"));
+            }
+            edit.apply_to(object);
+        }
+        Ok(())
+    }
+}
+
+impl Action for HandDownStep {
+    fn describe(&self) -> String {
+        let to = &self.handover.to;
+        match &self.handover.by {
+            Giver::Parent { app, .. } => format!("sync only {to} in {}, so that it gets its new spec", app.name),
+            Giver::Set { set, .. } => format!("wait until {set} gives {to} its new spec"),
+            Giver::Patch => format!("patch {to} in the cluster"),
+        }
+    }
+
+    fn details(&self) -> Lines {
+        summaries(Tone::Detail, &self.handover.edits)
+    }
+
+    fn writes_for(&self) -> Vec<&AppId> {
+        vec![&self.app]
+    }
+
+    async fn apply(&self, run: &Run<'_>) -> Result<Outcome> {
+        let (session, Handover { to, by, edits }) = (run.session, &self.handover);
+        let object = session.apps.object(to.clone()).await?;
+        match by {
+            _ if self.has_arrived(&object) => {}
+            Giver::Parent { app, revisions } => drop(self.sync_of(app, revisions).apply(run).await?),
+            Giver::Set { set, reads_git: true } => {
+                let asked = refresh::ask(&session.apps, session.apps.object(set.clone()).await?).await?.object;
+                let answered = session.apps.until(asked, |set| !crate::model::set_owes_answer(set));
+                let answered = session.patiently(&format!("the answer of {set}"), session.deadline(), answered).await?;
+                run.write(answered, guard::tidy).await?;
+            }
+            Giver::Set { .. } => {}
+            Giver::Patch => drop(run.write(object.clone(), |object| self.patch(object)).await?),
+        }
+        let arrived = session.apps.until(object, |object| self.has_arrived(object));
+        let stays = format!(
+            "nothing was synced with the old one, and any hold stays; `synchold finish {}` goes on from here",
+            self.app.name
+        );
+        session
+            .patiently(&format!("the new spec of {to}"), session.deadline(), arrived)
+            .await
+            .map_err(|error| error.hint(stays))?;
+        run.note(Event::Captured, &self.app, format!("{to} has its new spec"), edits.iter().map(|edit| edit.summary()));
+        Ok(Outcome::default())
+    }
+
+    async fn shell(&self, script: &mut Script<'_>) -> Result<()> {
+        let to = &self.handover.to;
+        match &self.handover.by {
+            Giver::Parent { app, revisions } => {
+                script.read(&[app.node()]).await?;
+                self.sync_of(app, revisions).shell(script).await
+            }
+            Giver::Set { set, .. } => Err(failed!("{set} has to give {to} its new spec first")),
+            Giver::Patch => Err(failed!("{to} has to be changed with `kubectl edit`, as its values may have a secret")),
+        }
+    }
+}
