@@ -10,7 +10,7 @@ fn protect_main(world: &World) {
     let hook = lab().dir.join(format!("git/{}.git/hooks/update", world.name("").trim_end_matches('-')));
     let script = world
         .home
-        .write("update", "#!/bin/sh\n[ \"$1\" != refs/heads/main ] || { echo 'main is protected'; exit 1; }\n");
+        .write("update", "#!/bin/sh\n[ \"$1\" != refs/heads/main ] || { seq 30; echo 'main is protected'; exit 1; }\n");
     fs::create_dir_all(hook.parent().unwrap()).unwrap();
     fs::copy(script, hook).unwrap();
 }

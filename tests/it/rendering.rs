@@ -36,7 +36,7 @@ fn a_kustomization_beats_a_chart_in_the_same_folder() {
 }
 
 #[test]
-fn a_submodule_is_read_and_one_that_cannot_be_is_never_clean() {
+fn a_submodule_is_read_and_written_and_one_that_cannot_be_is_never_clean() {
     let world = World::new();
     let library = Repo::new(&world.name("lib"));
     let commit = library.commit(&[("web.yaml", WEB)]);
@@ -55,6 +55,10 @@ fn a_submodule_is_read_and_one_that_cannot_be_is_never_clean() {
     library.while_down(|| drop(world.on(&app, "release --yes").refused().says("512Mi")));
     let diff = world.on(&app, "diff -o json").exits(1).json();
     assert_eq!((&diff["manifests"], &diff["changes"][0]["class"]), (&json!("git"), &json!("hand-edit")));
+    world.on(&app, "finish --yes").ok().says("to which the submodule is moved");
+    let moved = world.repo.git(&["rev-parse", "main:solo/lib"]);
+    assert!(library.git(&["show", &format!("{}:web.yaml", moved.trim())]).contains("512Mi"));
+    assert_eq!((library.head(), app.memory()), (commit, json!("512Mi")));
     library.remove();
 }
 

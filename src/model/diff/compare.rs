@@ -114,7 +114,7 @@ impl<'a> Walk<'a> {
         if sides.git == sides.live || normalize::is_bookkeeping(&self.path) || self.is_the_servers(sides, &place) {
             return;
         }
-        if self.path.keys().next_back() == Some("args") && sides.git.zip(sides.live).is_some_and(are_the_same_flags) {
+        if are_the_same_flags(&self.path, sides.git, sides.live) {
             return;
         }
         let Some(segments) = self.members(sides, &place) else {
@@ -228,7 +228,7 @@ impl<'a> Walk<'a> {
 }
 
 /// A chart decides where an added flag goes. Flags that are each whole in themselves mean the same in any order.
-fn are_the_same_flags((a, b): (&Value, &Value)) -> bool {
+pub fn are_the_same_flags(path: &Path, a: Option<&Value>, b: Option<&Value>) -> bool {
     let in_order = |list: &Value| {
         let mut words: Vec<String> =
             list.as_array()?.iter().map(|word| word.as_str().map(str::to_owned)).collect::<Option<_>>()?;
@@ -241,7 +241,8 @@ fn are_the_same_flags((a, b): (&Value, &Value)) -> bool {
         }
         Some(words)
     };
-    in_order(a).is_some_and(|a| Some(a) == in_order(b))
+    matches!(path.keys().next_back(), Some("args" | "command"))
+        && a.and_then(in_order).is_some_and(|a| Some(a) == b.and_then(in_order))
 }
 
 /// The field that names the items of these lists. The API server says which fields may. Of those and `name`, the one

@@ -85,7 +85,9 @@ pub fn is_live(edit: &Kept, live: &Live) -> bool {
         return managed_fields::author(&managed_fields::along(object, &edit.path.0))
             .is_some_and(|by| by.actor != Actor::Argo);
     }
-    compare::matches(edit.live.as_ref(), edit.path.read(object).as_ref(), false)
+    let now = edit.path.read(object);
+    compare::matches(edit.live.as_ref(), now.as_ref(), false)
+        || compare::are_the_same_flags(&edit.path, edit.live.as_ref(), now.as_ref())
 }
 
 /// The edit anew, if something has become of it.

@@ -105,7 +105,18 @@ impl<'a> Guesser<'a> {
         let mut guesses = Vec::new();
         let names_it =
             |key: &str| self.values.at(key).as_str().is_some_and(|part| part.len() > 2 && old_name.ends_with(part));
-        for (named, score) in self.keys.iter().filter(|(key, _)| names_it(key)) {
+        let may_name_it = |key: &str| {
+            self.values.read.contains(key)
+                && last_name(key).starts_with("repo")
+                && plain_text(self.values.at(key)).trim_start_matches("null").is_empty()
+        };
+        // The template may have the name itself.
+        let versions_it = |key: &str| {
+            name == old_name
+                && self.values.at(key).as_str().is_some_and(|part| [old_tag, old_digest].contains(&Some(part)))
+        };
+        for (named, score) in self.keys.iter().filter(|(key, _)| names_it(key) || versions_it(key) || may_name_it(key))
+        {
             let around = folder_of(named);
             let near: Vec<&String> =
                 self.keys.iter().map(|(key, _)| key).filter(|key| folder_of(key) == around).collect();

@@ -60,7 +60,9 @@ fn attempt(search: &mut Search, values: &Values, edit: &Change, guess: &Guess) -
     else {
         return Ok(false);
     };
-    let from = format!("{} in {}", joined(keys.iter().map(|key| dotted(key)), " and "), values.origin(search, key));
+    let named = if keys.len() > 2 { guess.iter().map(|(key, _)| key).collect() } else { Vec::from_iter(&keys) };
+    let from =
+        format!("{} in {}", joined(named.into_iter().map(|key| dotted(key)), " and "), values.origin(search, key));
     // A null removes what a lower layer has, and is clutter otherwise.
     let removes = nodes(&patch).iter().any(|(_, value)| value.is_null());
     Ok(search.attempt(edit, &from, |workspace| values.write(workspace, layer, &wanted, false))?
