@@ -80,6 +80,15 @@ impl Apps {
         self.0.list(&scope.target().cached()).await
     }
 
+    /// Those of every namespace, or else of the one that the user may list.
+    pub async fn sets(&self, home: &str) -> Result<Vec<Value>> {
+        let list = async |namespace| self.0.list(&Target::argo("applicationsets", namespace).cached()).await;
+        match list("").await {
+            Err(error) if error.kind == crate::base::Kind::Forbidden => list(home).await,
+            listed => listed,
+        }
+    }
+
     pub async fn any(&self, scope: &Scope) -> Result<Option<App>> {
         Ok(self.0.list(&scope.target().with("limit", "1")).await?.pop())
     }

@@ -54,7 +54,9 @@ pub fn propose(checkout: &Checkout, request: &Request, others: &[App]) -> Result
             _ if search.has(edit) => {}
             Some((index, Tool::Kustomize)) => patches::capture(&mut search, index, edit)?,
             Some((index, Tool::Helm)) => helm_keys::capture(&mut search, index, edit)?,
-            Some((index, _)) => locate::plain::capture(&mut search, index, edit)?,
+            Some((index, Tool::Plain | Tool::Plugin | Tool::Reference)) => {
+                locate::plain::capture(&mut search, index, edit)?
+            }
             None => {}
         }
         if !search.take_offer(edit) {

@@ -16,5 +16,5 @@ mod render;
 mod templates;
 pub mod workspace;
 pub mod yaml;
-pub use locate::set;
+pub use locate::{generators, set};
 pub use proof::Proof;

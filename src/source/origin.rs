@@ -87,6 +87,6 @@ fn place(
                 .next()
                 .map_or((index, overlay.file, 0, String::new()), at))
         }
-        _ => plain::locate(workspace, index, key).map(at),
+        Tool::Plain | Tool::Plugin | Tool::Reference => plain::locate(workspace, index, key).map(at),
     }
 }

@@ -141,11 +141,17 @@ fn a_generators_file_is_changed_and_a_set_that_git_lacks_is_patched() {
     let helm = json!({"parameters": [{"name": "memory", "value": "{{ .size.memory | default \"256Mi\" }}"}]});
     world.create(
         &Object::new("ApplicationSet", "argocd", &world.name("set")),
-        json!({"spec": set(&world, generators, helm)}),
+        json!({"spec": set(&world, generators.clone(), helm)}),
     );
+    let mut twin = set(&world, json!([generators[0]]), json!({"valuesObject": {"memory": "{{ .size.memory }}"}}));
+    twin["template"]["metadata"]["name"] = json!("{{.name}}-twin");
+    twin["template"]["spec"]["syncPolicy"] = json!({});
+    twin["template"]["spec"]["destination"]["namespace"] = json!("{{.name}}-twin");
+    world.create(&Object::new("ApplicationSet", "argocd", &world.name("twin")), json!({"spec": twin}));
     let [eu, us, lab] = ["eu", "us", "lab"].map(|short| child(&world, short));
     world.hold_and_fix(&us);
-    assert_eq!(finish(&world, &us, ""), "1\t1\tsites/us/config.yaml");
+    world.on(&us, "finish --yes").refused().says(&format!("also changes {us}-twin, and that"));
+    assert_eq!(finish(&world, &us, &format!("--also-change {us}-twin")), "1\t1\tsites/us/config.yaml");
     world.hold_and_fix(&lab);
     world.on(&lab, "finish --dry-run").ok().says("Git does not have that");
     assert_eq!(finish(&world, &lab, ""), "");
@@ -195,4 +201,46 @@ fn a_pull_request_to_the_parent_is_awaited_before_the_spec_is_handed_down() {
     world.repo.git(&["merge", world.status(&app)["hold"]["pushed"]["branch"].as_str().unwrap()]);
     assert_eq!(finish.wait_exit(), Some(0));
     assert!(!app.has_hold() && app.memory() == "512Mi" && app.manifests().contains("512Mi"));
+}
+
+#[test]
+fn a_zero_is_handed_down_and_a_sibling_that_shares_the_parents_value_follows() {
+    let world = World::new();
+    let helm = json!({"valuesObject": {"memory": "LIMIT", "unused": true}});
+    let [eu, us] = ["eu", "us"].map(|short| {
+        manifest(&world, "Application", short, spec(&world, &world.name(short), helm.clone()))
+            .replace("LIMIT", "{{ .Values.memory }}")
+    });
+    let chart = chart();
+    let files = [
+        ("Chart.yaml", &*chart[0].1),
+        ("values.yaml", &chart[1].1),
+        ("templates/eu.yaml", &eu),
+        ("templates/us.yaml", &us),
+    ];
+    let (root, [eu, us]) = family(&world, &files, ["eu", "us"]);
+    root.object.patch(json!({"spec": {"syncPolicy": {"automated": null}}}));
+    world.hold_and_fix(&eu);
+    world.on(&eu, "finish --yes").refused().says(&format!("ALSO CHANGES {us}: Deployment/web"));
+    assert_eq!(finish(&world, &eu, &format!("--also-change {root},{us}")), "1\t1\troot/values.yaml");
+    assert_eq!(us.memory(), "512Mi");
+
+    let template = world.repo.read("chart/templates/web.yaml").replace("replicas: 1", "replicas: {{ .Values.copies }}");
+    let own = world.repo.read("root/templates/eu.yaml").replace(
+        "unused: true",
+        "{{- range $key, $value := .Values.eu }}\n        {{ $key }}: {{ $value }}\n        {{- end }}",
+    );
+    world.repo.commit(&[
+        ("chart/templates/web.yaml", &*template),
+        ("chart/values.yaml", "copies: 1\n"),
+        ("root/templates/eu.yaml", &own),
+        ("root/values.yaml", "memory: 512Mi\neu: {unused: true}\n"),
+    ]);
+    world.hold(&eu);
+    eu.web().patch(json!({"spec": {"replicas": 0}}));
+    world.on(&eu, "finish --yes").ok();
+    assert_eq!(
+        (eu.object.at("/spec/source/helm/valuesObject/copies"), eu.web().at("/spec/replicas")),
+        (json!(0), json!(0))
+    );
 }

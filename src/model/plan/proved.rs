@@ -38,12 +38,11 @@ pub enum Giver {
     Parent {
         app: AppId,
         revisions: Vec<String>,
+        /// Its other resources that the commit changes.
+        also: Vec<Key>,
     },
     /// A set sees a change of its own spec at once, and one in Git only when it is asked to look.
-    Set {
-        set: Node,
-        reads_git: bool,
-    },
+    Set { set: Node, reads_git: bool },
     /// Nothing makes the object from Git.
     Patch,
 }

@@ -13,6 +13,7 @@ use crate::model::{
 };
 use crate::ops::session::Session;
 use crate::source::capture;
+use crate::source::generators;
 use crate::source::proposal::{LeftOut, Proposal};
 use crate::source::set;
 
@@ -190,15 +191,16 @@ impl<'a> Chain<'a> {
             return Err(about(refused!("only Argo CD can render {name}").details(proposal.notes.first())));
         }
         self.synced.push(Base::synced(&seen)?);
+        let also = proposal.rendered.iter().map(|one| one.key.clone()).filter(|other| *other != key).collect();
         let above = self.add(&seen, &base, &mut proposal, Some(child)).await?;
-        Ok((Giver::Parent { app: parent.id(), revisions: seen.diff.revisions }, above))
+        Ok((Giver::Parent { app: parent.id(), revisions: seen.diff.revisions, also }, above))
     }
 
     async fn through_set(&mut self, object: &Value, child: &Value, edits: &[Change]) -> Result<(Giver, Vec<Change>)> {
         let (child, mut reader) = (App::read(child)?, App::default());
         let mut wanted = child.manifest(child.sources());
         edits.iter().for_each(|edit| edit.apply_to(&mut wanted));
-        (reader.metadata.name, reader.spec.sources) = (Node::of(object).to_string(), set::file_sources(object));
+        (reader.metadata.name, reader.spec.sources) = (Node::of(object).to_string(), generators::file_sources(object));
         let (base, asked) = (Base::latest(self.session, reader).await?, object.clone());
         let work = move |checkout: &_, others: &[App]| set::propose(checkout, &asked, &child, &wanted, others);
         let (edited, mut proposal) = base.with_files(self.session, &self.others, work).await?;
@@ -220,7 +222,28 @@ impl<'a> Chain<'a> {
     async fn ended(self) -> Result<Proved> {
         let Self { session, others, mut synced, mut proved } = self;
         let own = synced[0].app.id();
-        followers::add(session, &others, &mut synced, &mut proved).await;
+        let is_traced = |set: &&Value| {
+            proved.handovers.iter().any(|one| one.by == Giver::Set { set: Node::of(set), reads_git: true })
+        };
+        let sets = if others.iter().any(|app| app.metadata.set().is_some()) {
+            session.apps.sets(synced[0].app.home()).await
+        } else {
+            Ok(Vec::new())
+        };
+        proved.warnings.extend(
+            sets.as_ref()
+                .err()
+                .map(|error| format!("Whether an ApplicationSet reads these files is unknown: {}", error.cause)),
+        );
+        let mut unasked = Vec::new();
+        for set in sets.iter().flatten().filter(|set| !is_traced(set)) {
+            let mut made: Vec<_> =
+                proved.commits.iter().flat_map(|commit| generators::affected(set, commit, &others)).collect();
+            made.retain(|other| other.app != synced[0].app.name());
+            unasked.extend((!made.is_empty()).then(|| Node::of(set)));
+            proved.others.extend(made);
+        }
+        followers::add(session, &others, &mut synced, &mut proved, &unasked).await;
         for commit in &mut proved.commits {
             for base in &synced {
                 commit.moves.extend(base.moved_by(commit).into_iter().map(|n| (base.app.id(), n)));

@@ -85,7 +85,8 @@ async fn effect(
 }
 
 /// Only one with nothing else to deploy and nothing to lose is synced. `synced` gets those that it lacks.
-pub async fn add(session: &Session, others: &Others, synced: &mut Vec<Base>, proved: &mut Proved) {
+/// `unasked` are the sets that read a changed file, and that no step has look at it.
+pub async fn add(session: &Session, others: &Others, synced: &mut Vec<Base>, proved: &mut Proved, unasked: &[Node]) {
     let is_an_owner = |app: &App| {
         proved
             .handovers
@@ -95,6 +96,8 @@ pub async fn add(session: &Session, others: &Others, synced: &mut Vec<Base>, pro
     let names = unique(proved.others.iter().map(|other| &other.app));
     let apps = names.into_iter().filter_map(|name| others.iter().find(|app| app.name() == *name));
     let apps: Vec<&App> = apps.filter(|app| app.id() != synced[0].app.id() && !is_an_owner(app)).collect();
+    let waits_for_its_set =
+        |app: &App| app.metadata.set().is_some_and(|name| unasked.iter().any(|set| set.name == name));
     let is_leaving = |app: &App| proved.prunes.contains(&app.id().node().key());
     let look = async |(n, app): (usize, &&App)| {
         let seen = if n < MOST && !is_leaving(app) {
@@ -108,6 +111,8 @@ pub async fn add(session: &Session, others: &Others, synced: &mut Vec<Base>, pro
             _ if seen.app.metadata.skips_reconcile() || !matches!(seen.app.metadata.hold(), Ok(None)) => {
                 Err("it is paused")
             }
+            _ if proved.commits.iter().any(|commit| commit.is_tag) => Err("a pin is moved"),
+            _ if waits_for_its_set(app) => Err("its ApplicationSet has to see the commit first"),
             _ if seen.app.spec.source_hydrator.is_some() => Err("it is hydrated first"),
             _ if window::forbidding(&windows, true).is_some() => Err("a sync window forbids it"),
             Verdict::Clean => Base::synced(&seen).or(Err("its Git cannot be reached")),

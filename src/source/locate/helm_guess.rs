@@ -41,7 +41,9 @@ pub fn replaced(value: &Value, old: &Value, new: &Value) -> Option<Value> {
         return None;
     }
     let part = |(at, _): (usize, _)| new_text.strip_prefix(&old_text[..at])?.strip_suffix(&old_text[at + text.len()..]);
-    Some(like(value, &old_text.match_indices(&text).find_map(part)?.into()))
+    let part = like(value, &old_text.match_indices(&text).find_map(part)?.into());
+    // A small number is a part of almost any text.
+    (!value.is_i64() || text.len() > 2 || part.is_i64()).then_some(part)
 }
 
 fn last_name(key: &str) -> String {

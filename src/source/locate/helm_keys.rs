@@ -74,14 +74,26 @@ fn dead_end(values: &Values, edit: &Change) -> String {
     let (Some((path, text)), false) = (values.templates.first(), edit.is_made()) else {
         return "the chart has no key for that: add it to the chart, or to another source".into();
     };
-    let (lines, mut at): (Vec<&str>, _) = (text.lines().collect(), 0);
+    let (mut lines, mut at): (Vec<&str>, _) = (text.lines().collect(), 0);
     for segment in &edit.path.0 {
         let word = match segment {
             Segment::Key(key) => format!("{key}:"),
             Segment::Item { by, is } => format!("{by}: {}", plain_text(is)),
             _ => continue,
         };
-        at += lines[at..].iter().position(|line| line.trim_start_matches([' ', '-']).starts_with(&word)).unwrap_or(0);
+        let find =
+            |word: &str| lines[at..].iter().position(|line| line.trim_start_matches([' ', '-']).starts_with(word));
+        let Segment::Item { by, .. } = segment else {
+            at += find(&word).unwrap_or(0);
+            continue;
+        };
+        // Its name may be worked out. What follows is looked for in this item alone.
+        at += find(&word).or(find(&format!("{by}: {{{{"))).unwrap_or(0);
+        let next = lines.get(at).and_then(|line| Some(&line[..line.find("- ")? + 2]));
+        lines.truncate(
+            at + 1
+                + lines.iter().skip(at + 1).take_while(|line| next.is_none_or(|next| !line.starts_with(next))).count(),
+        );
     }
     let place = format!("{}/{path}:{}", values.folder, at + 1);
     let place = place.trim_start_matches('/');

@@ -1,5 +1,6 @@
 //! Finding the file edit that gives a live value: one file for each kind of source.
 
+pub mod generators;
 mod helm_guess;
 pub mod helm_keys;
 mod helm_layers;

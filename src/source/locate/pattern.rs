@@ -12,6 +12,7 @@ pub enum Part<'a> {
         written: &'a str,
         pointer: String,
         default: Option<&'a str>,
+        quoted: bool,
     },
     /// Any other expression. It may give anything.
     Opaque(&'a str),
@@ -21,18 +22,28 @@ impl<'a> Part<'a> {
     fn action(written: &'a str) -> Self {
         let inner = written[2..written.len() - 2].trim_matches([' ', '-']);
         let words: Vec<&str> =
-            inner.split([' ', '|']).filter(|word| !matches!(*word, "" | "toString" | "int")).collect();
+            inner.split([' ', '|']).filter(|word| !matches!(*word, "" | "toString" | "int" | "quote")).collect();
         let (name, default) = match words[..] {
             [name] if !matches!(name, "end" | "else") => (name, None),
             [name, "default", default] | ["default", default, name] => (name, Some(default.trim_matches('"'))),
             ["dig", name, default, "."] => (name.trim_matches('"'), Some(default.trim_matches('"'))),
             ["index", ".", name] => (name.trim_matches('"'), None),
+            ["index", name, n] if name.starts_with('.') && n.parse::<usize>().is_ok() => {
+                return Self::Parameter {
+                    written,
+                    pointer: format!("{}/{n}", name.replace('.', "/")),
+                    default: None,
+                    quoted: false,
+                };
+            }
             _ => return Self::Opaque(written),
         };
+        let name = name.trim_start_matches(['$', '.']).replace('.', "/").replace('[', "/segments/").replace(']', "");
         Self::Parameter {
             written,
-            pointer: format!("/{}", name.trim_start_matches(['$', '.']).replace('.', "/")),
+            pointer: format!("/{name}"),
             default,
+            quoted: inner.split([' ', '|']).any(|word| word == "quote"),
         }
     }
 
@@ -42,14 +53,26 @@ impl<'a> Part<'a> {
         }
     }
 
+    fn dressed(&self, text: String) -> String {
+        if matches!(self, Self::Parameter { quoted: true, .. }) { Value::from(text).to_string() } else { text }
+    }
+
     /// What it gives, where these parameters settle that.
     pub fn given(&self, parameters: &Value) -> Option<String> {
         match self {
             Self::Text(text) => Some(text.to_string()),
-            Self::Parameter { pointer, .. } => parameters.pointer(pointer).map(plain_text),
+            Self::Parameter { pointer, .. } => {
+                parameters.pointer(&spelt(pointer, parameters)).map(|value| self.dressed(plain_text(value)))
+            }
             Self::Opaque(_) => None,
         }
     }
+}
+
+/// An element may spell a parameter as one key with dots in it.
+pub fn spelt(pointer: &str, parameters: &Value) -> String {
+    let flat = format!("/{}", pointer[1..].replace('/', "."));
+    if parameters.pointer(&flat).is_some() { flat } else { pointer.into() }
 }
 
 pub fn parts(mut template: &str) -> Vec<Part<'_>> {
@@ -81,7 +104,9 @@ pub fn fits(parts: &[Part], parameters: &Value, text: &str) -> bool {
 /// What part `n` has to give for the whole to give `new` in place of `old`, if that part alone can do it.
 pub fn solve<'t>(parts: &[Part], n: usize, parameters: &Value, old: &str, new: &'t str) -> Option<&'t str> {
     let given = match &parts[n] {
-        Part::Parameter { default: Some(default), .. } => parts[n].given(parameters).unwrap_or(default.to_string()),
+        Part::Parameter { default: Some(default), .. } => {
+            parts[n].given(parameters).unwrap_or(parts[n].dressed(default.to_string()))
+        }
         part => part.given(parameters)?,
     };
     old.match_indices(&given).find_map(|(at, _)| {

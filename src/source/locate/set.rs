@@ -1,28 +1,20 @@
 //! Where an ApplicationSet decides a field of one child: in a list element, a generator's file or the template.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use similar::{Algorithm, DiffTag};
 
+use super::generators::{Element, agreement, children, elements, may_make, merges, words};
 use super::helm_layers::dotted;
 use super::helm_values::{nodes, plain_text};
-use super::pattern::{Part, fits, parts, solve};
-use crate::base::{Result, json};
-use crate::git::folder_of;
-use crate::model::{Affected, App, Source};
+use super::pattern::{Part, fits, parts, solve, spelt};
+use crate::base::Result;
+use crate::base::json;
+use crate::model::{Affected, App};
 use crate::source::impact::Readers;
 use crate::source::proposal::Proposal;
-use crate::source::workspace::{Checkout, Workspace, document};
+use crate::source::workspace::Checkout;
 
 const TEMPLATE: &str = "/spec/template";
-
-/// One set of parameters that a generator gives.
-#[derive(Clone)]
-struct Element {
-    /// The generator's source and file. Otherwise it is in the set itself.
-    file: Option<(usize, String)>,
-    pointer: String,
-    parameters: Value,
-}
 
 struct Tracing<'a> {
     set: &'a Value,
@@ -30,106 +22,6 @@ struct Tracing<'a> {
     elements: Vec<Element>,
     /// Each parameter that has to change: its element, its pointer there and its value.
     changed: Vec<(usize, String, Value)>,
-}
-
-fn generators(set: &Value) -> Vec<(String, &Value)> {
-    nodes(&set["spec"]["generators"])
-        .into_iter()
-        .map(|(pointer, value)| (format!("/spec/generators{pointer}"), value))
-        .collect()
-}
-
-fn file_generators(set: &Value) -> Vec<&Value> {
-    generators(set)
-        .into_iter()
-        .filter(|(pointer, git)| pointer.ends_with("/git") && git["files"].is_array())
-        .map(|(_, git)| git)
-        .collect()
-}
-
-/// The branches that the set reads files from, as the sources of an Application.
-pub fn file_sources(set: &Value) -> Vec<Source> {
-    let source = |git| Source {
-        repo_url: json::text(git, "/repoURL").into(),
-        target_revision: json::text(git, "/revision").into(),
-        ..Source::default()
-    };
-    file_generators(set).into_iter().map(source).collect()
-}
-
-fn elements(set: &Value, workspace: &Workspace) -> Result<Vec<Element>> {
-    let mut found = Vec::new();
-    for (pointer, value) in generators(set) {
-        let above = folder_of(&pointer);
-        if above.ends_with("/list/elements") {
-            found.push(Element { file: None, pointer: pointer.clone(), parameters: value.clone() });
-        } else if pointer.ends_with("/values")
-            && value.is_object()
-            && !pointer.contains("/elements/")
-            && !pointer.contains("/template/")
-        {
-            found.push(Element { file: None, pointer: above.into(), parameters: json!({"values": value}) });
-        }
-    }
-    for (index, git) in file_generators(set).into_iter().enumerate() {
-        let tree = workspace.tree(index)?;
-        // The loosest of Argo CD's ways of matching. A file that it does not read gives no child, and so fits none.
-        let globs = json::items(git, "/files").iter().filter(|entry| entry["exclude"] != true);
-        let globs: Vec<_> = globs
-            .filter_map(|entry| {
-                globset::Glob::new(
-                    &parts(json::text(entry, "/path"))
-                        .iter()
-                        .map(|part| part.given(&Value::Null).unwrap_or("*".into()))
-                        .collect::<String>(),
-                )
-                .ok()
-            })
-            .map(|glob| glob.compile_matcher())
-            .collect();
-        for file in tree.files("", true)?.into_iter().filter(|file| globs.iter().any(|glob| glob.is_match(file))) {
-            let (whole, folder) = (document(tree, &file).ok().flatten().unwrap_or_default(), folder_of(&file));
-            let items = whole.as_array().map_or(vec![(String::new(), &whole)], |items| {
-                items.iter().enumerate().map(|(n, item)| (format!("/{n}"), item)).collect()
-            });
-            for (pointer, item) in items {
-                let mut parameters = item.clone();
-                if git["pathParamPrefix"].is_null() {
-                    let place = json!({"path": folder, "basename": folder.rsplit('/').next(), "filename": file.rsplit('/').next()});
-                    *json::member(&mut parameters, "path") = place;
-                }
-                found.push(Element { file: Some((index, file.clone())), pointer, parameters });
-            }
-        }
-    }
-    Ok(found)
-}
-
-/// How many of the template's parameters the element gives, if it agrees with the child in them all.
-fn agreement(template: &Value, element: &Element, child: &Value) -> Option<usize> {
-    let mut given = 0;
-    for (pointer, pattern) in
-        nodes(template).into_iter().filter_map(|(pointer, value)| Some((pointer, value.as_str()?)))
-    {
-        let Some(text) = child.pointer(&pointer).and_then(Value::as_str) else { continue };
-        // Without Go templates, `path` is both a parameter and the prefix of others.
-        let pattern = pattern.replace("{{path}}", "{{path.path}}").replace("{{ path }}", "{{path.path}}");
-        let is_known =
-            |part: &&Part| matches!(part, Part::Parameter { .. }) && part.given(&element.parameters).is_some();
-        for line in pattern.lines().map(parts) {
-            let known = line.iter().filter(is_known).count();
-            // Text under a condition may be absent, and a parameter may have many lines.
-            let is_fixed = !pattern.contains('\n') && !line.iter().any(|part| matches!(part, Part::Opaque(_)));
-            let is_in_it =
-                |parameters| fits(&line, parameters, text) || text.lines().any(|one| fits(&line, parameters, one));
-            if is_in_it(&element.parameters) {
-                given += known;
-            } else if known > 0 && (is_fixed || is_in_it(&Value::Null)) {
-                return None;
-            }
-        }
-    }
-    Some(given)
 }
 
 impl Tracing<'_> {
@@ -215,6 +107,10 @@ impl Tracing<'_> {
         if self.parameter(&parts, old, new).is_some() {
             return Some(pattern.into());
         }
+        // The change may as well be in a part that is not known.
+        if fits(&parts, &Value::Null, new) {
+            return None;
+        }
         let literal = |n: &usize| matches!(parts[*n], Part::Text(text) if !text.is_empty());
         let (at, text) =
             (0..parts.len()).filter(literal).find_map(|n| Some((n, solve(&parts, n, &Value::Null, old, new)?)))?;
@@ -223,14 +119,20 @@ impl Tracing<'_> {
 
     fn parameter(&mut self, parts: &[Part], old: &str, new: &str) -> Option<()> {
         let solution = |(n, part): (usize, &Part)| {
-            let Part::Parameter { pointer, .. } = part else { return None };
+            let Part::Parameter { pointer, quoted, .. } = part else { return None };
+            let having: Vec<usize> =
+                (0..self.elements.len()).filter(|at| part.given(&self.elements[*at].parameters).is_some()).collect();
+            if having.len() > 1 && !merges(self.set) || pointer.contains("/path/") {
+                return None;
+            }
             // Where none has it, the narrowest gets it in place of the default.
-            let at =
-                self.elements.iter().position(|element| element.parameters.pointer(pointer).is_some()).unwrap_or(0);
+            let at = having.first().copied().unwrap_or(0);
             let parameters = &self.elements.get(at)?.parameters;
-            let text = solve(parts, n, parameters, old, new)?;
-            let typed = parameters.pointer(pointer).filter(|was| !was.is_string()).and(serde_json::from_str(text).ok());
-            (!pointer.starts_with("/path")).then(|| (at, pointer.clone(), typed.unwrap_or(text.into())))
+            let (text, pointer) = (solve(parts, n, parameters, old, new)?, spelt(pointer, parameters));
+            let text: String = if *quoted { serde_json::from_str(text).ok()? } else { text.into() };
+            let typed =
+                parameters.pointer(&pointer).filter(|was| !was.is_string()).and(serde_json::from_str(&text).ok());
+            (pointer != "/path").then(|| (at, pointer, typed.unwrap_or(text.into())))
         };
         self.changed.push(parts.iter().enumerate().find_map(solution)?);
         Some(())
@@ -248,14 +150,16 @@ pub fn propose(
 ) -> Result<(Value, Proposal)> {
     let (name, mut workspace) = (json::text(set, "/metadata/name"), checkout.open()?);
     let (old, template) = (child.manifest(child.sources()), &set["spec"]["template"]);
-    let is_sibling = |app: &&App| {
-        app.metadata.set() == Some(name) && app.metadata.namespace == child.metadata.namespace && app.id() != child.id()
-    };
-    let siblings: Vec<_> =
-        others.iter().filter(is_sibling).map(|app| (app.name(), app.manifest(app.sources()))).collect();
+    let siblings: Vec<_> = children(set, others)
+        .filter(|app| app.id() != child.id())
+        .map(|app| (app.name(), app.manifest(app.sources())))
+        .collect();
+    let is_overridable = merges(set);
     let sharing = |element: &Element| {
-        let shares = siblings.iter().filter(|(_, sibling)| agreement(template, element, sibling).is_some());
-        shares.map(|(name, _)| name.clone()).collect::<Vec<_>>()
+        let shares = |sibling: &Value| {
+            agreement(template, element, sibling).is_some() || is_overridable && may_make(set, element, sibling)
+        };
+        siblings.iter().filter(|(_, sibling)| shares(sibling)).map(|(name, _)| name.clone()).collect::<Vec<_>>()
     };
     let mut elements = elements(set, &workspace)?;
     elements.retain(|element| agreement(template, element, &old).is_some_and(|given| given > 0));
@@ -273,7 +177,9 @@ pub fn propose(
         },
     )?;
     let (mut notes, mut changing) = (Vec::new(), Vec::new());
-    if edited != *set {
+    if edited.to_string().matches("{{").count() != set.to_string().matches("{{").count() {
+        return Err(refusal("the value has `{{`, which its template would take for an expression".into()));
+    } else if edited != *set {
         notes.push(format!("That is in the template of ApplicationSet/{name}"));
         changing.extend(
             siblings.iter().map(|(sibling, _)| (sibling.clone(), "it is made from the same template".to_owned())),
@@ -298,7 +204,7 @@ pub fn propose(
         let is_worked_on = |(_, text): (String, &Value)| {
             parts(text.as_str().unwrap_or_default())
                 .iter()
-                .any(|part| matches!(part, Part::Opaque(text) if text.contains(&format!(".{}", dotted(pointer)))))
+                .any(|part| matches!(part, Part::Opaque(text) if words(text).any(|word| words(pointer).last() == Some(word))))
         };
         if agreement(&edited["spec"]["template"], &elements[*at], wanted).is_none()
             || nodes(template).into_iter().any(is_worked_on)
@@ -312,4 +218,71 @@ pub fn propose(
     let mut proposal = Proposal::of(&workspace, &Readers::of(&workspace.clone(), others), &|_| false)?;
     proposal.others.extend(changing.into_iter().map(|(app, why)| Affected { app, changes: vec![why] }));
     Ok((edited, Proposal { notes, ..proposal }))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// What capturing `old -> new` in the inline values of `eu` does to a set whose template has `values`.
+    fn traced(generators: Value, values: &str, [old, new, siblings]: [&str; 3]) -> String {
+        let spec = |values: &str| json!({"source": {"helm": {"values": values}}});
+        let template = json!({"metadata": {"name": "{{name}}"}, "spec": spec(values)});
+        let set = json!({"kind": "ApplicationSet", "metadata": {"name": "set"}, "spec": {"generators": generators, "template": template}});
+        let owners = json!([{"kind": "ApplicationSet", "name": "set"}]);
+        let app = |name, values| {
+            App::read(&json!({"metadata": {"name": name, "ownerReferences": owners}, "spec": spec(values)})).unwrap()
+        };
+        let wanted = app("eu", new);
+        match propose(
+            &Checkout::default(),
+            &set,
+            &app("eu", old),
+            &wanted.manifest(wanted.sources()),
+            &[app("us", siblings)],
+        ) {
+            Ok((edited, proposal)) => {
+                let changes = crate::model::compare::edits(&set, &edited);
+                let told = changes
+                    .iter()
+                    .map(|change| format!("{} = {}", change.path.keys().next_back().unwrap(), json!(change.live)));
+                told.chain(proposal.others.into_iter().map(|other| other.app)).collect::<Vec<_>>().join(", ")
+            }
+            Err(_) => "refused".into(),
+        }
+    }
+
+    #[test]
+    fn a_value_is_traced_to_its_element_or_its_template_or_refused() {
+        let list = |key: &str| json!([{"list": {"elements": [{"name": "eu", key: "2"}, {"name": "us", key: "2"}]}}]);
+        let base = json!({"clusters": {"values": {"n": "2", "tag": "a"}}});
+        let merged =
+            json!([{"merge": {"generators": [base, {"list": {"elements": [{"name": "us", "values.tag": "b"}]}}]}}]);
+        for (generators, values, sides, expected) in [
+            (list("n"), "n: {{ .n }}", ["n: 2", "n: 12", "n: 2"], r#"n = "12""#),
+            (list("n"), "n: {{ .n | quote }}", [r#"n: "2""#, r#"n: "3""#, r#"n: "2""#], r#"n = "3""#),
+            (list("values.n"), "n: {{values.n}}", ["n: 2", "n: 3", "n: 2"], r#"values.n = "3""#),
+            (
+                list("n"),
+                "n: {{n}}\nm: 1",
+                ["n: 2\nm: 1", "n: 2\nm: 5", "n: 2\nm: 1"],
+                r#"values = "n: {{n}}\nm: 5", us"#,
+            ),
+            (list("n"), "n: {{n}}", ["n: 2", "n: 2\nm: 5", "n: 2"], r#"values = "n: {{n}}\nm: 5", us"#),
+            (list("n"), "n: {{n}}\nm: {{n}}", ["n: 2\nm: 2", "n: 3\nm: 2", "n: 2\nm: 2"], "refused"),
+            (list("n"), "n: {{metadata.labels.n}}", ["n: 2", "n: 12", "n: 3"], "refused"),
+            (list("n"), "n: {{n}}", ["n: 2", "n: 2\nm: '{{ $labels }}'", "n: 2"], "refused"),
+            (json!([base, base]), "n: {{values.n}}", ["n: 2", "n: 3", "n: 2"], "refused"),
+            (
+                merged,
+                "n: {{values.n}}\nt: {{values.tag}}",
+                ["n: 2\nt: a", "n: 3\nt: a", "n: 2\nt: b"],
+                r#"n = "3", us"#,
+            ),
+        ] {
+            assert_eq!(traced(generators, values, sides), expected, "{values}");
+        }
+    }
 }

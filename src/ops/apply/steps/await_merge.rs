@@ -51,7 +51,9 @@ impl Action for AwaitMergeStep {
             {
                 repo.fetch(&head).await?;
                 let seen = inspect::afresh(session, app, At::Latest).await?;
-                if self.is_fix && seen.diff.has_nothing_to_lose() || repo.has_merged(&head, &sha).unwrap_or(false) {
+                if self.is_fix && !commit.edits.is_empty() && seen.diff.has_nothing_to_lose()
+                    || repo.has_merged(&head, &sha).unwrap_or(false)
+                {
                     let merged = format!("the pull request is merged, as {}", short_sha(&head));
                     if let Some(source) = commit.source
                         && branch::changed_since(session, &seen, source, &sha).await.unwrap_or(true)

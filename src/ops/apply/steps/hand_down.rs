@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::sync::SyncStep;
 use crate::base::Result;
-use crate::model::{Affected, AppId, Event, Giver, Handover, compare, guard};
+use crate::model::{Affected, AppId, Event, Giver, Handover, Key, compare, guard};
 use crate::ops::apply::action::{Action, Lines, Tone, summaries};
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
@@ -25,11 +25,11 @@ impl HandDownStep {
         self.handover
             .edits
             .iter()
-            .all(|edit| compare::matches(edit.live.as_ref(), edit.path.read(object).as_ref(), false))
+            .all(|edit| compare::matches(edit.live.as_ref(), edit.path.read(object).as_ref(), true))
     }
 
-    fn sync_of(&self, app: &AppId, revisions: &[String]) -> SyncStep {
-        let resources = vec![self.handover.to.key()];
+    fn sync_of(&self, app: &AppId, revisions: &[String], also: &[Key]) -> SyncStep {
+        let resources = [&[self.handover.to.key()], also].concat();
         SyncStep {
             app: app.clone(),
             revisions: revisions.into(),
@@ -57,7 +57,9 @@ impl Action for HandDownStep {
     fn describe(&self) -> String {
         let to = &self.handover.to;
         match &self.handover.by {
-            Giver::Parent { app, .. } => format!("sync only {to} in {}, so that it gets its new spec", app.name),
+            Giver::Parent { app, .. } => {
+                format!("sync only what the commit changes in {}, so that {to} gets its new spec", app.name)
+            }
             Giver::Set { set, .. } => format!("wait until {set} gives {to} its new spec"),
             Giver::Patch => format!("patch {to} in the cluster"),
         }
@@ -76,7 +78,7 @@ impl Action for HandDownStep {
         let object = session.apps.object(to.clone()).await?;
         match by {
             _ if self.has_arrived(&object) => {}
-            Giver::Parent { app, revisions } => drop(self.sync_of(app, revisions).apply(run).await?),
+            Giver::Parent { app, revisions, also } => drop(self.sync_of(app, revisions, also).apply(run).await?),
             Giver::Set { set, reads_git: true } => {
                 let asked = refresh::ask(&session.apps, session.apps.object(set.clone()).await?).await?.object;
                 let answered = session.apps.until(asked, |set| !crate::model::set_owes_answer(set));
@@ -102,9 +104,9 @@ impl Action for HandDownStep {
     async fn shell(&self, script: &mut Script<'_>) -> Result<()> {
         let to = &self.handover.to;
         match &self.handover.by {
-            Giver::Parent { app, revisions } => {
+            Giver::Parent { app, revisions, also } => {
                 script.read(&[app.node()]).await?;
-                self.sync_of(app, revisions).shell(script).await
+                self.sync_of(app, revisions, also).shell(script).await
             }
             Giver::Set { set, .. } => Err(failed!("{set} has to give {to} its new spec first")),
             Giver::Patch => Err(failed!("{to} has to be changed with `kubectl edit`, as its values may have a secret")),
