@@ -94,7 +94,8 @@ fn holds_of_version_1_finish() {
         let world = World::new();
         let (app, before) = held_by_version_1(&world, folder);
         app.set_memory("512Mi");
-        world.on(&app, "finish --yes").ok();
+        // The record names a pull request, whose branch this repository lacks.
+        world.on(&app, "finish --only memory --yes").ok();
         assert!(world.repo.read(&app.file("web.yaml")).contains("512Mi") && app.memory() == "512Mi");
         before.assert_restored();
     }

@@ -109,7 +109,11 @@ fn revert_offers_the_commits_that_changed_the_rendering_and_no_other() {
     commit("README.md", "The shop");
     let own = commit("prod.yaml", "memory: 400Mi");
     commit("values.yaml", "memory: 128Mi");
-    let listed = world.on(&app, "revert").refused().stdout;
-    let offered: Vec<&str> = listed.lines().filter_map(|line| line.split_whitespace().nth(1)).collect();
+    let listed = world.on(&app, "revert").refused().stderr;
+    let offered: Vec<&str> = listed
+        .lines()
+        .filter(|line| line.contains("(oncall, "))
+        .filter_map(|line| line.split_whitespace().nth(1))
+        .collect();
     assert_eq!(offered, [&own[..7], &shared[..7], &first[..7]]);
 }

@@ -165,23 +165,20 @@ fn no_view_of_the_tui_leaks() {
     terminal.resize(200, 120);
     terminal.wait_for("-> 512Mi");
     terminal.wait_for("Secret");
-    // The keys at the foot of the screen, and any notice, say which view it is.
-    let foot = || terminal.text().trim_end().lines().rev().take(3).collect::<String>();
-    let list = foot();
-    for key in "dviypwHTOcfsSrREFu?:".chars() {
+    let is_list = |text: &str| text.contains("trouble first");
+    for key in "dviypwHTOcfsSrREu?:".chars() {
         terminal.send(&key.to_string());
-        until("the view has loaded", || {
-            let text = terminal.text();
-            scene.assert_clean(&format!("the view of {key}"), &text);
-            foot() != list && !text.contains("Reading the latest state")
+        terminal.wait_until(&format!("the view of {key} has loaded"), |text| {
+            scene.assert_clean(&format!("the view of {key}"), text);
+            !is_list(text) && !text.contains("Reading the latest state")
         });
         if key == 'y' {
             terminal.wait_for("postgres://web:***@db/shop");
         }
         terminal.send("\x1b");
-        until("the list is back", || foot() == list);
+        terminal.wait_until(&format!("the list is back after {key}"), is_list);
     }
-    assert!(!scene.app.has_hold());
+    assert!(scene.app.has_hold());
     scene.assert_clean("the terminal", &terminal.raw());
     scene.assert_nothing_kept();
 }

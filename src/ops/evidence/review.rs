@@ -49,7 +49,7 @@ pub async fn look(
         _ if is_closed => refusal(
             "is closed, and Git lacks the fix",
             format!(
-                "open another with `synchold finish {name} --pr`, or give the fix up with `synchold release {name} --discard`"
+                "open another with `synchold finish {name} --pr`, push edits directly by naming them with --only, or give the fix up with `synchold release {name} --discard`"
             ),
         ),
         (None, Some(tip)) if tip != ours => {

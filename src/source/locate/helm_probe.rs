@@ -53,10 +53,14 @@ fn rendered_with(search: &Search, Guesser { values, edit, .. }: &Guesser, marked
 /// The keys that the template may read, and that have no other such key below them.
 fn ends<'a>(guesser: &'a Guesser) -> impl Iterator<Item = (usize, &'a String, &'a Value)> {
     let (read, values) = (&guesser.values.read, guesser.values);
-    let is_end = |key: &&String| {
+    let is_ranged_over = move |key: &str| match values.at(key) {
+        Value::Object(map) => map.keys().all(|member| read.contains(&format!("{key}/{}", json::escape(member)))),
+        other => other.is_array(),
+    };
+    let is_end = move |key: &&String| {
         read.is_empty()
             || read.contains(*key)
-                && (values.at(key).is_array() || !read.iter().any(|below| below != *key && is_within(below, key)))
+                && (is_ranged_over(key) || !read.iter().any(|below| below != *key && is_within(below, key)))
     };
     let keys = guesser.keys.iter().map(|(key, _)| key).filter(is_end);
     keys.filter(|key| !key.split('/').any(|part| part.parse::<usize>().is_ok()))

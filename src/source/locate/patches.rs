@@ -56,12 +56,8 @@ pub fn capture(search: &mut Search, index: usize, edit: &Change) -> Result<()> {
     let from = if search.has(edit) { return Ok(()) } else { overlay.inherited(search, edit) };
     let rendered = search.renderings[index].get(&edit.resource).cloned().unwrap_or_default();
     let forms = [Form::Minimal, Form::Ordered, Form::WholeList];
-    for (found, form) in setting
-        .iter()
-        .chain(&others)
-        .filter(|_| !edit.path.is_whole())
-        .flat_map(|found| forms.map(|form| (found, form)))
-    {
+    let patches = if edit.path.is_whole() { Vec::new() } else { setting.iter().chain(&others).collect() };
+    for (found, form) in patches.into_iter().flat_map(|found| forms.map(|form| (found, form))) {
         search.attempt(edit, &from, |workspace| {
             workspace.rewrite(index, &found.file, found.document, |document| {
                 form.write(json::slot(document, &found.pointer), &rendered, edit)

@@ -5,6 +5,8 @@ use serde_json::Value;
 
 use super::sync::SyncStep;
 use crate::base::Result;
+use crate::model::Node;
+use crate::model::set_owes_answer;
 use crate::model::{Affected, AppId, Event, Giver, Handover, Key, compare, guard};
 use crate::ops::apply::action::{Action, Lines, Tone, summaries};
 use crate::ops::apply::outcome::Outcome;
@@ -38,6 +40,17 @@ impl HandDownStep {
             resources,
             discard: false,
         }
+    }
+
+    /// A set can answer from Git as it was before the push, so it is asked until its child shows otherwise.
+    async fn regenerate(&self, run: &Run<'_>, set: &Node, mut child: Value) -> Result<()> {
+        let apps = &run.session.apps;
+        while !self.has_arrived(&child) {
+            let asked = refresh::ask(apps, apps.object(set.clone()).await?).await?.object;
+            run.write(apps.until(asked, |set| !set_owes_answer(set)).await?, guard::tidy).await?;
+            child = apps.wait(child, refresh::FIRST_REMINDER, |child| self.has_arrived(child)).await?;
+        }
+        Ok(())
     }
 
     fn patch(&self, object: &mut Value) -> Result<()> {
@@ -79,16 +92,15 @@ impl Action for HandDownStep {
         match by {
             _ if self.has_arrived(&object) => {}
             Giver::Parent { app, revisions, also } => drop(self.sync_of(app, revisions, also).apply(run).await?),
-            Giver::Set { set, reads_git: true } => {
-                let asked = refresh::ask(&session.apps, session.apps.object(set.clone()).await?).await?.object;
-                let answered = session.apps.until(asked, |set| !crate::model::set_owes_answer(set));
-                let answered = session.patiently(&format!("the answer of {set}"), session.deadline(), answered).await?;
-                run.write(answered, guard::tidy).await?;
-            }
             Giver::Set { .. } => {}
             Giver::Patch => drop(run.write(object.clone(), |object| self.patch(object)).await?),
         }
-        let arrived = session.apps.until(object, |object| self.has_arrived(object));
+        let arrived = async {
+            match by {
+                Giver::Set { set, reads_git: true } => self.regenerate(run, set, object).await,
+                _ => session.apps.until(object, |object| self.has_arrived(object)).await.map(drop),
+            }
+        };
         let stays = format!(
             "nothing was synced with the old one, and any hold stays; `synchold finish {}` goes on from here",
             self.app.name
