@@ -54,6 +54,12 @@ fn hold_through_a_rollout(names: [&str; 3], holds: usize) {
         world.on(app, "release --discard --yes").ok();
     }
     before.assert_restored();
+    // Argo CD 2 never ends a step that gets a second commit while it is pending.
+    held.iter().for_each(|app| until_eq("the image after the release", || app.image(), "registry.example/web:1.5.0"));
+    until("the rollout has ended", || {
+        let steps = apps[0].owners[0].at("/status/applicationStatus");
+        steps.as_array().unwrap().iter().all(|child| child["status"] == "Healthy")
+    });
     roll_out(&world, &apps, "1.6.0", &apps);
 }
 
