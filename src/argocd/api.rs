@@ -1,17 +1,21 @@
 //! The calls that synchold makes to Argo CD's API.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use futures::StreamExt;
 use futures::stream::BoxStream;
+use jiff::Timestamp;
 use reqwest::{Certificate, Identity, Method, RequestBuilder, Response};
 use serde_json::Value;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::Login;
-use crate::base::{Context, Error, Kind, Result, json, secrets};
-use crate::model::{App, Key, object};
+use crate::base::clock::Clock;
+use crate::base::{Context, Error, Kind, Result, chain, clean, json, secrets};
+use crate::model::{App, AppId, Key, object};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// Argo CD gives its own renderers 90 s.
@@ -21,13 +25,19 @@ const SLOW: Duration = Duration::from_millis(1000);
 const PING_TIMEOUT: Duration = Duration::from_secs(2);
 const RETRY_AFTER: Duration = Duration::from_secs(30);
 
-type Query<'a> = &'a [(&'a str, String)];
+pub(super) type Query<'a> = &'a [(&'a str, String)];
 
 pub struct Api {
-    login: Login,
-    token: Mutex<String>,
-    http: reqwest::Client,
+    pub(super) login: Login,
+    pub(super) token: Mutex<String>,
+    /// The token is someone else's, so no login on this machine may take its place.
+    borrowed: bool,
+    pub(super) http: reqwest::Client,
     confirmed: OnceCell<()>,
+    user: OnceCell<String>,
+    clock: Clock,
+    /// The project of each Application that has been read by name.
+    pub(super) projects: std::sync::Mutex<BTreeMap<AppId, String>>,
     /// So that one command does not wait for a dead server or a dead login at each of its steps.
     down: Arc<Mutex<Option<(Instant, Error)>>>,
 }
@@ -36,6 +46,19 @@ pub struct Api {
 pub fn client_for(url: &str) -> reqwest::ClientBuilder {
     let builder = reqwest::Client::builder();
     if url.starts_with("http:") { builder.tls_certs_only([]) } else { builder }
+}
+
+/// A name from a request or a record must not reach another path.
+pub(super) fn encode(name: &str) -> String {
+    form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace("..", "%2E%2E")
+}
+
+pub(super) fn chunks(response: Response) -> BoxStream<'static, std::io::Result<Bytes>> {
+    let next = |mut response: Response| async move {
+        let chunk = response.chunk().await.map_err(|error| std::io::Error::other(chain(&error.without_url())))?;
+        Ok(chunk.map(|chunk| (chunk, response)))
+    };
+    futures::stream::try_unfold(response, next).boxed()
 }
 
 fn naming(key: &Key, version: &str) -> Vec<(&'static str, String)> {
@@ -57,8 +80,59 @@ impl Api {
         if !login.identity.is_empty() {
             http = http.identity(Identity::from_pem(&login.identity).context(doing)?);
         }
-        let (http, token) = (http.build().context(doing)?, Mutex::new(login.token.clone()));
-        Ok(Self { http, token, login, confirmed: OnceCell::new(), down: Arc::default() })
+        Ok(Self::over(http.build().context(doing)?, login))
+    }
+
+    fn over(http: reqwest::Client, login: Login) -> Self {
+        let (token, (confirmed, user, clock, projects, down)) = (Mutex::new(login.token.clone()), Default::default());
+        Self { login, token, borrowed: false, http, confirmed, user, clock, projects, down }
+    }
+
+    /// The same server, as the owner of `token`. Only the result has the token.
+    pub fn as_bearer_of(&self, token: &str) -> Self {
+        Self { borrowed: true, ..Self::over(self.http.clone(), Login { token: token.into(), ..self.login.clone() }) }
+    }
+
+    /// For a session whose Applications come from here.
+    pub fn trusted(self) -> Self {
+        Self { confirmed: OnceCell::new_with(Some(())), ..self }
+    }
+
+    pub fn url(&self) -> &str {
+        &self.login.url
+    }
+
+    /// Argo CD's time, as of its last answer.
+    pub fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    /// Who Argo CD takes us for. An anonymous visitor is nobody.
+    pub async fn user(&self) -> Result<&str> {
+        let ask = async || {
+            let info = self.json(self.call(Method::GET, "/session/userinfo")).await?;
+            match json::text(&info, "/username") {
+                name if info["loggedIn"] == true && !name.is_empty() => Ok(clean(name)),
+                _ => Err(self.expired()),
+            }
+        };
+        self.user.get_or_try_init(ask).await.map(String::as_str)
+    }
+
+    /// Whether Argo CD's RBAC allows `sync` on it.
+    pub async fn may_sync(&self, app: &App) -> Result<bool> {
+        let (project, name) = (if app.spec.project.is_empty() { "default" } else { &app.spec.project }, app.name());
+        let path = format!("/account/can-i/applications/sync/{}/{name}", encode(project));
+        Ok(self.json(self.call(Method::GET, &path)).await?["value"] == "yes")
+    }
+
+    pub(super) fn expired(&self) -> Error {
+        let hint = "run `argocd relogin`, or `argocd login`";
+        if self.borrowed {
+            refused!("Argo CD does not accept that token").hint(hint)
+        } else {
+            failed!("the Argo CD login has expired; `argocd relogin` renews it").hint(hint)
+        }
     }
 
     /// The login and the kube context are chosen apart, and may be of different installations.
@@ -83,7 +157,7 @@ impl Api {
         let to = &app.spec.destination;
         let filter = if to.server.is_empty() { ("name", &to.name) } else { ("server", &to.server) };
         self.confirm(app).await?;
-        let found = self.json(self.http.get(format!("{}/api/v1/clusters", self.login.url)).query(&[filter])).await?;
+        let found = self.json(self.call(Method::GET, "/clusters").query(&[filter])).await?;
         Ok(found["items"][0].clone())
     }
 
@@ -123,6 +197,15 @@ impl Api {
         self.json(self.request(Method::POST, app, "/resource", &query).json(&patch.to_string())).await.map(drop)
     }
 
+    /// Argo CD cannot be asked about its finer rights, so this sends a patch that no object passes.
+    pub async fn may_patch(&self, app: &App, key: &Key, version: &str) -> bool {
+        let query = [naming(key, version), vec![("patchType", "application/json-patch+json".into())]].concat();
+        let request = self
+            .request(Method::POST, app, "/resource", &query)
+            .json(r#"[{"op": "test", "path": "/kind", "value": ""}]"#);
+        !self.json(request).await.is_err_and(|refusal| refusal.kind == Kind::Forbidden)
+    }
+
     /// Reads `path` under the Application.
     pub async fn get(&self, app: &App, path: &str, query: Query<'_>) -> Result<Value> {
         let (confirmed, answer) =
@@ -134,26 +217,25 @@ impl Api {
     pub async fn stream(&self, app: &App, path: &str, query: Query<'_>) -> Result<BoxStream<'static, Result<Vec<u8>>>> {
         self.confirm(app).await?;
         let response = self.send(self.request(Method::GET, app, path, query)).await?;
-        let next = |mut response: Response| async move {
-            let chunk = response.chunk().await.map_err(reqwest::Error::without_url);
-            Ok(chunk.context("the connection to Argo CD broke")?.map(|chunk| (chunk.into(), response)))
-        };
-        Ok(futures::stream::try_unfold(response, next).boxed())
+        Ok(chunks(response).map(|chunk| chunk.map(Vec::from).context("the connection to Argo CD broke")).boxed())
     }
 
-    fn request(&self, method: Method, app: &App, path: &str, query: Query) -> RequestBuilder {
-        let url = format!("{}/api/v1/applications/{}{path}", self.login.url, app.metadata.name);
+    pub(super) fn call(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}/api/v1{path}", self.login.url))
+    }
+
+    pub(super) fn request(&self, method: Method, app: &App, path: &str, query: Query) -> RequestBuilder {
         // With the project named, Argo CD answers 404 for what is missing, and not 403.
         let scope = [("appNamespace", &app.metadata.namespace), ("project", &app.spec.project)];
-        self.http.request(method, url).query(&scope).query(query)
+        self.call(method, &format!("/applications/{}{path}", encode(&app.metadata.name))).query(&scope).query(query)
     }
 
-    async fn json(&self, request: RequestBuilder) -> Result<Value> {
+    pub(super) async fn json(&self, request: RequestBuilder) -> Result<Value> {
         let answer = self.send(request.timeout(TIMEOUT)).await?.json().await;
         answer.map_err(reqwest::Error::without_url).context("cannot read Argo CD's answer")
     }
 
-    async fn send(&self, request: RequestBuilder) -> Result<Response> {
+    pub(super) async fn send(&self, request: RequestBuilder) -> Result<Response> {
         if let Some((since, error)) = &mut *self.down.lock().await {
             if since.elapsed() > RETRY_AFTER {
                 // In the background, so that nobody waits for the same dead server twice.
@@ -187,6 +269,7 @@ impl Api {
             secrets::without_helm_parameters(json::text(&response.json().await.unwrap_or_default(), "/message"));
         let kind = match status.as_u16() {
             404 if !message.is_empty() => Kind::NotFound,
+            403 => Kind::Forbidden,
             409 => Kind::Conflict,
             _ => Kind::Failed,
         };
@@ -199,23 +282,31 @@ impl Api {
         async { sent.await.is_ok() }
     }
 
-    async fn send_logged_in(&self, request: RequestBuilder) -> Result<Response> {
+    pub(super) fn with_headers(&self, request: RequestBuilder) -> RequestBuilder {
         let headers = self.login.headers.iter().filter_map(|header| header.split_once(':'));
-        let request = headers.fold(request, |request, (name, value)| request.header(name.trim(), value.trim()));
+        headers.fold(request, |request, (name, value)| request.header(name.trim(), value.trim()))
+    }
+
+    async fn send_logged_in(&self, request: RequestBuilder) -> Result<Response> {
+        let request = self.with_headers(request);
         let mut token = self.token.lock().await.clone();
         for may_renew in [true, false] {
             let request = request.try_clone().ok_or_else(|| failed!("a header in ARGOCD_OPTS is not valid"))?;
+            let sent = Timestamp::now();
             let response = request.bearer_auth(&token).send().await.map_err(reqwest::Error::without_url);
             let response = response.context(format_args!("cannot reach Argo CD at {}", self.login.url))?;
+            if let Some(date) = response.headers().get("date").and_then(|date| date.to_str().ok()) {
+                self.clock.observe(date, sent, Timestamp::now());
+            }
             if response.status() != 401 {
                 return Ok(response);
             }
             let mut current = self.token.lock().await;
-            if may_renew && *current == token {
+            if may_renew && !self.borrowed && *current == token {
                 *current = self.login.renewed_token().await.unwrap_or(token);
             }
             token = current.clone();
         }
-        Err(failed!("the Argo CD login has expired; `argocd relogin` renews it"))
+        Err(self.expired())
     }
 }

@@ -56,6 +56,15 @@ impl Options {
 impl Login {
     /// `None` when the user has not logged in, or reaches Argo CD through Kubernetes.
     pub fn find() -> Result<Option<Self>> {
+        Ok(Self::read()?.filter(|login| !login.token.is_empty()))
+    }
+
+    /// Where Argo CD is and how to reach it, with no token.
+    pub fn server() -> Result<Option<Self>> {
+        Ok(Self::read()?.map(|login| Self { token: String::new(), ..login }))
+    }
+
+    fn read() -> Result<Option<Self>> {
         let options = Options(shlex::split(&variable("ARGOCD_OPTS").unwrap_or_default()).unwrap_or_default());
         let path = options.value("--config").map(PathBuf::from).or_else(config_path);
         let text = path.and_then(|path| std::fs::read_to_string(path).ok());
@@ -75,7 +84,7 @@ impl Login {
         let stored = if context["server"] == host { user["auth-token"].as_str() } else { None };
         let token = options.value("--auth-token").or(variable("ARGOCD_AUTH_TOKEN")).or(stored.map(str::to_owned));
         let is_on = |key: &str, flag: &str| server[key] == true || options.is_on(flag);
-        let Some(token) = token else { return Ok(None) };
+        let token = token.unwrap_or_default();
         if host.is_empty() || is_on("core", "--core") || options.is_on("--port-forward") {
             return Ok(None);
         }

@@ -2,10 +2,13 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What callers branch on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Kind {
     /// A safety rule or a check said no.
     Refused,
@@ -15,6 +18,8 @@ pub enum Kind {
     Unanswered,
     /// A pause is on, and it is not yet known to hold.
     Uncertain,
+    /// A login needs the warden for this, and has no way to it.
+    NoWarden,
     Interrupted,
     NotFound,
     Forbidden,
@@ -29,13 +34,14 @@ pub enum Kind {
     Failed,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Error {
     pub kind: Kind,
     pub cause: String,
     pub details: Vec<String>,
     pub hint: Option<String>,
     /// `git` may have lacked a password, a passphrase or a host key.
+    #[serde(skip)]
     pub may_need_prompt: bool,
 }
 
@@ -68,7 +74,12 @@ impl Error {
     }
 
     pub fn exit_code(&self) -> u8 {
-        if matches!(self.kind, Kind::Refused | Kind::NeedsPolicy | Kind::Unanswered | Kind::Uncertain) { 1 } else { 2 }
+        if matches!(self.kind, Kind::Refused | Kind::NeedsPolicy | Kind::Unanswered | Kind::Uncertain | Kind::NoWarden)
+        {
+            1
+        } else {
+            2
+        }
     }
 
     /// The cause and its evidence, for places that have one line.

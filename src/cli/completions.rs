@@ -9,9 +9,8 @@ use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate};
 use super::output;
 use crate::base::{Context, Result, text};
 use crate::cluster::connect::Contexts;
-use crate::model::Config;
 use crate::ops::evidence::locate;
-use crate::ops::{Folders, Options, Selection, Session};
+use crate::ops::{Options, Selection, Session};
 
 /// The script sets it when it calls back.
 const VARIABLE: &str = "SYNCHOLD_COMPLETE";
@@ -110,9 +109,8 @@ fn applications(options: Options) -> Option<Vec<String>> {
 }
 
 async fn list(options: Options) -> Result<Vec<String>> {
-    let contexts = Contexts::load(options.kubeconfig.as_deref())?.unattended();
-    let cluster = contexts.open(options.context.as_deref()).await?;
-    let session = Session::on(cluster, options, Config::default(), Folders::of_user()?);
+    let contexts = Contexts::load(options.kubeconfig.as_deref()).map(|contexts| contexts.unattended());
+    let session = Session::open_with(contexts, options).await?;
     let (rows, _) = locate::rows(&session, &Selection::default()).await?;
     let home = locate::home(&session, rows.iter().map(|row| &row.id));
     Ok(rows.iter().map(|row| row.id.typed(&home).to_string()).collect())

@@ -33,6 +33,7 @@ pub async fn carry_out_commit(
     let mut planner = session.clone();
     planner.options.dry_run = write.dry_run;
     let mut plan = plan(&planner).await?;
+    executor::check_rights(session, &plan).await?;
     let shown = || [plan.title()].into_iter().chain(plan.lines().into_iter().map(|(_, line)| format!("  {line}")));
     if write.dry_run || plan.steps.is_empty() {
         match (write.output.json(), plan.steps.is_empty()) {

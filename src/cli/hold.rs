@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use super::args::{self, Many, Write};
 use super::{confirm, output};
 use crate::base::{Kind, Result};
-use crate::model::{Automated, OnExpiry, Stored, Wanted, foreign};
+use crate::model::{OnExpiry, Restore, Stored, Terms, Wanted, foreign};
 use crate::ops::evidence::locate;
 use crate::ops::plan::{hold, reapply};
 use crate::ops::{Plan, Selection, Session};
@@ -42,22 +42,20 @@ pub struct Args {
     write: Write,
 }
 
-#[derive(Clone, Copy)]
-struct Restore(Option<Automated>);
-
 fn policy(text: &str) -> Result<Restore, String> {
-    foreign::parse_policy(text).map(Restore).ok_or_else(|| format!("write {}", foreign::POLICIES))
+    foreign::parse_policy(text)
+        .map(|automated| Restore { automated })
+        .ok_or_else(|| format!("write {}", foreign::POLICIES))
 }
 
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let Args { many, length, reason, ticket, mode, alone, on_expiry, restore, reapply, write } = args;
-    let mut request =
-        hold::Request { length, reason, ticket, mode, alone, on_expiry, restore: restore.map(|restore| restore.0) };
+    let mut request = Terms { length, reason, ticket, mode, alone, on_expiry, restore };
     let selection = many.selection();
     let plan = async |session: &Session, apps: &[Stored]| match hold::plan(session, apps, &request).await {
         Err(error) if error.kind == Kind::NeedsPolicy && !write.yes => {
             let question = format!("{}. What should release bring back ({})? ", error.cause, foreign::POLICIES);
-            let answer = confirm::ask(&question)?.and_then(|answer| foreign::parse_policy(&answer));
+            let answer = confirm::ask(&question)?.and_then(|answer| policy(&answer).ok());
             request.restore = Some(answer.ok_or(error)?);
             hold::plan(session, apps, &request).await
         }

@@ -5,9 +5,8 @@ use std::io::Write;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
-use crate::base::text;
+use crate::base::{Progress, text};
 use crate::model::{Check, passed};
-use crate::ops::Progress;
 
 /// A reader that has gone, such as `head`, is no error.
 pub fn lines(lines: impl IntoIterator<Item = impl AsRef<str>>) {
@@ -45,7 +44,7 @@ pub fn checks(checks: &[Check], as_json: bool) -> u8 {
     if as_json {
         json(&serde_json::json!({"ok": passed(checks), "checks": checks}))
     } else {
-        lines(checks.iter().map(Check::line))
+        lines(checks.iter().flat_map(Check::lines))
     }
     u8::from(!passed(checks))
 }

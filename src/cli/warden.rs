@@ -22,6 +22,9 @@ pub struct Args {
     /// Serve Prometheus metrics on this address, such as 127.0.0.1:9464
     #[arg(long, value_name = "ADDRESS")]
     metrics: Option<SocketAddr>,
+    /// Hold, extend and release for people with an Argo CD login, on this address, such as 0.0.0.0:8080
+    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["once", "notify_only", "app"])]
+    serve: Option<SocketAddr>,
     /// Outlive the terminal, and take the holds from standard input
     #[arg(long, hide = true)]
     detached: bool,
@@ -30,8 +33,13 @@ pub struct Args {
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let signals = Signals::catch()?;
     session.may_write()?;
-    let mut settings =
-        Settings { once: args.once, notify_only: args.notify_only, metrics: args.metrics, ..Settings::default() };
+    let mut settings = Settings {
+        once: args.once,
+        notify_only: args.notify_only,
+        metrics: args.metrics,
+        serve: args.serve,
+        ..Settings::default()
+    };
     if args.detached {
         let mut line = String::new();
         std::io::stdin().read_line(&mut line).context("cannot read the briefing")?;

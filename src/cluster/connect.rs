@@ -24,12 +24,16 @@ impl Contexts {
                 Err(failed!("the kubeconfig is not valid YAML of its kind").hint("`kubectl config view` shows where"))
             }
             Err(error) => Err(failed!("no usable kubeconfig: {error}")
-                .hint("pass --kubeconfig FILE or set KUBECONFIG, as for kubectl; `synchold drill` needs no cluster")),
+                .hint("pass --kubeconfig FILE or set KUBECONFIG, as for kubectl, or run `argocd login`; `synchold drill` needs no cluster")),
         }
     }
 
     pub fn names(&self) -> Vec<String> {
         self.0.iter().flat_map(|config| &config.contexts).map(|context| context.name.clone()).collect()
+    }
+
+    pub fn has_current(&self) -> bool {
+        self.0.as_ref().is_some_and(|config| config.current_context.as_ref().is_some_and(|name| !name.is_empty()))
     }
 
     /// The first context whose cluster is at `server`.

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use jiff::Timestamp;
 use tokio::sync::OnceCell;
 
-use super::clock;
 use super::served::Kinds;
+use crate::base::clock;
 
 /// One kube context, pinned when it was opened.
 #[derive(Clone)]
@@ -34,6 +34,15 @@ impl Cluster {
         let namespace = client.default_namespace().into();
         let [context, server, login] = [context, server, login].map(Arc::from);
         Self { client, context, server, namespace, login, shared: Arc::default() }
+    }
+
+    /// For a session that has an Argo CD login alone. It forbids everything.
+    pub fn out_of_reach(context: &str, server: &str) -> Self {
+        let forbid = |_| async {
+            let status = br#"{"message": "an Argo CD login cannot reach Kubernetes itself"}"#;
+            http::Response::builder().status(403).body(kube::client::Body::from(status.to_vec()))
+        };
+        Self::new(kube::Client::new(tower::service_fn(forbid), "default"), context, server, "unknown")
     }
 
     /// The API server's time, as of its last answer.

@@ -1,6 +1,5 @@
 //! The Kubernetes API: lists, watches and guarded patches.
 
-mod clock;
 pub mod connect;
 mod handle;
 mod kinds;
@@ -17,5 +16,6 @@ mod write;
 pub use handle::Cluster;
 pub use read::absent_is_none;
 pub use served::Served;
+pub use stream::{Item, each_item};
 pub use target::Target;
 pub use write::{guarded_patch, surely};

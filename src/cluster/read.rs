@@ -88,6 +88,16 @@ impl Cluster {
         }
     }
 
+    /// An error if the API server cannot say.
+    pub async fn allows(&self, verb: &str, target: &Target) -> Result<bool> {
+        let group = target.api_version.rsplit_once('/').map_or("", |(group, _)| group);
+        let Target { plural, namespace, name, .. } = target;
+        let action = json!({"verb": verb, "group": group, "resource": plural, "namespace": namespace, "name": name});
+        let reviews = Target::new("authorization.k8s.io/v1", "selfsubjectaccessreviews", "");
+        let answer = self.create(&reviews, &json!({"spec": {"resourceAttributes": action}})).await?;
+        answer["status"]["allowed"].as_bool().ok_or_else(|| failed!("the API server does not say what you may do"))
+    }
+
     /// Who the API server takes us for.
     pub async fn user(&self) -> &str {
         let ask = async || {

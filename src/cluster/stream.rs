@@ -4,7 +4,8 @@ use std::fmt;
 use std::io::{BufReader, Error as IoError};
 use std::time::Duration;
 
-use futures::TryStreamExt;
+use bytes::Bytes;
+use futures::{Stream, TryStreamExt};
 use http_body_util::BodyExt;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
@@ -92,19 +93,24 @@ impl<'de, T: Item> Visitor<'de> for Items<'_, T> {
     }
 }
 
+/// Gives `each` the items, and then the rest of the answer.
+pub async fn each_item<T: Item>(
+    bytes: impl Stream<Item = std::io::Result<Bytes>> + Send + Unpin + 'static,
+    mut each: impl FnMut(T),
+) -> serde_json::Result<Value> {
+    let (bytes, (sender, mut batches)) = (SyncIoBridge::new(StreamReader::new(bytes)), mpsc::channel(1));
+    let mut json = serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 18, bytes));
+    let reading = tokio::task::spawn_blocking(move || json.deserialize_map(Envelope(&sender)));
+    let stalled = |_| serde_json::Error::io(IoError::other("the list stalled"));
+    while let Some(batch) = tokio::time::timeout(STALL, batches.recv()).await.map_err(stalled)? {
+        batch.into_iter().for_each(&mut each);
+    }
+    reading.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic()))
+}
+
 impl Cluster {
-    /// Gives `each` the items, and then the rest of the answer.
-    pub(super) async fn stream<T: Item>(&self, call: Call<'_>, mut each: impl FnMut(T)) -> Result<Value> {
-        let bytes =
-            SyncIoBridge::new(StreamReader::new(self.open(&call).await?.into_data_stream().map_err(IoError::other)));
-        let (sender, mut batches) = mpsc::channel(1);
-        let mut json = serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 18, bytes));
-        let reading = tokio::task::spawn_blocking(move || json.deserialize_map(Envelope(&sender)));
-        let stalled = |_| self.unreachable("the list stalled");
-        while let Some(batch) = tokio::time::timeout(STALL, batches.recv()).await.map_err(stalled)? {
-            batch.into_iter().for_each(&mut each);
-        }
-        reading.await.unwrap_or_else(|failure| std::panic::resume_unwind(failure.into_panic())).map_err(|error| {
+    pub(super) async fn stream<T: Item>(&self, call: Call<'_>, each: impl FnMut(T)) -> Result<Value> {
+        each_item(self.open(&call).await?.into_data_stream().map_err(IoError::other), each).await.map_err(|error| {
             if error.is_data() {
                 failed!("cannot read the list of {}: {error}", call.target.plural)
             } else {

@@ -8,7 +8,7 @@ use crate::base::Result;
 use crate::cluster::surely;
 use crate::model::argo::operation;
 use crate::model::k8s::health;
-use crate::model::{App, Stored, SyncState, checks, normalize, pick};
+use crate::model::{App, Stored, SyncState, Terms, checks, normalize, pick};
 use crate::ops::apply::executor;
 use crate::ops::evidence::inspect;
 use crate::ops::plan::{capture, edit, finish, hold, refresh, release, revert, sync, verify};
@@ -60,7 +60,7 @@ impl Stage {
         let objects = std::slice::from_ref(object);
         match step {
             Move::Hold { length, reason, mode } => {
-                hold::plan(session, objects, &hold::Request { length, reason, mode, ..Default::default() }).await
+                hold::plan(session, objects, &Terms { length, reason, mode, ..Default::default() }).await
             }
             Move::Extend { length, reason } => hold::plan_extension(session, objects, length, &reason).await,
             Move::Capture {} => capture::plan(session, object, &Default::default()).await,

@@ -3,6 +3,7 @@
 pub mod argo;
 pub mod config;
 pub mod diff;
+pub mod errand;
 pub mod hold;
 pub mod k8s;
 pub mod plan;
@@ -20,10 +21,12 @@ pub use diff::{
     Answer, Answers, Change, Class, Diff, Doubt, HIDDEN, Live, Manifests, Origin, Question, RETURNED_TO, REVISION,
     Rendering, Verdict, app_diff, compare, made, normalize, replicasets, resource_diff, sync_effect, yaml_diff,
 };
+pub use errand::{Errand, Intent, Offer, Reply};
 pub use hold::{
-    Adoption, Baseline, Breach, DEEPEST, Extension, Fact, Guards, Hold, LONGEST_REASON, LONGEST_TICKET, Lineage,
-    MOST_DECISIONS, Mark, Mode, OnExpiry, Pause, Pushed, RESPECT_IGNORES, Switch, Waiting, already_held, checked_text,
-    decision, exposure, foreign, guard, lineage, not_held, notice, pause, read_record, record,
+    Adoption, Amendment, Ancestry, Baseline, Breach, DEEPEST, Extension, Fact, Guards, Hold, LONGEST_REASON,
+    LONGEST_TICKET, Lineage, MOST_DECISIONS, Mark, Mode, OnExpiry, Pause, Pushed, RESPECT_IGNORES, Switch, Waiting,
+    already_held, checked_text, decision, exposure, foreign, guard, lineage, not_held, notice, pause, read_record,
+    record,
 };
 pub use k8s::{
     ARGO_GROUP, Actor, AppId, DISCARD_MANAGER, GUARDS, HELD, HOLD, Key, LAST_APPLIED, Node, NodeKind, OWN_MANAGER,
@@ -31,8 +34,8 @@ pub use k8s::{
     object, pick, same_quantity, subject,
 };
 pub use plan::{
-    Affected, Choice, Commit, FileEdit, Files, Follower, Giver, Handover, Moved, Proved, Submodule, Wanted, mode,
-    preview,
+    Affected, Choice, Commit, FileEdit, Files, Follower, Giver, Handover, Moved, ProjectRules, Proved, Restore,
+    Submodule, Terms, Wanted, mode, preview,
 };
 pub use status::explain::operation::{Progress, Task};
 pub use status::{

@@ -19,7 +19,7 @@ pub use query::gate::{Finding, Gate};
 pub use query::logs::{LONGEST_LINE, MOST_LINES, News};
 pub use query::situation::Situation;
 pub use query::timeline::{Moment, Timeline, What};
-pub use session::{Folders, Options, Progress, Session};
+pub use session::{Folders, Options, Session};
 pub use signals::Signals;
 pub use state::journal_store::{Journal, Noted};
 pub use state::lease::Holder;

@@ -9,13 +9,16 @@ use jiff::Timestamp;
 
 use super::apps::Apps;
 use crate::argocd::{Api, Login};
-use crate::base::{Context, Memo, Result};
+use crate::base::{Context, Memo, Progress, Result};
 use crate::cluster::Cluster;
 use crate::cluster::connect::Contexts;
 use crate::git::Git;
-use crate::model::{Answer, AppId, Config, Question, Rendering, read_toml};
+use crate::model::{Answer, AppId, Config, Node, Question, Rendering, read_toml};
 
 const REMEMBERED: Duration = Duration::from_secs(60);
+
+/// How the context of an Argo CD login is named. The server follows.
+pub const LOGIN_CONTEXT: &str = "argocd:";
 
 /// What the command line chose.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +41,10 @@ pub struct Options {
     pub private_journal: bool,
     /// Whether `git` may ask questions on the terminal.
     pub prompts: bool,
+    /// The warden acts for this user. `Session::argo` is then their login.
+    pub acting_for: Option<String>,
+    /// The warden plans as of this time, so that the same request makes the same hold.
+    pub planned_at: Option<Timestamp>,
 }
 
 /// synchold's folders, in the XDG places on every system.
@@ -103,12 +110,44 @@ pub fn read_optional(path: &Path) -> Result<Option<String>> {
 impl Session {
     /// Call it before taking the terminal: an exec plugin may need that.
     pub async fn open(options: Options) -> Result<Self> {
+        let contexts = Contexts::load(options.kubeconfig.as_deref());
+        Self::open_with(contexts, options).await
+    }
+
+    /// On a kube context. Where none was chosen and the current one does not lead to Argo CD, on the login.
+    pub async fn open_with(contexts: Result<Contexts>, options: Options) -> Result<Self> {
         let folders = Folders::of_user()?;
         let config = folders.read_config()?;
-        let contexts = Contexts::load(options.kubeconfig.as_deref())?;
-        let cluster = folders.lend_cache(contexts.open(options.context.as_deref()).await?);
-        let argo = Login::find().and_then(|login| login.map(|login| Api::new(login).map(Arc::new)).transpose());
-        Ok(Self { contexts: Arc::new(contexts), argo, ..Self::on(cluster, options, config, folders) })
+        let mut argo = Login::find().and_then(|login| login.map(Api::new).transpose());
+        let chosen = options.context.as_deref();
+        let opened = match &contexts {
+            _ if chosen.is_some_and(|name| name.starts_with(LOGIN_CONTEXT)) => {
+                Err(failed!("there is no Argo CD login").hint("run `argocd login`"))
+            }
+            Ok(contexts) => contexts.open(chosen).await,
+            Err(error) => Err(error.clone()),
+        };
+        let is_open_to_login = chosen.map_or(options.kubeconfig.is_none(), |name| name.starts_with(LOGIN_CONTEXT));
+        let takes_login = matches!(argo, Ok(Some(_)))
+            && is_open_to_login
+            && !options.is_warden
+            && match &opened {
+                Ok(cluster) => !Apps::Kube(cluster.clone()).leads_to_argo(options.namespace.as_deref()).await,
+                Err(_) => chosen.is_some() || !contexts.as_ref().is_ok_and(Contexts::has_current),
+            };
+        let contexts = Arc::new(contexts.unwrap_or_default());
+        if takes_login && let Ok(Some(api)) = std::mem::replace(&mut argo, Ok(None)) {
+            let (context, api) = (login_context(&api), Arc::new(api.trusted()));
+            if let Some(other) = chosen.filter(|name| ![LOGIN_CONTEXT, &context].contains(name)) {
+                return Err(
+                    failed!("the Argo CD login is {context}, and not {other}").hint("`argocd context` switches it")
+                );
+            }
+            let session = Self::on(Cluster::out_of_reach(&context, api.url()), options, config, folders);
+            return Ok(Self { apps: Apps::Login(api.clone()), argo: Ok(Some(api)), contexts, ..session });
+        }
+        let (cluster, argo) = (folders.lend_cache(opened?), argo.map(|api| api.map(Arc::new)));
+        Ok(Self { contexts, argo, ..Self::on(cluster, options, config, folders) })
     }
 
     /// With this cluster alone: no kubeconfig and no Argo CD login.
@@ -116,7 +155,7 @@ impl Session {
         config.wait = options.wait.unwrap_or(config.wait);
         let git = Git { cache: folders.cache.join("repos"), prompts: options.prompts, ..Git::default() };
         Self {
-            apps: Apps(cluster.clone()),
+            apps: Apps::Kube(cluster.clone()),
             cluster,
             git,
             options,
@@ -135,19 +174,30 @@ impl Session {
         &self.cluster.context
     }
 
-    /// Who the API server takes us for.
+    /// Who the API server or Argo CD takes us for.
     pub async fn user(&self) -> &str {
-        self.cluster.user().await
+        match &self.options.acting_for {
+            Some(user) => user,
+            None => self.apps.user().await,
+        }
     }
 
-    /// The API server's time.
+    /// The warden sees more than the user that it acts for.
+    pub async fn may_see(&self, node: &Node) -> bool {
+        match (&self.options.acting_for, &self.argo) {
+            (Some(_), Ok(Some(api))) => api.object(node).await.is_ok(),
+            (acting_for, _) => acting_for.is_none(),
+        }
+    }
+
+    /// The server's time.
     pub fn now(&self) -> Timestamp {
-        self.cluster.now()
+        self.apps.now()
     }
 
-    /// Those of the kubeconfig.
+    /// Those of the kubeconfig, and the login's.
     pub fn context_names(&self) -> Vec<String> {
-        self.contexts.names()
+        self.contexts.names().into_iter().chain(self.argo.iter().flatten().map(|api| login_context(api))).collect()
     }
 
     /// As for [`Self::open`], an exec plugin may need the terminal.
@@ -197,10 +247,6 @@ impl Session {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Progress {
-    Step(String),
-    /// What the current step waits for.
-    Waiting(String),
-    Warning(String),
+fn login_context(api: &Api) -> String {
+    format!("{LOGIN_CONTEXT}{}", api.url().split_once("://").unwrap_or_default().1)
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::session::{Progress, Session};
-use crate::base::{Error, Kind, Result, brief};
+use super::session::Session;
+use crate::base::{Error, Kind, Progress, Result, brief};
 
 /// A shorter wait is not worth a line.
 const QUIET: Duration = Duration::from_secs(1);

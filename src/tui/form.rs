@@ -5,9 +5,10 @@ use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
 use super::job::Job;
 use crate::base::{Error, Kind, clean, duration, printable};
-use crate::model::{AppId, Change, LONGEST_REASON, LONGEST_TICKET, OnExpiry, Wanted, checked_text, foreign};
+use crate::model::{
+    AppId, Change, LONGEST_REASON, LONGEST_TICKET, OnExpiry, Restore, Terms, Wanted, checked_text, foreign,
+};
 use crate::ops::Verb;
-use crate::ops::plan::hold::Request;
 
 #[derive(Clone)]
 pub struct TextBox {
@@ -168,11 +169,13 @@ impl Form {
         let ticket = (!ticket.trim().is_empty()).then(|| checked_text("ticket", &ticket, LONGEST_TICKET));
         let ticket = ticket.transpose().map_err(|error| (Field::Ticket, error))?;
         let unknown = || failed!("release needs a policy to bring back").hint(format!("write {}", foreign::POLICIES));
-        let restore = self.asks_policy.then(|| foreign::parse_policy(&policy).ok_or_else(unknown));
+        let restore = self
+            .asks_policy
+            .then(|| foreign::parse_policy(&policy).map(|automated| Restore { automated }).ok_or_else(unknown));
         let restore = restore.transpose().map_err(|error| (Field::Restore, error))?;
         let Self { mode, on_expiry, .. } = *self;
         let job = match self.verb {
-            Verb::Hold => Job::Hold(Request { length, reason, ticket, mode, on_expiry, restore, alone: false }),
+            Verb::Hold => Job::Hold(Terms { length, reason, ticket, mode, on_expiry, restore, alone: false }),
             _ => Job::Extend { length, reason },
         };
         Ok(if self.lost.is_empty() { job } else { Job::Reapply(Box::new(job), self.lost.clone()) })

@@ -3,8 +3,8 @@
 use jiff::SignedDuration;
 
 use super::source::Edited;
-use crate::model::{AppId, Change, Key, Setting};
-use crate::ops::plan::{capture, hold, sync};
+use crate::model::{AppId, Change, Key, Setting, Terms};
+use crate::ops::plan::{capture, sync};
 use crate::ops::query::logs;
 use crate::ops::{Place, Plan};
 
@@ -18,7 +18,7 @@ pub struct Question {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Job {
-    Hold(hold::Request),
+    Hold(Terms),
     Extend {
         length: SignedDuration,
         reason: String,

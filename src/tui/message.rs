@@ -6,9 +6,9 @@ use super::job::Question;
 use super::pages::{Line, Page};
 use super::picker::Picker;
 use super::source::Edited;
-use crate::base::{Error, Result};
+use crate::base::{Error, Progress, Result};
 use crate::model::{AppId, Diff, Next, Row};
-use crate::ops::{Outcome, Plan, Progress};
+use crate::ops::{Outcome, Plan};
 
 pub enum Message {
     Input(crossterm::event::Event),

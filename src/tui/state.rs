@@ -18,9 +18,9 @@ use super::picker::Picker;
 use super::review::Review;
 use super::source::Edited;
 use super::theme::Theme;
-use crate::base::{Error, Result, count, joined};
+use crate::base::{Error, Progress, Result, count, joined};
 use crate::model::{AppId, Config, FileEdit, Row};
-use crate::ops::{Outcome, Plan, Progress, Step};
+use crate::ops::{Outcome, Plan, Step};
 
 #[derive(Default)]
 pub struct State {

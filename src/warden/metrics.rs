@@ -1,14 +1,10 @@
 //! Prometheus metrics.
 
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
 
-use tokio::net::TcpListener;
 use tokio::sync::watch;
-use tokio::task::JoinSet;
 
-use super::settings::Log;
-use crate::base::{Context, Result, joined};
+use crate::base::joined;
 use crate::model::status::Entry;
 use crate::model::{AppId, Row};
 
@@ -58,13 +54,7 @@ pub fn page(
     .concat()
 }
 
-/// Answers every request with the page, until the result is dropped.
-pub async fn serve(address: SocketAddr, page: watch::Receiver<String>, log: Log<'_>) -> Result<JoinSet<()>> {
-    let doing = format!("cannot serve metrics on {address}");
-    let listener = TcpListener::bind(address).await.context(&doing)?;
-    log(&format!("metrics on http://{}/metrics", listener.local_addr().context(&doing)?));
-    let mut server = JoinSet::new();
-    let answer = axum::Router::new().fallback(async move || page.borrow().clone());
-    server.spawn(async { drop(axum::serve(listener, answer).await) });
-    Ok(server)
+/// Answers every request with the page.
+pub fn router(page: watch::Receiver<String>) -> axum::Router {
+    axum::Router::new().fallback(async move || page.borrow().clone())
 }

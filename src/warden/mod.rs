@@ -1,9 +1,11 @@
 //! The warden: one loop that reminds, releases what has expired clean, and raises alerts.
 
 mod aftermath;
+mod api;
 mod chores;
 mod desktop;
 mod herald;
+mod listen;
 pub mod manifests;
 mod memory;
 mod metrics;
@@ -15,11 +17,13 @@ pub use settings::Settings;
 
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
+use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
 use self::rounds::{Post, Standing, Warden};
 use self::settings::Log;
+use crate::argocd::{Api, Login};
 use crate::base::{Kind, Result};
 use crate::ops::evidence::locate;
 use crate::ops::state::{lease, store};
@@ -42,11 +46,38 @@ pub async fn run(
     held: impl Future<Output = ()>,
     stop: impl Future<Output = ()>,
 ) -> Result<()> {
-    let (published, page) = watch::channel(metrics::standing_by());
-    let _server = match settings.metrics {
-        Some(address) => Some(metrics::serve(address, page, log).await?),
-        None => None,
+    let ((published, page), (told, mut lines)) = (watch::channel(metrics::standing_by()), mpsc::channel(256));
+    let mut servers = JoinSet::new();
+    if let Some(address) = settings.metrics {
+        let (address, serving) = listen::listen(address, metrics::router(page)).await?;
+        log(&format!("metrics on http://{address}/metrics"));
+        servers.spawn(serving);
+    }
+    if let Some(address) = settings.serve {
+        let argo = Login::server()?.ok_or_else(|| {
+            failed!("--serve needs to know where Argo CD is").hint("set ARGOCD_SERVER, and ARGOCD_OPTS as for `argocd`")
+        })?;
+        let (address, serving) = listen::listen(address, api::router(session, Api::new(argo)?, told)).await?;
+        log(&format!("serving logins on http://{address}"));
+        servers.spawn(serving);
+    }
+    let logging = async {
+        while let Some(line) = lines.recv().await {
+            log(&line);
+        }
+        std::future::pending().await
     };
+    tokio::select! { done = keep_time(session, settings, log, &published, held, stop) => done, never = logging => never }
+}
+
+async fn keep_time(
+    session: &Session,
+    settings: &Settings,
+    log: Log<'_>,
+    published: &watch::Sender<String>,
+    held: impl Future<Output = ()>,
+    stop: impl Future<Output = ()>,
+) -> Result<()> {
     let (home, scope) = match &settings.home {
         Some(home) => (home.clone(), String::new()),
         None => locate::argo_namespace(session, settings.apps.first()).await?,
@@ -54,7 +85,7 @@ pub async fn run(
     let (mut held, mut stop) = (std::pin::pin!(held), std::pin::pin!(stop));
     let awaits_holds = timeout(HEAD_START, &mut held).await.is_err();
     let (standing, _) = watch::channel(Standing { may_write: true, awaits_holds });
-    let post = Post { session, settings, home: &home, log, metrics: &published };
+    let post = Post { session, settings, home: &home, log, metrics: published };
     let warden = async || Warden::new(post, standing.subscribe()).await;
     if settings.once {
         let mut warden = warden().await;

@@ -14,6 +14,8 @@ pub struct Settings {
     pub home: Option<String>,
     pub briefed: Vec<(AppId, Hold)>,
     pub metrics: Option<SocketAddr>,
+    /// Where it serves people who have an Argo CD login alone.
+    pub serve: Option<SocketAddr>,
 }
 
 pub type Log<'a> = &'a (dyn Fn(&str) + Sync);

@@ -1,7 +1,7 @@
 //! A Plan's kubectl and git commands do what the Plan does.
 
 use synchold::base::Result;
-use synchold::model::Setting;
+use synchold::model::{Setting, Terms};
 use synchold::ops::Plan;
 use synchold::ops::apply::executor;
 use synchold::ops::plan::{finish, fix, hold, release};
@@ -18,8 +18,7 @@ fn paste(world: &World, plan: Result<Plan>) {
 const REASON: &str = "it's \"down\": $(touch made) `id` \\ 100%!";
 
 fn paste_hold(world: &World, app: &App) {
-    let request =
-        hold::Request { length: jiff::SignedDuration::from_mins(30), reason: REASON.into(), ..Default::default() };
+    let request = Terms { length: jiff::SignedDuration::from_mins(30), reason: REASON.into(), ..Default::default() };
     paste(world, block_on(hold::plan(&world.session(), &[app.read()], &request)));
 }
 

@@ -46,6 +46,7 @@ fn incident(app: &App, changes: &[Change]) -> Incident {
     let manifests = Manifests { origin: Origin::Git, revisions, target, base: None, notes: Vec::new() };
     let heads = Ok(vec![Some(Head { commit: "a".into(), branch: Some("main".into()) })]);
     Incident::of(Inspection {
+        by_login: false,
         app: app.clone(),
         heads,
         manifests,
@@ -148,7 +149,13 @@ fn a_hold_guards_each_owner_and_pauses_as_much_as_it_must() {
             links: Vec::from_iter(owned.then(|| (set.clone(), node.clone()))),
             objects,
         }];
-        let ground = Ground { user: "oncall".into(), now: Timestamp::UNIX_EPOCH, switch: Switch::Enabled, lineages };
+        let ground = Ground {
+            user: "oncall".into(),
+            now: Timestamp::UNIX_EPOCH,
+            switch: Switch::Enabled,
+            seed: String::new(),
+            lineages,
+        };
         let outset = Outset { before: Baseline::new(ground.now), locked, syncs: vec![], twins: vec![] };
         let plan = hold::decide("lab", &[app(patch)], &ground, vec![outset], &Default::default()).unwrap();
         let mode = plan.subjects[&node.id()].1.as_ref().unwrap().mode;

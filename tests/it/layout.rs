@@ -108,5 +108,5 @@ fn only_the_seam_knows_where_applications_are_served() {
             .then(|| module.join("/"))
     };
     let found: Vec<String> = sources().iter().filter_map(knows).filter(|file| file != "ops/query/doctor").collect();
-    assert_eq!(found, ["ops/apps"]);
+    assert_eq!(found, ["ops/apps/way"]);
 }

@@ -4,6 +4,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use synchold::model::Terms;
 use synchold::ops::Step;
 use synchold::ops::apply::executor;
 use synchold::ops::plan::hold;
@@ -251,7 +252,7 @@ fn a_hold_whose_guard_does_not_read_back_fails_and_is_taken_back() {
     parent.object.wait_idle();
     let (before, session) = (Snapshot::of(&[&child]), world.session());
     let request =
-        hold::Request { length: jiff::SignedDuration::from_mins(30), reason: "OOMKilled".into(), ..Default::default() };
+        Terms { length: jiff::SignedDuration::from_mins(30), reason: "OOMKilled".into(), ..Default::default() };
     let mut plan = block_on(hold::plan(&session, &[child.read()], &request)).unwrap();
     plan.steps.retain(|step| !matches!(step, Step::Guard(_)));
     let Some(Step::ConfirmHeld(confirm)) = plan.steps.last_mut() else { panic!("{plan:?}") };

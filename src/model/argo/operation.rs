@@ -68,8 +68,22 @@ pub fn rests_before_retry(object: &Value, now: Timestamp) -> bool {
     is_running(object) && due().is_some_and(|seconds| seconds > 1.0)
 }
 
-/// Asks for a sync with the Application's own options. An empty `resources` means all.
-pub fn request(object: &mut Value, app: &App, user: &str, revisions: &[String], prune: bool, resources: &[Key]) {
+/// A sync with the Application's own options.
+pub struct Order<'a> {
+    pub revisions: &'a [String],
+    pub prune: bool,
+    /// Empty for all.
+    pub resources: &'a [Key],
+}
+
+/// With `refresh` a retry would move on to a commit that nobody was shown.
+pub fn retry(app: &App) -> Option<Value> {
+    let mut retry = app.spec.sync_policy.retry.clone()?;
+    json::remove(&mut retry, "/refresh");
+    Some(retry)
+}
+
+pub fn request(object: &mut Value, app: &App, user: &str, &Order { revisions, prune, resources }: &Order) {
     let mut sync =
         json!({"prune": prune, "syncOptions": app.spec.sync_policy.sync_options, "syncStrategy": {"hook": {}}});
     match revisions {
@@ -80,10 +94,8 @@ pub fn request(object: &mut Value, app: &App, user: &str, revisions: &[String], 
         sync["resources"] = json!(resources);
     }
     object["operation"] = json!({"initiatedBy": {"username": user}, "sync": sync, "info": [signature()]});
-    if let Some(retry) = &app.spec.sync_policy.retry {
-        object["operation"]["retry"] = retry.clone();
-        // With `refresh` a retry would move on to a commit that nobody was shown.
-        json::remove(object, "/operation/retry/refresh");
+    if let Some(retry) = retry(app) {
+        object["operation"]["retry"] = retry;
     }
     // Otherwise the controller merges into the last operation, and inherits a self-heal's resource filter.
     json::remove(object, "/status/operationState");

@@ -27,8 +27,8 @@ pub struct Window {
 pub struct Timed {
     pub window: Window,
     pub active: bool,
-    /// When it ends if it is active, else when it starts.
-    pub changes: Timestamp,
+    /// When it ends if it is active, else when it starts. Argo CD's API does not say.
+    pub changes: Option<Timestamp>,
 }
 
 impl Window {
@@ -55,7 +55,7 @@ impl Window {
         let start = cron.find_next_occurrence(&earliest, false).context(&doing)?.timestamp();
         let active = start <= now;
         let changes = if active { start.checked_add(length).context(&doing)? } else { start };
-        Ok(Timed { window: self.clone(), active, changes })
+        Ok(Timed { window: self.clone(), active, changes: Some(changes) })
     }
 }
 
@@ -67,8 +67,13 @@ pub fn glob(pattern: &str, text: &str) -> bool {
 impl Timed {
     pub fn describe(&self) -> String {
         let Window { kind, schedule, duration, .. } = &self.window;
-        let state = if self.active { "is active until" } else { "starts at" };
-        format!("{kind} window `{schedule}` for {duration} {state} {}", stamp(self.changes))
+        let state = match (self.active, self.changes.map(stamp)) {
+            (true, Some(end)) => format!("is active until {end}"),
+            (false, Some(start)) => format!("starts at {start}"),
+            (true, None) => "is active".into(),
+            (false, None) => "is not active".into(),
+        };
+        format!("{kind} window `{schedule}` for {duration} {state}")
     }
 }
 
@@ -114,6 +119,6 @@ mod tests {
         ] {
             assert_eq!(forbidding(&windows, true).is_some(), forbidden, "{windows:?}");
         }
-        assert_eq!(timed("deny", now, false).changes.to_string(), "2026-03-01T04:00:00Z");
+        assert_eq!(timed("deny", now, false).changes.unwrap().to_string(), "2026-03-01T04:00:00Z");
     }
 }

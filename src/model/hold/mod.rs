@@ -1,5 +1,7 @@
 //! A hold: its record, its pause, and the guards on its owners.
 
+pub mod amendment;
+pub mod ancestry;
 pub mod baseline;
 pub mod decision;
 pub mod foreign;
@@ -9,6 +11,8 @@ pub mod notice;
 pub mod pause;
 pub mod record;
 
+pub use amendment::Amendment;
+pub use ancestry::Ancestry;
 pub use baseline::{Baseline, Fact};
 pub use decision::{Decision, MOST_DECISIONS, Mark};
 pub use foreign::Foreign;

@@ -1,6 +1,6 @@
 //! Choosing how much to pause, from who has been syncing the Application.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::model::argo::{App, Deployed, Initiator, ROLLOUT};
 use crate::model::hold::Mode;
@@ -9,7 +9,7 @@ use crate::model::status::{Entry, Event};
 /// The journal notes a sync this soon after Argo CD has.
 const NOTED_WITHIN_SECONDS: i64 = 10;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Wanted {
     /// reconcile where others sync it and there is no lock, else sync

@@ -41,7 +41,12 @@ impl Check {
     }
 
     pub fn line(&self) -> String {
-        format!("{:<7} {}: {}", self.outcome.label(), self.name, self.evidence)
+        format!("{:<7} {}: {}", self.outcome.label(), self.name, self.evidence.lines().next().unwrap_or_default())
+    }
+
+    /// With the lines that mend it.
+    pub fn lines(&self) -> impl Iterator<Item = String> {
+        [self.line()].into_iter().chain(self.evidence.lines().skip(1).map(|line| format!("{:10}{line}", "")))
     }
 }
 

@@ -162,6 +162,13 @@ impl Entry {
         self
     }
 
+    /// For one that comes from outside.
+    pub fn bounded(mut self) -> Self {
+        let (details, edits) = (std::mem::take(&mut self.details), std::mem::take(&mut self.edits));
+        self.summary = text::shorten(&text::clean(&self.summary), LONGEST_DETAIL);
+        self.details(details).keeping(edits)
+    }
+
     /// The line that the journal keeps.
     pub fn stored(&self) -> String {
         let mut value = serde_json::json!(self);

@@ -10,7 +10,7 @@ use super::runbook::Unsettled;
 use crate::base::{Result, add_once};
 use crate::model::argo::{App, FIGHT, Meta, Policy, SyncState, operation};
 use crate::model::diff::Change;
-use crate::model::hold::{Breach, Foreign, Hold, Lineage, Waiting, foreign, pause};
+use crate::model::hold::{Ancestry, Breach, Foreign, Hold, Waiting, foreign, pause};
 use crate::model::k8s::{AppId, State};
 
 const NOT_SKIPPED: &str = "skip-reconcile is not set, so another sync is not parked";
@@ -155,15 +155,18 @@ impl Row {
     }
 
     /// Adds what only the owners show.
-    pub fn check_guards(&mut self, lineage: &Result<Lineage>) {
-        self.unchecked = self.hold.is_some() && lineage.is_err();
-        let Ok(lineage) = lineage else { return };
-        if let Some(hold) = self.hold.as_ref().filter(|hold| hold.waiting.is_some()) {
-            self.awaited = lineage.unanswered();
+    pub fn check_guards(&mut self, ancestry: &Result<Ancestry>) {
+        self.unchecked = self.hold.is_some() && ancestry.is_err();
+        let (Ok(ancestry), Some(hold)) = (ancestry, &mut self.hold) else { return };
+        if let Some(shown) = ancestry.hold.clone().filter(|shown| shown.id == hold.id) {
+            (hold.owners, hold.exposed_to) = (shown.owners, shown.exposed_to);
+        }
+        if hold.waiting.is_some() {
+            self.awaited.clone_from(&ancestry.unanswered);
             self.awaited.extend(pause::is_lifted(hold, self.stale).then(|| NOT_SKIPPED.into()));
         }
-        for breach in self.hold.iter().flat_map(|hold| lineage.breaches(hold)) {
-            add_once(&mut self.breaches, breach);
+        for (owner, how) in ancestry.broken.iter().cloned() {
+            add_once(&mut self.breaches, Breach::Guard(owner, how));
         }
     }
 

@@ -3,9 +3,9 @@
 use super::outcome::Outcome;
 use super::run::Run;
 use super::shell_script::Script;
-use crate::base::{Error, Result, each};
+use crate::base::{Error, Progress, Result, each};
 use crate::model::{AppId, Change, Event};
-use crate::ops::session::Progress;
+use crate::ops::evidence::rights::Need;
 
 /// How often steps are repeated when reading back shows that something undid them.
 const REPEATS: usize = 5;
@@ -36,6 +36,11 @@ pub(super) trait Action {
     /// The Applications on whose behalf it changes the cluster or Git.
     fn writes_for(&self) -> Vec<&AppId> {
         Vec::new()
+    }
+
+    /// The rights that it takes.
+    fn needs(&self) -> Vec<Need> {
+        self.writes_for().into_iter().map(|app| Need::Control(app.node())).collect()
     }
 
     /// Checks its precondition on a fresh read, writes, and notes that in the journal.

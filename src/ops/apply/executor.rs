@@ -11,6 +11,7 @@ use super::shell_script::{Commands, Script};
 use super::step::Step;
 use crate::base::{Error, Kind, Result, each, locked};
 use crate::model::{AppId, Event};
+use crate::ops::evidence::rights;
 use crate::ops::session::Session;
 use crate::ops::state::journal_store::Scribe;
 
@@ -53,6 +54,11 @@ pub async fn apply_until(session: &Session, plan: &Plan, interrupt: impl Future<
     done.map(|()| Outcome { warnings, ..run.so_far })
 }
 
+/// Call it before the Plan is shown.
+pub async fn check_rights(session: &Session, plan: &Plan) -> Result<()> {
+    rights::check(session, plan.steps.iter().flat_map(Step::needs).collect()).await
+}
+
 fn admit(session: &Session, plan: &Plan) -> Result<()> {
     session.may_write()?;
     let (only, others) = (&session.options.only, plan.lacks_consent().join(","));
@@ -85,7 +91,8 @@ async fn abandon(run: &mut Run<'_>, plan: &Plan, left: &[Step], mut error: Error
         error = step.abandon(run, error).await;
     }
     // The warden tries again and again, and its reminders say why the hold stays.
-    if !run.session.options.is_warden {
+    // What it does for a user, it notes itself.
+    if !run.session.options.is_warden && !matches!(plan.steps[..], [Step::Delegate(_)]) {
         let event = if error.kind == Kind::Uncertain { Event::Uncertain } else { Event::Failed };
         for app in plan.subjects.keys() {
             run.note(
@@ -106,6 +113,9 @@ async fn abandon(run: &mut Run<'_>, plan: &Plan, left: &[Step], mut error: Error
 
 /// The Plan as kubectl and git commands. Call it as soon as the Plan is made, and before it is applied.
 pub async fn commands(session: &Session, plan: &Plan) -> Result<Commands> {
+    if session.apps.login().is_some() {
+        return Ok(Commands { lines: Vec::new(), stop: Some("There are none: they would need a kubeconfig.".into()) });
+    }
     let mut script = Script::new(session, plan.subjects.keys().map(AppId::node).collect()).await?;
     let mut commands = Commands::default();
     for (n, step) in plan.steps.iter().enumerate() {

@@ -18,8 +18,8 @@ pub use plan::{Plan, Verb};
 pub use shell_script::Commands;
 pub use step::Step;
 pub use steps::{
-    AwaitHydrationStep, AwaitMergeStep, AwaitRolloutStep, Condition, ConfirmHeldStep, ConfirmReleasedStep, DiscardStep,
-    EditStep, ExtendStep, GiveUpStep, GuardStep, HandDownStep, LeaveSkipStep, MarkStep, PauseStep, ProveStep, PushStep,
-    RefreshStep, RestoreStep, SyncStep, TerminateStep, TidyStep, TurnAwayStep, UnguardStep, VerifyStep,
-    apply_unless_changed, busy,
+    AwaitHydrationStep, AwaitMergeStep, AwaitRolloutStep, Condition, ConfirmHeldStep, ConfirmReleasedStep,
+    DelegateStep, DiscardStep, EditStep, ExtendStep, GiveUpStep, GuardStep, HandDownStep, LeaveSkipStep, MarkStep,
+    PauseStep, ProveStep, PushStep, RefreshStep, RestoreStep, SyncStep, TerminateStep, TidyStep, TurnAwayStep,
+    UnguardStep, VerifyStep, apply_unless_changed, busy,
 };

@@ -8,11 +8,11 @@ use tokio::sync::{OnceCell, RwLock, RwLockReadGuard};
 use tokio::time::Instant;
 
 use super::outcome::Outcome;
-use crate::base::{Result, locked};
+use crate::base::{Progress, Result, locked};
 use crate::model::status::Entry;
-use crate::model::{AppId, Event, Hold, Node, not_held};
+use crate::model::{AppId, Event, Hold, Node};
 use crate::ops::evidence::Asked;
-use crate::ops::session::{Progress, Session};
+use crate::ops::session::Session;
 use crate::ops::state::journal_store::Scribe;
 use crate::ops::state::local_warden::{self, Briefing, Keeper};
 
@@ -52,17 +52,6 @@ impl Run<'_> {
     pub async fn write(&self, before: Value, edit: impl FnMut(&mut Value) -> Result<()>) -> Result<Value> {
         let _shield = self.shield().await;
         self.session.apps.update_from(before, edit).await
-    }
-
-    /// Changes the record, if it is still that hold's.
-    pub async fn edit_record(&self, app: &AppId, id: &str, edit: impl Fn(&mut Hold)) -> Result<()> {
-        let change = |object: &mut Value| {
-            let mut hold = Hold::of(object)?.filter(|hold| hold.id == id).ok_or_else(|| not_held(&app.name))?;
-            edit(&mut hold);
-            hold.write(object);
-            Ok(())
-        };
-        self.session.apps.update(app, change).await.map(drop)
     }
 
     /// Before the first write of a hold, so that no pause is ever unwatched.

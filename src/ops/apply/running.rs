@@ -6,7 +6,6 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::base::{Result, json};
-use crate::cluster::surely;
 use crate::model::argo::operation;
 use crate::model::{App, MESSAGE, Node, NodeKind, PASS_MARK, guard, window};
 use crate::ops::evidence::windows;
@@ -26,8 +25,7 @@ pub async fn stop(session: &Session, mut object: Value, deadline: Instant) -> Re
             let manual = read.operation.as_ref().is_some_and(|running| !running.initiated_by.automated);
             let walled = (windows::windows(session, &read).await)
                 .map_or(operation::is_blocked(&object), |all| window::forbidding(&all, manual).is_some());
-            let ask = if walled { operation::drop_blocked } else { operation::terminate };
-            let asked = apps.update_from(object, surely(ask)).await?;
+            let asked = apps.terminate(object, walled).await?;
             // A pass that was under way writes Running back when it ends.
             let moved = |newer: &Value| {
                 !operation::is_busy(newer)

@@ -10,11 +10,12 @@ use super::run::Run;
 use super::shell_script::Script;
 use super::steps::{AwaitHydrationStep, HandDownStep, ProveStep};
 use super::steps::{
-    AwaitMergeStep, AwaitRolloutStep, ConfirmHeldStep, ConfirmReleasedStep, DiscardStep, EditStep, ExtendStep,
-    GiveUpStep, GuardStep, LeaveSkipStep, MarkStep, PauseStep, PushStep, RefreshStep, RestoreStep, SyncStep,
-    TerminateStep, TidyStep, TurnAwayStep, UnguardStep, VerifyStep,
+    AwaitMergeStep, AwaitRolloutStep, ConfirmHeldStep, ConfirmReleasedStep, DelegateStep, DiscardStep, EditStep,
+    ExtendStep, GiveUpStep, GuardStep, LeaveSkipStep, MarkStep, PauseStep, PushStep, RefreshStep, RestoreStep,
+    SyncStep, TerminateStep, TidyStep, TurnAwayStep, UnguardStep, VerifyStep,
 };
 use crate::base::{Error, Result};
+use crate::ops::evidence::rights::Need;
 
 macro_rules! steps {
     ($($kind:ident($step:ty)),* $(,)?) => {
@@ -30,6 +31,10 @@ macro_rules! steps {
             pub fn describe(&self) -> String { match self { $(Self::$kind(step) => step.describe()),* } }
 
             pub fn details(&self) -> Lines { match self { $(Self::$kind(step) => step.details()),* } }
+
+            pub fn needs(&self) -> Vec<Need> {
+                match self { $(Self::$kind(step) => step.needs()),* }
+            }
 
             pub fn goes_with(&self, next: &Self) -> bool {
                 match self { $(Self::$kind(_) => <$step>::TOGETHER && matches!(next, Self::$kind(_))),* }
@@ -55,6 +60,7 @@ macro_rules! steps {
 }
 
 steps! {
+    Delegate(DelegateStep),
     Guard(GuardStep),
     Pause(PauseStep),
     Extend(ExtendStep),

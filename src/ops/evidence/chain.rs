@@ -6,7 +6,7 @@ use super::base::{Base, Others};
 use super::inspect::{self, At, Inspection};
 use super::owners::Owners;
 use super::{followers, trial};
-use crate::base::{Error, Path, Result, Segment, json};
+use crate::base::{Error, Kind, Path, Result, Segment, json};
 use crate::model::{
     App, Change, Class, Commit, Giver, HIDDEN, Handover, Node, NodeKind, Objects, OperationState, Origin, Proved,
     RESPECT_IGNORES, Source, app_diff, compare,
@@ -111,7 +111,16 @@ impl<'a> Chain<'a> {
 
     async fn climb(&mut self, seen: &Inspection, mut edits: Vec<Change>, file: Option<String>) -> Result<()> {
         let apps = &self.session.apps;
-        let lineage = Owners::new(apps).lineage(&apps.object(&seen.app.id()).await?).await?;
+        let lineage = Owners::new(apps).lineage(&apps.object(&seen.app.id()).await?).await.map_err(|error| {
+            if error.kind != Kind::Forbidden {
+                return error;
+            }
+            refused!(
+                "the value is in the spec of {} itself, which an owner gives it that you may not see",
+                seen.app.name()
+            )
+            .details(edits.iter().map(Change::summary))
+        })?;
         let (mut links, mut to) = (lineage.links.iter(), lineage.app.clone());
         while !edits.is_empty() {
             if let Some(edit) =
@@ -235,6 +244,12 @@ impl<'a> Chain<'a> {
                 .err()
                 .map(|error| format!("Whether an ApplicationSet reads these files is unknown: {}", error.cause)),
         );
+        let is_listed = |name: &str| sets.iter().flatten().any(|set| set["metadata"]["name"] == name);
+        if sets.is_ok() && !others.iter().filter_map(|app| app.metadata.set()).all(is_listed) {
+            proved
+                .warnings
+                .push("Whether an ApplicationSet reads these files is unknown: you may not see them all.".into());
+        }
         let mut unasked = Vec::new();
         for set in sets.iter().flatten().filter(|set| !is_traced(set)) {
             let mut made: Vec<_> =

@@ -33,6 +33,7 @@ impl Destination {
         let to = &app.spec.destination;
         let named = [&to.name, &to.server].into_iter().find_map(|name| session.config.clusters.get(name)).cloned();
         let context = match named {
+            None if to.is_in_cluster() && session.apps.login().is_some() => None,
             None if to.is_in_cluster() => return Ok(Self::Kube(session.cluster.clone())),
             named => named.or_else(|| session.contexts.serving(&to.server)),
         };

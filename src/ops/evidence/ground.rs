@@ -5,9 +5,10 @@ use jiff::Timestamp;
 use super::destination::Destination;
 use super::owners::Owners;
 use super::{probe, twins};
-use crate::base::{Result, duration, each};
+use crate::base::{Kind, Memo, Result, duration, each, new_id};
+use crate::cluster::Target;
 use crate::model::status::Entry;
-use crate::model::{App, Baseline, Lineage, Live, Stored, Switch, app_diff, mode};
+use crate::model::{App, Baseline, Lineage, Live, ProjectRules, Stored, Switch, app_diff, mode};
 use crate::ops::session::Session;
 use crate::ops::state::journal_store;
 
@@ -17,6 +18,8 @@ pub struct Ground {
     pub user: String,
     pub now: Timestamp,
     pub switch: Switch,
+    /// The ids of new holds come from it.
+    pub seed: String,
     /// One for each Application.
     pub lineages: Vec<Lineage>,
 }
@@ -38,7 +41,35 @@ pub async fn read(session: &Session, apps: &[Stored]) -> Result<Ground> {
     let lineages = each(apps.iter().map(|app| owners.lineage(&app.object)).collect());
     let (user, switch, lineages) = tokio::join!(session.user(), probe::switch(session, &first), lineages);
     let (switch, lineages) = (switch?, lineages.into_iter().collect::<Result<_>>()?);
-    Ok(Ground { user: user.into(), now: duration::whole_second(session.now()), switch, lineages })
+    let now = duration::whole_second(session.options.planned_at.unwrap_or(session.now()));
+    Ok(Ground { user: user.into(), now, switch, seed: seed(session), lineages })
+}
+
+pub fn seed(session: &Session) -> String {
+    session.options.planned_at.map_or_else(new_id, |at| format!("{at} {:?}", session.options.acting_for))
+}
+
+pub fn hold_id(seed: &str, app: &App) -> String {
+    crate::git::digest(&format!("{seed} {}", app.metadata.uid))[..12].into()
+}
+
+/// One for each Application. They bind whoever may read the project, and all for whom the warden acts.
+pub async fn project_rules(session: &Session, apps: &[Stored]) -> Result<Vec<ProjectRules>> {
+    let known = Memo::new(std::time::Duration::MAX);
+    let read = async |app: &Stored| {
+        let name = if app.spec.project.is_empty() { "default" } else { &app.spec.project };
+        let project = Target::argo("appprojects", app.home()).named(name);
+        let ask = async {
+            match session.cluster.find(&project).await {
+                Err(error) if error.kind == Kind::Forbidden && session.options.acting_for.is_none() => {
+                    Ok(ProjectRules::default())
+                }
+                found => ProjectRules::of(&found?.unwrap_or_default()),
+            }
+        };
+        known.get(project.uri(), ask).await
+    };
+    each(apps.iter().map(read).collect()).await.into_iter().collect()
 }
 
 pub async fn outsets(session: &Session, apps: &[App], alone: bool) -> Result<Vec<Outset>> {

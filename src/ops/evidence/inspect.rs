@@ -53,6 +53,8 @@ pub struct Inspection {
     pub live: Live,
     pub diff: Diff,
     pub now: Timestamp,
+    /// The user has an Argo CD login alone, and may be able to sync what they cannot patch.
+    pub by_login: bool,
 }
 
 impl Inspection {
@@ -149,6 +151,7 @@ async fn gather(session: &Session, app: App, at: At) -> Inspection {
         manifests,
         live,
         now: session.now(),
+        by_login: session.apps.login().is_some(),
     }
 }
 

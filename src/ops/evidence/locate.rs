@@ -1,12 +1,9 @@
 //! Finding Applications: by name in any namespace, or by selection.
 
 use crate::base::{Error, Kind, Result, each};
-use crate::model::{App, AppId, Meta, NodeKind, Row, Stored};
-use crate::ops::apps::Scope;
+use crate::model::{App, AppId, Row, Stored};
+use crate::ops::apps::{Scope, USUAL_HOMES};
 use crate::ops::session::Session;
-
-/// Where Argo CD is installed, nearly always.
-const USUAL_HOMES: [&str; 2] = ["argocd", "openshift-gitops"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -86,6 +83,9 @@ pub async fn app(session: &Session, typed: &str) -> Result<Stored> {
     if !plausible(name) || !namespace.is_none_or(plausible) {
         return Err(unknown(session, typed).await);
     }
+    if apps.login().is_some() {
+        return through_login(session, typed, &AppId::new(namespace.unwrap_or_default(), name)).await;
+    }
     let mut refusal = None;
     for place in namespace.map_or_else(|| likely_homes(session), |namespace| vec![namespace.into()]) {
         match apps.find(&AppId::new(&place, name)).await {
@@ -111,15 +111,30 @@ pub async fn app(session: &Session, typed: &str) -> Result<Stored> {
     }
 }
 
+/// Argo CD does not tell an Application that is missing from one that the user may not see.
+async fn through_login(session: &Session, typed: &str, id: &AppId) -> Result<Stored> {
+    match session.apps.get(id).await {
+        Err(error) if matches!(error.kind, Kind::Forbidden | Kind::NotFound) => {}
+        found => return found,
+    }
+    let mut all = session.apps.names(String::new()).await?;
+    all.retain(|other| id.namespace.is_empty() && other.name == id.name);
+    if let [one] = &all[..] {
+        return session.apps.get(one).await;
+    }
+    let error = refused!("{} sees no Application {typed} in context {}", session.user().await, session.context());
+    Err(Error { hint: unknown(session, typed).await.hint, ..error.details(all) })
+}
+
 fn is_at_home(app: &App) -> bool {
     app.home() == app.metadata.namespace
 }
 
 async fn unknown(session: &Session, typed: &str) -> Error {
     let error = Error::new(Kind::NotFound, format!("there is no Application {typed} in context {}", session.context()));
-    let all = across(session, |namespace| session.apps.metadata(NodeKind::Application, namespace, |_| true)).await;
+    let all = across(session, |namespace| session.apps.names(namespace)).await;
     let ids: Vec<AppId> = match all {
-        Ok((all, _)) => all.iter().map(Meta::id).collect(),
+        Ok((all, _)) => all,
         Err(other) if other.kind == Kind::Forbidden => Vec::new(),
         Err(other) => return other,
     };
@@ -139,7 +154,12 @@ async fn unknown(session: &Session, typed: &str) -> Error {
 /// The rows that the selection's label selector, project and ApplicationSet match.
 pub async fn rows(session: &Session, selection: &Selection) -> Result<(Vec<Row>, String)> {
     let labels = || selection.labels.clone().unwrap_or_default();
-    let read = async |namespace: String| session.apps.rows(&Scope { labels: labels(), ..Scope::of(&namespace) }).await;
+    let read = async |namespace: String| {
+        session
+            .apps
+            .rows(&Scope { labels: labels(), with_sets: selection.set.is_some(), ..Scope::of(&namespace) })
+            .await
+    };
     let (mut rows, scope) = across(session, read).await?;
     rows.retain(|row| selection.takes(row));
     Ok((rows, scope))

@@ -24,6 +24,7 @@ pub mod refresh;
 pub mod refuse_loss;
 pub mod resources;
 pub mod review;
+pub mod rights;
 pub mod rollback;
 pub mod rollout_wait;
 pub mod trial;

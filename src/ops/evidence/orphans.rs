@@ -2,27 +2,40 @@
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::locate;
-use crate::base::Result;
+use crate::base::{Kind, Result};
 use crate::model::hold::Entry;
-use crate::model::{GUARDS, Guards, HOLD, Hold, Meta, Node, NodeKind, read_record};
+use crate::model::{Errand, GUARDS, Guards, HOLD, Hold, Meta, Node, NodeKind, read_record};
 use crate::ops::session::Session;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Orphan {
     pub owner: Node,
     pub entry: Entry,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Found {
     /// Those on ApplicationSets first, as they are usually lower.
     pub orphans: Vec<Orphan>,
     /// Owners whose record cannot be read.
     pub unreadable: Vec<String>,
+    /// Why none were looked for.
+    pub unknown: Option<String>,
 }
 
 pub async fn find(session: &Session) -> Result<Found> {
+    if let Some(api) = session.apps.login() {
+        return match api.errand(&Errand::Orphans, &drop).await {
+            Err(error) if error.kind == Kind::NoWarden => Ok(Found {
+                unknown: Some(format!("guards on owners were not looked for: {}", error.cause)),
+                ..Found::default()
+            }),
+            told => told,
+        };
+    }
     let has_record = |meta: &Meta| meta.annotation(HOLD).or(meta.annotation(GUARDS)).is_some();
     let all = |kind| locate::across(session, move |namespace| session.apps.metadata(kind, namespace, has_record));
     let ((sets, _), (apps, _)) = tokio::try_join!(all(NodeKind::ApplicationSet), all(NodeKind::Application))?;

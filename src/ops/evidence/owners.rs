@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::base::{Memo, Result, unique};
-use crate::model::{App, AppId, DEEPEST, Guards, Lineage, Node, Stored, lineage};
-use crate::ops::apps::{Apps, Scope};
+use crate::base::{Kind, Memo, Result, unique};
+use crate::model::{Ancestry, App, AppId, DEEPEST, Errand, Guards, Lineage, Node, Stored, lineage};
+use crate::ops::apps::Apps;
 
 /// One reading of the owners. Applications that share an owner share the request.
 pub struct Owners<'a> {
@@ -45,8 +45,24 @@ impl<'a> Owners<'a> {
         Ok(lineage)
     }
 
+    /// A login may not see the owners, so the warden tells of them if there is one.
+    pub async fn ancestry(&self, object: &Value) -> Result<Ancestry> {
+        let has_owner = lineage::generator(object).is_some() || !lineage::claimed_parents(object, "").is_empty();
+        if let (Some(api), true) = (self.apps.login(), has_owner) {
+            match api.errand(&Errand::Ancestry(Node::of(object).id()), &drop).await {
+                Err(error) if error.kind == Kind::NoWarden => {}
+                told => return told,
+            }
+        }
+        Ok(Ancestry::of(&self.lineage(object).await?))
+    }
+
     /// The guards that name these Applications, bottom first. An interrupted hold or release leaves some with no record.
+    /// For a login, they are the warden's business.
     pub async fn guards_of(&self, apps: &[Stored]) -> Result<Vec<(Node, Vec<String>)>> {
+        if self.apps.login().is_some() {
+            return Ok(Vec::new());
+        }
         let mut found: Vec<(usize, Node, Vec<String>)> = Vec::new();
         for app in apps {
             let former = app.metadata.hold()?.into_iter().flat_map(|hold| hold.owners);
@@ -80,7 +96,7 @@ impl<'a> Owners<'a> {
             }
             // Another Argo CD in this cluster names its Applications without their namespace too.
             if lineage::is_synced_by_argo(object) {
-                let found = self.apps.objects(&Scope::named("", &parent.name)).await.unwrap_or_default();
+                let found = self.apps.namesakes(&parent.name).await.unwrap_or_default();
                 if let Some(above) = found.into_iter().find(|above| lineage::manages(above, child)) {
                     return Ok(Some((Node::of(&above), Arc::new(above))));
                 }

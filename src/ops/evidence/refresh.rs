@@ -6,10 +6,8 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::base::{Kind, Result};
-use crate::cluster::surely;
 use crate::model::argo::operation;
-use crate::model::argo::refresh_request::request;
-use crate::model::{App, AppId, SKIP_RECONCILE, Stored, is_pending, object, reword};
+use crate::model::{App, AppId, Errand, Node, SKIP_RECONCILE, Stored, guard, is_pending, object, set_owes_answer};
 use crate::ops::apps::Apps;
 use crate::ops::session::Session;
 
@@ -27,13 +25,8 @@ pub struct Asked {
 }
 
 pub async fn ask(apps: &Apps, object: Value) -> Result<Asked> {
-    let mut shared = false;
-    let asked = apps.update_from(object, |object| {
-        shared = is_pending(object);
-        request(object);
-        Ok(())
-    });
-    Ok(Asked { object: asked.await?, shared })
+    let (object, shared) = apps.request_refresh(object, false).await?;
+    Ok(Asked { object, shared })
 }
 
 /// The Application once it has no request left, however long that takes.
@@ -45,7 +38,7 @@ pub async fn answered(apps: &Apps, mut object: Value) -> Result<Value> {
             return Ok(object);
         }
         patience *= 2;
-        object = apps.update_from(object, surely(reword)).await?;
+        object = apps.reword_refresh(object).await?;
     }
 }
 
@@ -92,4 +85,13 @@ pub async fn cluster_skipped(session: &Session, app: &App) -> Option<String> {
     let cluster = session.argo.clone().ok()??.cluster(app).await.ok()?;
     let skipped = cluster["annotations"][SKIP_RECONCILE].as_str().is_some_and(object::is_true);
     skipped.then(|| format!("skip-reconcile is set on the whole cluster {}", to.cluster()))
+}
+
+/// Has the set read Git again, and waits for its answer. For a login, `below` is an Application that it makes.
+pub async fn regenerate(apps: &Apps, set: &Node, below: &AppId) -> Result<()> {
+    if let Some(api) = apps.login() {
+        return api.errand(&Errand::Regenerate { app: below.clone(), set: set.name.clone() }, &drop).await;
+    }
+    let asked = ask(apps, apps.object(set).await?).await?.object;
+    apps.update_from(apps.until(asked, |set| !set_owes_answer(set)).await?, guard::tidy).await.map(drop)
 }

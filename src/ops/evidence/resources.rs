@@ -156,7 +156,15 @@ pub async fn events(session: &Session, app: &App, resource: &Resource) -> Result
     Destination::either(session, app, read).await
 }
 
-pub async fn events_in(cluster: &Cluster, key: &Key) -> Result<Vec<Event>> {
+/// Those of the Application itself.
+pub async fn own_events(session: &Session, app: &App) -> Result<Vec<Event>> {
+    match session.apps.login() {
+        Some(api) => Ok(newest_first(items(&api.get(app, "/events", &[]).await?, "/items"))),
+        None => events_in(&session.cluster, &app.id().node().key()).await,
+    }
+}
+
+async fn events_in(cluster: &Cluster, key: &Key) -> Result<Vec<Event>> {
     let name = key.name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
     let selector = format!("involvedObject.kind={},involvedObject.name={name}", key.kind);
     let all: Vec<Value> =

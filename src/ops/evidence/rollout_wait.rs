@@ -5,8 +5,9 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::resources;
+use crate::base::Progress;
 use crate::model::{App, Rollout, rollout};
-use crate::ops::session::{Progress, Session};
+use crate::ops::session::Session;
 
 /// As long as a Deployment gives itself by default.
 const LONGEST: Duration = Duration::from_secs(600);

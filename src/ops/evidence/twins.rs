@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::locate;
 use crate::base::{Kind, Result, each};
+use crate::model::errand::UNSEEN;
 use crate::model::{App, AppId, Key};
 use crate::ops::apps::Scope;
 use crate::ops::session::Session;
@@ -72,13 +73,11 @@ pub async fn check(session: &Session, apps: &[App], alone: bool) -> Result<Vec<(
         if other.metadata.held().is_some() {
             continue;
         }
+        let name = if session.may_see(&other.id().node()).await { other.name() } else { UNSEEN.into() };
+        exposed.push((app.id(), format!("Application {name} deploys {key} too, and its sync overwrites a fix there")));
         if other.policy().auto_sync && !key.namespace.is_empty() {
-            unheld.push(other.name());
+            unheld.push(name);
         }
-        exposed.push((
-            app.id(),
-            format!("Application {} deploys {key} too, and its sync overwrites a fix there", other.name()),
-        ));
     }
     if alone || unheld.is_empty() {
         return Ok(exposed);

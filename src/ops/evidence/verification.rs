@@ -7,7 +7,7 @@ use super::{refresh, rollout_wait};
 use crate::base::{Kind, Result, duration};
 use crate::model::argo::operation;
 use crate::model::status::Evidence;
-use crate::model::{App, Check, Event, Fact, Guards, Pushed, Stored, checks, managed_fields};
+use crate::model::{Ancestry, App, Check, Event, Fact, Pushed, Stored, checks, foreign, managed_fields};
 use crate::ops::session::Session;
 use crate::ops::state::journal_store;
 
@@ -119,13 +119,13 @@ async fn is_deployed(session: &Session, seen: &Inspection, pushed: &Pushed) -> O
 
 /// What keeps an Application that has no hold from being as it was.
 async fn leftovers(session: &Session, app: &Stored) -> Result<Vec<String>> {
-    let lineage = Owners::new(&session.apps).lineage(&app.object).await?;
-    let foreign = lineage.foreign_pause(app);
-    let mut left = Vec::from_iter(foreign.map(|foreign| format!("{} without synchold", foreign.what)));
-    for (node, object) in &lineage.objects {
-        let names_it = |guards: Guards| guards.holds.iter().any(|entry| entry.app == lineage.app.id());
-        left.extend(Guards::of(object)?.is_some_and(names_it).then(|| format!("{node} still has a guard for it")));
-    }
-    left.extend(lineage.unrecorded_guards());
-    Ok(left)
+    let Ancestry { is_rolled_out, guards, unrecorded_guards, .. } =
+        match Owners::new(&session.apps).ancestry(&app.object).await {
+            // With no warden, a login has made no hold, and may not see the owners.
+            Err(error) if error.kind == Kind::Forbidden && session.apps.login().is_some() => Ancestry::default(),
+            read => read?,
+        };
+    let foreign =
+        foreign::detect(app).filter(|_| !is_rolled_out).map(|foreign| format!("{} without synchold", foreign.what));
+    Ok(foreign.into_iter().chain(guards).chain(unrecorded_guards).collect())
 }

@@ -12,6 +12,14 @@ use crate::source::yaml;
 
 /// Global projects are left out for whoever may not read `argocd-cm`.
 pub async fn windows(session: &Session, app: &App) -> Result<Vec<Timed>> {
+    if let Some(api) = session.apps.login() {
+        let told = api.get(app, "/syncwindows", &[]).await?;
+        let timed = |window: &Value| {
+            let active = json::items(&told, "/activeWindows").contains(window);
+            Some(Timed { window: Window::deserialize(window).ok()?, active, changes: None })
+        };
+        return Ok(json::items(&told, "/assignedWindows").iter().filter_map(timed).collect());
+    }
     let target = |name: &str| Target::argo("appprojects", app.home()).named(name);
     let own = target(&app.spec.project);
     let (project, settings) = tokio::join!(session.cluster.get(&own), store::read(session, app.home(), "argocd-cm"));

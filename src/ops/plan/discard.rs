@@ -17,8 +17,14 @@ pub fn add_steps(plan: &mut Plan, seen: &Inspection, all: bool, then_sync: bool)
             if change.lost_on_sync() { "This is not undone, but the next sync overwrites it" } else { "This stays" };
         plan.warn(format!("{fate}: {}", change.summary()));
     }
-    let mut resources: Vec<Key> =
-        edits.iter().filter(|edit| edit.needs_sync()).map(|edit| edit.resource.clone()).collect();
+    let overwritten = if seen.by_login && all { seen.overwritten(&[]) } else { Vec::new() };
+    let is_left_to_sync = |key: &&Key| edits.iter().all(|edit| edit.resource != **key || overwritten.contains(&edit));
+    let by_sync: Vec<Key> = edits.iter().map(|edit| &edit.resource).filter(is_left_to_sync).cloned().collect();
+    let mut resources: Vec<Key> = edits
+        .iter()
+        .filter(|edit| edit.needs_sync() || by_sync.contains(&edit.resource))
+        .map(|edit| edit.resource.clone())
+        .collect();
     resources.dedup();
     if all {
         for risk in seen.diff.risks() {
@@ -27,7 +33,7 @@ pub fn add_steps(plan: &mut Plan, seen: &Inspection, all: bool, then_sync: bool)
     }
     let app = seen.app.id();
     // With no edits too: the step refuses one that is made while the Plan is being read.
-    plan.add(DiscardStep { app: app.clone(), edits, all });
+    plan.add(DiscardStep { app: app.clone(), edits, all, by_sync });
     plan.steps.extend(TidyStep::needed(seen).map(Step::from));
     if then_sync && !resources.is_empty() {
         let revisions = seen.diff.revisions.clone();

@@ -1,10 +1,10 @@
 //! The end of an incident as one Plan: capture, sync, verify, release.
 
-use super::{capture, delivery, discard, release};
+use super::{capture, delegate, delivery, discard, release};
 use crate::base::{Error, Result, text};
 use crate::model::status::Stage;
 use crate::model::{Change, Kept, Node, Proved, Stored, ledger, runbook};
-use crate::ops::apply::{AwaitRolloutStep, Condition, Plan, RestoreStep, Verb, VerifyStep};
+use crate::ops::apply::{AwaitRolloutStep, Condition, Plan, RestoreStep, Step, Verb, VerifyStep};
 use crate::ops::evidence::{Audience, Incident, Owners, Witness, inspect, made_scan, proposals, refresh};
 use crate::ops::session::Session;
 
@@ -24,7 +24,14 @@ pub async fn plan(session: &Session, app: &Stored, request: &capture::Request) -
     let (seen, hold) = (&incident.seen, incident.seen.app.metadata.hold()?);
     admit(&incident, request).map_err(|error| proposals::keep_edits(session, seen, error))?;
     let proved = capture::prove(session, seen, request, incident.rollback.as_ref()).await?;
-    decide(session.context(), &incident, proved, if hold.is_some() { guards? } else { Vec::new() }, request)
+    let plan =
+        decide(session.context(), &incident, proved, if hold.is_some() { guards? } else { Vec::new() }, request)?;
+    match session.apps.login() {
+        Some(api) if plan.steps.iter().any(|step| matches!(step, Step::Restore(_))) => {
+            delegate::ending(api, plan).await
+        }
+        _ => Ok(plan),
+    }
 }
 
 /// The refusals that need no commit to be worked out.

@@ -2,36 +2,28 @@
 
 use jiff::SignedDuration;
 
-use crate::base::{Error, Kind, Result, duration, new_id, unique};
+use super::delegate;
+use crate::base::{Error, Kind, Result, duration, unique};
 use crate::model::argo::operation;
 use crate::model::hold::Entry;
 use crate::model::{
-    ARGO_GROUP, Adoption, App, Automated, Choice, Config, Extension, Guards, Hold, LONGEST_REASON, LONGEST_TICKET,
-    Lineage, Mode, Node, NodeKind, OnExpiry, Pause, Policy, Stored, Waiting, Wanted, already_held, exposure, foreign,
-    mode, not_held, notice, pause, record,
+    ARGO_GROUP, Adoption, App, Choice, Config, Extension, Guards, Hold, Intent, LONGEST_REASON, LONGEST_TICKET,
+    Lineage, Mode, Node, NodeKind, Pause, Policy, Stored, Terms, Waiting, already_held, exposure, foreign, mode,
+    not_held, notice, pause, record,
 };
 use crate::ops::apply::{ConfirmHeldStep, ExtendStep, GuardStep, PauseStep, Plan, Verb};
 use crate::ops::evidence::{Ground, Outset, ground};
 use crate::ops::session::Session;
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Request {
-    pub length: SignedDuration,
-    pub reason: String,
-    pub ticket: Option<String>,
-    pub mode: Wanted,
-    /// Leave other Applications that deploy the same resources as they are.
-    pub alone: bool,
-    pub on_expiry: OnExpiry,
-    /// When a foreign pause is taken over, the policy that release brings back.
-    pub restore: Option<Option<Automated>>,
-}
-
-pub async fn plan(session: &Session, stored: &[Stored], request: &Request) -> Result<Plan> {
+pub async fn plan(session: &Session, stored: &[Stored], request: &Terms) -> Result<Plan> {
     check_length(&session.config, request.length)?;
     let reason = record::checked_text("reason", &request.reason, LONGEST_REASON)?;
     let ticket = request.ticket.as_deref().map(|ticket| record::checked_text("ticket", ticket, LONGEST_TICKET));
-    let request = Request { reason, ticket: ticket.transpose()?, ..request.clone() };
+    let request = Terms { reason, ticket: ticket.transpose()?, ..request.clone() };
+    if let Some(api) = session.apps.login() {
+        let plan = Plan::new(Verb::Hold, session.context(), stored.iter().map(|app| &app.app));
+        return delegate::with_step(api, plan, Intent::Hold(request)).await;
+    }
     if stored.iter().all(|app| app.metadata.held().is_some_and(|hold| hold.waiting.is_some())) {
         let mut plan = plan_settling(session, stored).await?;
         plan.notes
@@ -47,11 +39,16 @@ pub async fn plan(session: &Session, stored: &[Stored], request: &Request) -> Re
         }
     }
     let apps: Vec<App> = stored.iter().map(|stored| stored.app.clone()).collect();
-    let (ground, outsets) = tokio::join!(ground::read(session, stored), ground::outsets(session, &apps, request.alone));
+    let (ground, outsets, rules) = tokio::join!(
+        ground::read(session, stored),
+        ground::outsets(session, &apps, request.alone),
+        ground::project_rules(session, stored)
+    );
+    rules?.iter().try_for_each(|rules| rules.admit(&request))?;
     decide(session.context(), &apps, &ground?, outsets?, &request)
 }
 
-pub fn decide(context: &str, apps: &[App], ground: &Ground, outsets: Vec<Outset>, request: &Request) -> Result<Plan> {
+pub fn decide(context: &str, apps: &[App], ground: &Ground, outsets: Vec<Outset>, request: &Terms) -> Result<Plan> {
     let mut plan = Plan::new(Verb::Hold, context, apps);
     let (mut holds, mut choices) = (Vec::new(), Vec::new());
     for ((app, lineage), outset) in apps.iter().zip(&ground.lineages).zip(outsets) {
@@ -64,7 +61,7 @@ pub fn decide(context: &str, apps: &[App], ground: &Ground, outsets: Vec<Outset>
         }
         let mut hold = Hold {
             version: record::VERSION,
-            id: new_id(),
+            id: ground::hold_id(&ground.seed, app),
             uid: app.metadata.uid.clone(),
             owner: ground.user.clone(),
             reason: request.reason.clone(),
@@ -118,9 +115,9 @@ pub fn decide(context: &str, apps: &[App], ground: &Ground, outsets: Vec<Outset>
     add_steps(plan, ground, holds, false, request.alone)
 }
 
-fn adoption(app: &App, lineage: &Lineage, request: &Request, plan: &mut Plan) -> Result<Option<Adoption>> {
+fn adoption(app: &App, lineage: &Lineage, request: &Terms, plan: &mut Plan) -> Result<Option<Adoption>> {
     let (name, found) = (app.name(), app.spec.sync_policy.automated);
-    let restore = match (lineage.foreign_pause(app), request.restore) {
+    let restore = match (lineage.foreign_pause(app), request.restore.map(|restore| restore.automated)) {
         (None, _) if !app.metadata.skips_reconcile() => return Ok(None),
         (None, _) => found,
         (Some(foreign), asked) => {
@@ -148,11 +145,17 @@ fn adoption(app: &App, lineage: &Lineage, request: &Request, plan: &mut Plan) ->
 /// Adds `length` to the time left. It also puts a broken hold right.
 pub async fn plan_extension(session: &Session, apps: &[Stored], length: SignedDuration, reason: &str) -> Result<Plan> {
     let reason = record::checked_text("reason", reason, LONGEST_REASON)?;
-    let (ground, mut plan) = start(session, Verb::Extend, apps).await?;
+    if let Some(api) = session.apps.login() {
+        let plan = Plan::new(Verb::Extend, session.context(), apps.iter().map(|app| &app.app));
+        return delegate::with_step(api, plan, Intent::Extend { length, reason }).await;
+    }
+    let ((ground, mut plan), rules) =
+        tokio::try_join!(start(session, Verb::Extend, apps), ground::project_rules(session, apps))?;
     let mut holds = renewed(&mut plan, apps, &ground)?;
-    for (app, (hold, _)) in apps.iter().zip(&mut holds) {
+    for ((app, rules), (hold, _)) in apps.iter().zip(rules).zip(&mut holds) {
         let left = hold.left(ground.now).max(SignedDuration::ZERO).saturating_add(length);
         check_length(&session.config, left)?;
+        rules.admit_length(left)?;
         let extension =
             Extension { at: ground.now, by: ground.user.clone(), reason: reason.clone(), until: ground.now + left };
         hold.extend(&extension);
@@ -191,6 +194,9 @@ fn renewed(plan: &mut Plan, apps: &[Stored], ground: &Ground) -> Result<Vec<(Hol
 
 fn check_length(config: &Config, length: SignedDuration) -> Result<()> {
     let longest = config.longest_hold;
+    if !length.is_positive() {
+        return Err(failed!("a hold needs some time").hint("give it like --for 30m"));
+    }
     if length > longest {
         return Err(failed!(
             "a hold of {} is longer than the limit of {}",

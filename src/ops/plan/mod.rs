@@ -2,6 +2,7 @@
 
 pub mod capture;
 pub mod commit;
+pub mod delegate;
 pub mod delivery;
 pub mod discard;
 pub mod edit;

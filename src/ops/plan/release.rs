@@ -1,6 +1,6 @@
 //! Planning a release: only when nothing would be lost.
 
-use super::{delivery, discard};
+use super::{delegate, delivery, discard};
 use crate::base::{Error, Result, add_once, each, short_revisions, unique};
 use crate::model::{App, AppId, Change, Class, Kept, Node, Stored, Unsettled, foreign, ledger};
 use crate::ops::apply::{Condition, ConfirmReleasedStep, GiveUpStep, Plan, RestoreStep, UnguardStep, Verb};
@@ -25,7 +25,11 @@ pub async fn plan(session: &Session, apps: &[Stored], discard: bool) -> Result<P
     };
     let owners = Owners::new(&session.apps);
     let (incidents, guards) = tokio::join!(each(apps.iter().map(look).collect()), owners.guards_of(apps));
-    decide(plan, apps.iter().map(|app| &app.app).zip(incidents), guards?, discard)
+    let plan = decide(plan, apps.iter().map(|app| &app.app).zip(incidents), guards?, discard)?;
+    match session.apps.login() {
+        Some(api) => delegate::ending(api, plan).await,
+        None => Ok(plan),
+    }
 }
 
 /// Whether restoring its policy would have Argo CD change something.
@@ -94,6 +98,21 @@ pub fn add_ending(plan: &mut Plan, restores: Vec<RestoreStep>, guards: Vec<(Node
     if !plan.steps.is_empty() {
         plan.add(ConfirmReleasedStep { restores, unguards });
     }
+}
+
+/// The warden's share of a user's release: of these holds, and of guards that are left over.
+pub async fn plan_vouched(session: &Session, apps: &[Stored], holds: &[String]) -> Result<Plan> {
+    let (mut plan, mut restores) =
+        (Plan::new(Verb::Release, session.context(), apps.iter().map(|app| &app.app)), Vec::new());
+    for app in apps {
+        let Some(hold) = app.metadata.hold()? else { continue };
+        if !holds.contains(&hold.id) {
+            return Err(refused!("{} has been held anew", app.name()).hint("run the command again to see the new plan"));
+        }
+        restores.push(RestoreStep { refreshed: true, ..RestoreStep::new(app, &hold, Condition::Vouched) });
+    }
+    add_ending(&mut plan, restores, Owners::new(&session.apps).guards_of(apps).await?);
+    Ok(plan)
 }
 
 /// The warden's release. It decides in the Restore step, after the refresh.

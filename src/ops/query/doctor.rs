@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
-
+use super::access;
 use crate::base::{Result, each, json};
 use crate::cluster::Target;
 use crate::model::{App, Check, Outcome, Stored, Switch};
@@ -24,20 +23,26 @@ pub async fn doctor(session: &Session, selection: &Selection) -> Result<Vec<Chec
     let apps = locate::apps(session, &Selection::named(names)).await?;
     let (first, home) = (&apps[0], apps[0].home());
     let who = format!("context {} as {}", session.context(), session.user().await);
-    let (rbac, version, login, git, warden) = tokio::join!(
-        permissions(session, first),
+    let (version, login, live, git, access) = tokio::join!(
         version(session, first),
         login(session, first),
+        live_objects(session, first),
         repositories(session, &apps),
-        warden(session, home)
+        access::checks(session, &apps)
     );
     let mut checks = vec![Check::new("cluster", (Outcome::Pass, who))];
-    checks.extend(rbac);
-    checks.extend([Check::new("Argo CD", version), Check::new("login", login)]);
+    let has_kubeconfig = session.apps.login().is_none();
+    if has_kubeconfig {
+        checks.extend(permissions(session, first).await);
+    }
+    checks.extend([Check::new("live objects", live), Check::new("Argo CD", version), Check::new("login", login)]);
     checks.extend(git);
     checks.extend(renderers(&apps).await);
-    checks.push(Check::new("warden", warden));
-    checks.push(Check::new("lock", locked(session, &apps).await));
+    if has_kubeconfig {
+        let (warden, lock) = tokio::join!(warden(session, home), locked(session, &apps));
+        checks.extend([Check::new("warden", warden), Check::new("lock", lock)]);
+    }
+    checks.extend(access);
     Ok(checks)
 }
 
@@ -51,27 +56,28 @@ async fn permissions(session: &Session, app: &App) -> Vec<Check> {
         ("create", "", "events", own, ""),
     ];
     let mut checks = Vec::new();
-    let reviews = Target::new("authorization.k8s.io/v1", "selfsubjectaccessreviews", "");
+
     for (name, needs, lacking, effect) in [
         ("RBAC for holds", argo.concat(), Outcome::Fail, "`synchold manifests role` prints a Role that has it"),
         ("RBAC for the journal", shared.to_vec(), Outcome::Warn, "the journal stays on this machine"),
     ] {
         let ask = async |&(verb, group, resource, namespace, name): &(&str, &str, &str, &str, &str)| {
-            let review = json!({"spec": {"resourceAttributes": {"verb": verb, "group": group, "resource": resource, "namespace": namespace, "name": name}}});
-            let answer = session.cluster.create(&reviews, &review).await;
-            (answer.unwrap_or_default()["status"]["allowed"] != true).then(|| format!("{verb} {resource}"))
+            let target = Target::new(format!("{group}/v1").trim_start_matches('/'), resource, namespace).named(name);
+            (session.cluster.allows(verb, &target).await != Ok(true)).then(|| format!("{verb} {resource}"))
         };
         let missing: Vec<String> = each(needs.iter().map(ask).collect()).await.into_iter().flatten().collect();
         let lack = (lacking, format!("you may not {}; {effect}", missing.join(", ")));
         checks.push(Check::new(name, if missing.is_empty() { (Outcome::Pass, "all there".into()) } else { lack }));
     }
+    checks
+}
+
+async fn live_objects(session: &Session, app: &App) -> (Outcome, String) {
     let (name, seen) = (app.name(), inspect::of_app(session, app.clone(), At::Offline).await);
-    let live = match seen.live.unreadable.iter().next() {
+    match seen.live.unreadable.iter().next() {
         Some((key, why)) => (Outcome::Warn, format!("{key} of {name} cannot be read, so its diff is unknown: {why}")),
         None => (Outcome::Pass, format!("those of {name} can be read")),
-    };
-    checks.push(Check::new("live objects", live));
-    checks
+    }
 }
 
 async fn version(session: &Session, app: &App) -> (Outcome, String) {

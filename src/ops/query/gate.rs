@@ -102,11 +102,15 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
     if checked <= FEW {
         for id in scope.iter().flatten() {
             let Some(object) = session.apps.find_object(id).await? else { continue };
-            let Ok(lineage) = Owners::new(&session.apps).lineage(&object).await else { continue };
+            let Ok(ancestry) = Owners::new(&session.apps).ancestry(&object).await else { continue };
             let (app, command) = (id.typed(&home), "remove the rules that name synchold.dev with kubectl edit");
-            findings
-                .extend(lineage.unrecorded_guards().map(|rule| Finding::new(&app, "orphaned guard", rule, command)));
+            findings.extend(
+                ancestry.unrecorded_guards.into_iter().map(|rule| Finding::new(&app, "orphaned guard", rule, command)),
+            );
         }
+    }
+    if let Some(why) = found.unknown {
+        findings.push(Finding { fails: false, ..Finding::new("", "unknown", why, "synchold doctor") });
     }
     if scope.is_none() {
         let bad = |detail| Finding::new("", "bad record", detail, "remove it with kubectl");

@@ -1,5 +1,6 @@
 //! Reads for people.
 
+mod access;
 pub mod doctor;
 pub mod gate;
 pub mod logs;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::base::Result;
 use crate::model::status::Stage;
-use crate::model::{Change, Lineage, Next, Node, Reverts, Row, Stored, Unsettled, runbook};
+use crate::model::{Ancestry, Change, Next, Node, Reverts, Row, Stored, Unsettled, runbook};
 use crate::ops::evidence::{At, Audience, Inspection, Owners, Witness, inspect, lost_edits, made_scan};
 use crate::ops::session::Session;
 
@@ -22,14 +22,14 @@ pub struct Situation {
 }
 
 impl Situation {
-    pub fn new(seen: Inspection, lineage: &Result<Lineage>) -> Self {
+    pub fn new(seen: Inspection, ancestry: &Result<Ancestry>) -> Self {
         let mut row = Row::of(&seen.app);
-        row.check_guards(lineage);
+        row.check_guards(ancestry);
         let next = match row.awaited.first() {
             Some(awaited) => Next { stage: Stage::Hold, why: format!("A fix is NOT SAFE yet: {awaited}.") },
             None => runbook::next(&seen.app, row.hold.as_deref(), &seen.diff),
         };
-        Self { owners: lineage.as_ref().map(Lineage::owners).map_err(Clone::clone), seen, row, next }
+        Self { owners: ancestry.clone().map(|ancestry| ancestry.owners), seen, row, next }
     }
 
     /// Gives a held Application's row what only its owners and live objects show.
@@ -78,8 +78,8 @@ pub async fn read(session: &Session, stored: &Stored) -> Situation {
 
 async fn around(session: &Session, app: &Stored, look: impl Future<Output = Inspection>) -> Situation {
     let (owners, witness) = (Owners::new(&session.apps), Witness::of(session, app, Audience::ThisMachine));
-    let (seen, lineage, mut witness) = tokio::join!(look, owners.lineage(&app.object), witness);
-    let mut situation = Situation::new(seen, &lineage);
+    let (seen, ancestry, mut witness) = tokio::join!(look, owners.ancestry(&app.object), witness);
+    let mut situation = Situation::new(seen, &ancestry);
     situation.row.vanished = witness.look(session, &situation.seen).await;
     situation
 }

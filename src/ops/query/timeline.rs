@@ -87,14 +87,14 @@ impl Timeline {
 }
 
 pub async fn read(session: &Session, seen: &Inspection) -> Timeline {
-    let (app, key) = (&seen.app, seen.app.id().node().key());
+    let app = &seen.app;
     let git = async {
         let history = history::read(session, app).await;
         let commits = if history.gaps.is_empty() { commits(session, seen).await } else { Ok(Vec::new()) };
         (history, commits)
     };
     let ((history, commits), journal, events) =
-        tokio::join!(git, journal_store::read(session, app.home()), resources::events_in(&session.cluster, &key));
+        tokio::join!(git, journal_store::read(session, app.home()), resources::own_events(session, app));
     let title = format!("Timeline of {} in context {}", app.name(), session.context());
     let mut timeline = Timeline { title, moments: Vec::new(), gaps: [history.gaps, journal.gaps].concat() };
     timeline.add_hand_edits(seen);

@@ -8,10 +8,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::store;
+use crate::argocd::Api;
 use crate::base::{Context, Error, Kind, Result, each, joined, json, locked, new_id, stamp, text};
 use crate::cluster::Target;
 use crate::model::status::Entry;
-use crate::model::{AppId, Event, told};
+use crate::model::{AppId, Errand, Event, told};
 use crate::ops::session::{Session, read_optional};
 
 pub const CONFIG_MAP: &str = "synchold-journal";
@@ -21,6 +22,8 @@ const MOST_BYTES: usize = 512 << 10;
 /// The journal never holds up an incident for longer.
 const PATIENCE: Duration = Duration::from_secs(8);
 
+/// In one request to the warden.
+pub const MOST_NOTED: usize = 8;
 const PUBLISH_EVERY: Duration = Duration::from_millis(500);
 
 /// An entry, with its Application's UID for the Event.
@@ -47,6 +50,9 @@ pub fn keep(session: &Session, noted: &[Noted]) -> Result<()> {
 
 /// In the cluster.
 pub async fn publish(session: &Session, home: &str, noted: &[Noted]) -> Result<()> {
+    if let Some(api) = session.apps.login() {
+        return through_warden(api, noted).await;
+    }
     let for_people = |(entry, uid): &&Noted| !matches!(entry.event, Event::Began | Event::Seen) && !uid.is_empty();
     let events = each(noted.iter().filter(for_people).map(|(entry, uid)| event(session, entry, uid)).collect());
     let kept: Vec<&Entry> = lasting(noted).collect();
@@ -55,6 +61,19 @@ pub async fn publish(session: &Session, home: &str, noted: &[Noted]) -> Result<(
         Ok(shared) => shared,
         Err(_) => Err(failed!("the cluster was too slow to take the journal's entry")),
     }
+}
+
+/// With no warden, the journal stays on this machine.
+async fn through_warden(api: &Api, noted: &[Noted]) -> Result<()> {
+    for batch in lasting(noted).collect::<Vec<_>>().chunks(MOST_NOTED) {
+        let note = Errand::Note(batch.iter().filter_map(|entry| Entry::read(&entry.stored())).collect());
+        match tokio::time::timeout(PATIENCE, api.errand::<()>(&note, &drop)).await {
+            Ok(Err(error)) if error.kind == Kind::NoWarden => break,
+            Ok(taken) => taken?,
+            Err(_) => return Err(failed!("the warden was too slow to take the journal's entry")),
+        }
+    }
+    Ok(())
 }
 
 /// The journal of one Plan. An entry is on this machine at once, and in the cluster a moment later.
@@ -119,7 +138,13 @@ async fn share(session: &Session, home: &str, entries: &[&Entry]) -> Result<()> 
         return Ok(());
     }
     // Keys sort by time.
-    let key = |entry: &Entry| text::shorten(&format!("{}-{}", entry.at.strftime("%Y%m%dT%H%M%S"), entry.id), 250);
+    // Whoever the warden acts for can replace no entry but their own.
+    let by = session
+        .options
+        .acting_for
+        .as_ref()
+        .map_or(String::new(), |user| crate::git::digest(user)[..12].to_owned() + "-");
+    let key = |entry: &Entry| text::shorten(&format!("{}-{by}{}", entry.at.strftime("%Y%m%dT%H%M%S"), entry.id), 250);
     for batch in entries.chunks(100) {
         let lines = batch.iter().map(|entry| (store::safe_name(&key(entry)), entry.stored())).collect();
         let all = store::put(session, home, CONFIG_MAP, lines).await?;
@@ -178,19 +203,14 @@ pub async fn select(
 /// Of every kind, but only the lines that have `word`.
 pub async fn read_all(session: &Session, home: &str, word: &str) -> Journal {
     let mut gaps = Vec::new();
-    let shared = if session.options.private_journal {
-        Ok(store::Data::new())
-    } else {
-        store::read(session, home, CONFIG_MAP).await
-    };
-    let shared = shared.map_err(|error| gaps.push(error.cause)).unwrap_or_default();
+    let shared = shared_lines(session, home, word).await.map_err(|error| gaps.push(error.cause)).unwrap_or_default();
     let local = store::folder(session).and_then(|folder| read_optional(&folder.join(FILE)));
     let local = local.map_err(|error| gaps.push(error.cause)).ok().flatten().unwrap_or_default();
     let (mut entries, mut unread) = (BTreeMap::new(), 0);
-    let lines = shared.values().map(String::as_str).chain(local.lines());
+    let lines = shared.iter().map(String::as_str).chain(local.lines());
     for line in lines.filter(|line| line.contains(word) && !line.trim().is_empty()) {
         match Entry::read(line) {
-            Some(entry) => drop(entries.insert((entry.at, entry.id.clone()), entry)),
+            Some(entry) => drop(entries.insert((entry.at, entry.id.clone(), entry.app.clone()), entry)),
             None => unread += 1,
         }
     }
@@ -198,4 +218,13 @@ pub async fn read_all(session: &Session, home: &str, word: &str) -> Journal {
         (unread > 0).then(|| format!("{} of the journal cannot be read by this version", text::count(unread, "line"))),
     );
     Journal { entries: entries.into_values().collect(), gaps }
+}
+
+/// The cluster's lines. They may include some without `word`.
+pub async fn shared_lines(session: &Session, home: &str, word: &str) -> Result<Vec<String>> {
+    match session.apps.login() {
+        _ if session.options.private_journal => Ok(Vec::new()),
+        Some(api) => api.errand(&Errand::Journal(word.into()), &drop).await,
+        None => Ok(store::read(session, home, CONFIG_MAP).await?.into_values().collect()),
+    }
 }

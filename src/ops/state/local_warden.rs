@@ -57,6 +57,14 @@ pub async fn ensure(session: &Session, briefing: Briefing) -> Result<Keeper> {
     if let Some(holder) = lease::holder(session, &briefing.home).await.ok().flatten().filter(covers) {
         return Ok(Keeper::InCluster(holder));
     }
+    if session.options.acting_for.is_some() {
+        // No replica has the Lease just now, and this one is asking for it.
+        return Ok(Keeper::InCluster(lease::Holder {
+            name: "the one that answered".into(),
+            notify_only: false,
+            scope: String::new(),
+        }));
+    }
     if session.options.no_warden {
         return Ok(Keeper::Nobody);
     }

@@ -38,7 +38,7 @@ pub async fn list(session: &Session, selection: &Selection, detailed: bool) -> R
         match session.apps.find(&row.id).await {
             Ok(Some(Stored { app, object })) => {
                 *row = Row::of(&app);
-                row.check_guards(&owners.lineage(&object).await);
+                row.check_guards(&owners.ancestry(&object).await);
             }
             Ok(None) => {}
             Err(Error { kind: Kind::Failed, cause, .. }) => (row.unreadable, row.unchecked) = (Some(cause), true),

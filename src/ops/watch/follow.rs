@@ -7,8 +7,9 @@ use futures::{FutureExt, StreamExt};
 use serde_json::Value;
 
 use crate::base::{Error, Kind, Result};
-use crate::cluster::watch::{Signal, Watch};
-use crate::model::{App, AppId, Doubt, Node, Objects, Stored, app_diff};
+use crate::cluster::watch::Signal;
+use crate::model::{Ancestry, App, AppId, Doubt, Node, Objects, Stored, app_diff};
+use crate::ops::apps::Watch;
 use crate::ops::evidence::{
     At, Audience, Inspection, Owners, Reads, Witness, ask, inspect, live_updates, made_scan, manifests,
 };
@@ -57,9 +58,17 @@ async fn keep_up(session: &Session, id: &AppId, with_git: bool, report: impl Fn(
 async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &impl Fn(Result<Situation>)) -> Result<()> {
     let (Stored { app, object }, owners) = (session.apps.get(id).await?, Owners::new(&session.apps));
     let at = if with_git { At::for_reading(session, &app) } else { At::Offline };
+    // A login cannot watch the owners. It is told of them again with each fresh read.
+    let above = async {
+        if session.apps.login().is_some() {
+            Err(owners.ancestry(&object).await)
+        } else {
+            owners.lineage(&object).await.map_err(Err)
+        }
+    };
     let (mut seen, mut lineage, mut witness) = tokio::join!(
         inspect::of_app(session, app.clone(), at.clone()),
-        owners.lineage(&object),
+        above,
         Witness::of(session, &app, Audience::Team)
     );
     let mut updates = SelectAll::new();
@@ -74,7 +83,8 @@ async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &imp
         updates.push(made_updates(session, &app));
     }
     loop {
-        let mut situation = Situation::new(seen.clone(), &lineage);
+        let ancestry = lineage.as_ref().map_or_else(Clone::clone, |lineage| Ok(Ancestry::of(lineage)));
+        let mut situation = Situation::new(seen.clone(), &ancestry);
         situation.row.vanished = witness.known();
         report(Ok(situation.clone()));
         let vanished = witness.look(session, &seen).await;
@@ -111,7 +121,7 @@ async fn until_reset(session: &Session, id: &AppId, with_git: bool, report: &imp
 
 fn needs_fresh_reads(old: &App, new: &App) -> bool {
     let basis = |app: &App| {
-        let hold = app.metadata.held().map(|hold| (hold.id, hold.pushed));
+        let hold = app.metadata.held().map(|hold| (hold.id, hold.pushed, hold.waiting));
         let resources = app_diff::resources(app, &Default::default());
         (app.revisions(), app.synced_revisions(), app.sources().to_vec(), app.spec.destination.clone(), resources, hold)
     };

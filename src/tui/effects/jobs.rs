@@ -4,6 +4,7 @@ use super::live;
 use super::look::{self, selection};
 use crate::base::{Result, ago, short_sha};
 use crate::model::{App, AppId, Key, object, pick};
+use crate::ops::apply::executor;
 use crate::ops::evidence::{inspect, locate};
 use crate::ops::plan::{capture, commit, edit, finish, fix, hold, refresh, release, revert, sync, terminate, verify};
 use crate::ops::state::editor;
@@ -68,7 +69,8 @@ async fn on_apps(session: &Session, apps: &[AppId], job: Job) -> Result<Answer> 
         Job::Set(setting) => edit::plan_settings(session, stored, &edit::Place::default(), &[setting], request).await,
         Job::Revert(commit) => revert::plan(session, stored, &commit, request).await,
     };
-    plan.map(Answer::Plan)
+    let plan = plan?;
+    executor::check_rights(session, &plan).await.map(|()| Answer::Plan(plan))
 }
 
 async fn places(session: &Session, app: &App, resource: Option<Key>) -> Result<Answer> {

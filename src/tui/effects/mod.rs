@@ -14,14 +14,14 @@ use tokio::task::{AbortHandle, JoinSet};
 
 use super::message::{Message, News, Picture, Work};
 use super::terminal::{or_interrupt, tell};
-use crate::base::Result;
+use crate::base::{Progress, Result};
 use crate::model::argo::operation;
 use crate::model::{AppId, Row, explain};
 use crate::ops::apply::executor;
 use crate::ops::evidence::locate;
 use crate::ops::watch::fleet::Event;
 use crate::ops::watch::{alert_watch, follow};
-use crate::ops::{Outcome, Progress, Recollection, Session, Signals, Situation};
+use crate::ops::{Outcome, Recollection, Session, Signals, Situation};
 
 /// Long enough that scrolling past an Application asks nothing of the cluster or Git.
 const DEBOUNCE: Duration = Duration::from_millis(120);

@@ -35,7 +35,8 @@ pub fn check(check: &Check) -> (Role, String) {
 /// `verdicts` are what is said when all pass, and when not.
 pub fn checks(checks: &[Check], [passed, failed]: [&str; 2]) -> Page {
     let verdict = if checks::passed(checks) { Line::new(Role::Good, passed) } else { Line::new(Role::Bad, failed) };
-    Page::new([verdict].into_iter().chain(checks.iter().map(check).map(|(role, text)| Line::new(role, text))).collect())
+    let lines = checks.iter().flat_map(|one| one.lines().map(|text| Line::new(check(one).0, text)));
+Page::new([verdict].into_iter().chain(lines).collect())
 }
 
 pub fn gate(gate: &Gate) -> Page {

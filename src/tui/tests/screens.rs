@@ -1,10 +1,11 @@
 //! Every view, at 80x24 and at 160x45.
 
 use super::*;
+use crate::base::Progress;
 use crate::model::{App, Check, Phase, Resource, State as Health, Task, Tree, explain};
 use crate::ops::evidence::resources;
 use crate::ops::query::logs;
-use crate::ops::{Commands, Finding, Gate, History, Moment, Outcome, Progress, Revision, Synced, Timeline, What};
+use crate::ops::{Commands, Finding, Gate, History, Moment, Outcome, Revision, Synced, Timeline, What};
 use crate::tui::job::Look;
 use crate::tui::pages::{self, Page, general, yaml};
 use crate::tui::picker::{Choice, Item, Picker};

@@ -1,9 +1,8 @@
 //! From a key to a write.
 
 use super::*;
-use crate::base::Kind;
+use crate::base::{Kind, Progress};
 use crate::model::{Affected, read_toml};
-use crate::ops::Progress;
 use crate::ops::plan::capture;
 
 #[test]
@@ -46,7 +45,9 @@ fn the_form_asks_for_a_policy_once_planning_needs_one() {
     tui.send(Message::Answered(tui.0.asked, Err(Error::new(Kind::NeedsPolicy, "someone paused api"))));
     tui.shows("> Restore to");
     tui.type_in("manual");
-    assert!(matches!(&asked(&tui.press("enter")).job, Job::Hold(request) if request.restore == Some(None)));
+    assert!(
+        matches!(&asked(&tui.press("enter")).job, Job::Hold(request) if request.restore.is_some_and(|restore| restore.automated.is_none()))
+    );
 }
 
 #[test]

@@ -18,7 +18,7 @@ use super::action::Action;
 use super::keymap::{self, Found};
 use super::message::{Effect, Errand, Message, News};
 use super::state::{Dialog, State, View};
-use crate::ops::Progress;
+use crate::base::Progress;
 
 pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
     state.changed |= !matches!(

@@ -2,8 +2,8 @@
 
 use super::canvas::{Canvas, Piece, error_lines};
 use super::parts::{elapsed, page, status, warning};
-use crate::base::{Error, count};
-use crate::ops::{Plan, Progress, Step, Tone};
+use crate::base::{Error, Progress, count};
+use crate::ops::{Plan, Step, Tone};
 use crate::tui::action::Action;
 use crate::tui::review::Review;
 use crate::tui::state::{Extent, Running, State};

@@ -12,6 +12,9 @@ rules:
 - apiGroups: [argoproj.io]
   resources: [applications, applicationsets, applicationsets/status]
   verbs: [get, list, watch%PATCH%]
+- apiGroups: [argoproj.io]
+  resources: [appprojects]
+  verbs: [get]
 - apiGroups: [""]
   resources: [events]
   verbs: [create]
@@ -92,6 +95,9 @@ spec:
         args: [warden, "--metrics=0.0.0.0:9464"%FLAGS%]
         env:
         - {name: HOME, value: /tmp}
+        # As for `argocd`. Argo CD's own certificate is self-signed; if it serves no TLS, write --plaintext.
+        - {name: ARGOCD_SERVER, value: "argocd-server.%NAMESPACE%.svc"}
+        - {name: ARGOCD_OPTS, value: --insecure}
         # SYNCHOLD_WEBHOOK, SYNCHOLD_SLACK_WEBHOOK and the other settings.
         envFrom:
         - secretRef: {name: synchold-warden, optional: true}

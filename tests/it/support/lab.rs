@@ -15,7 +15,7 @@ pub struct Lab {
     pub kube_url: String,
     /// Whether the CRD knows `automated.enabled`.
     pub has_enabled: bool,
-    argocd_url: String,
+    pub argocd_url: String,
     argocd_token: String,
     client: Client,
     runtime: Runtime,
@@ -77,6 +77,17 @@ impl Lab {
 
     pub fn post_to_argocd(&self, path: &str, body: &Value) -> Answer {
         self.send(self.client.post(format!("{}{path}", self.argocd_url)).bearer_auth(&self.argocd_token).json(body))
+    }
+
+    /// Gives the status and the body, whatever they are.
+    pub fn post_raw(&self, url: &str, headers: &[(&str, &str)], body: Vec<u8>) -> (u16, String) {
+        let request =
+            headers.iter().fold(self.client.post(url), |request, (name, value)| request.header(*name, *value));
+        let exchange = async {
+            let response = request.body(body).send().await?;
+            Ok::<_, reqwest::Error>((response.status().as_u16(), response.text().await?))
+        };
+        self.runtime.block_on(exchange).unwrap_or_else(|error| (0, error.to_string()))
     }
 
     /// A page of text from a server that a test started.

@@ -8,6 +8,7 @@ mod home;
 mod lab;
 mod library;
 mod lock;
+mod login;
 mod net;
 mod object;
 mod pty;
@@ -47,3 +48,4 @@ pub use world::World;
 pub fn project_file(path: &str) -> String {
     std::fs::read_to_string(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
+pub use login::warden_address;

@@ -120,12 +120,15 @@ pub fn windows(windows: &[Timed]) -> Option<Windows> {
     let (open, open_to_manual) = (is_open(windows), window::forbidding(windows, true).is_none());
     // Windows overlap, so the first start or end need not change anything.
     let next = |windows: &[Timed]| {
-        let at = windows.iter().map(|timed| timed.changes).min()?;
+        let at = windows.iter().map(|timed| timed.changes).min()??;
         Some((at, windows.iter().map(|timed| timed.window.at(at).ok()).collect::<Option<Vec<_>>>()?))
     };
     let mut future = std::iter::successors(next(windows), |(_, then)| next(then)).take(LOOK_AHEAD);
     let changes = future.find(|(_, then)| is_open(then) != open).map(|(at, _)| at);
-    let until = changes.map_or("with no end in sight".into(), |at| format!("until {}", stamp(at)));
+    let until = changes
+        .map_or(if windows[0].changes.is_some() { "with no end in sight" } else { "for now" }.into(), |at| {
+            format!("until {}", stamp(at))
+        });
     let sentence = match (open, open_to_manual) {
         (true, _) => format!("Syncs are allowed {until}."),
         (false, true) => format!("Automatic syncs are blocked {until}; manual ones are allowed."),

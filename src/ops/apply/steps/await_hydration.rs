@@ -5,8 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::base::{Result, json};
-use crate::cluster::surely;
-use crate::model::{AppId, Moved, object};
+use crate::model::{AppId, Moved};
 use crate::ops::apply::action::Action;
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
@@ -29,9 +28,7 @@ impl Action for AwaitHydrationStep {
 
     async fn apply(&self, run: &Run<'_>) -> Result<Outcome> {
         let (session, apps) = (run.session, &run.session.apps);
-        let asked =
-            apps.update(&self.app, surely(|app| object::annotate(app, "argocd.argoproj.io/hydrate", "normal"))).await?;
-        refresh::ask(apps, asked).await?;
+        refresh::ask(apps, apps.request_hydration(&self.app).await?).await?;
         let hydrated = async {
             loop {
                 let stored = apps.get(&self.app).await?;

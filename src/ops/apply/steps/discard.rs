@@ -2,11 +2,12 @@
 
 use super::edit::EditStep;
 use crate::base::{Result, count};
-use crate::model::{AppId, Change, DISCARD_MANAGER, Event};
+use crate::model::{Amendment, AppId, Change, DISCARD_MANAGER, Event, Key};
 use crate::ops::apply::action::{Action, Lines, Tone, summaries};
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
 use crate::ops::apply::shell_script::Script;
+use crate::ops::evidence::rights::Need;
 use crate::ops::evidence::{At, inspect};
 use crate::ops::state::saved_edits;
 use serde::Serialize;
@@ -18,6 +19,15 @@ pub struct DiscardStep {
     pub edits: Vec<Change>,
     /// These are meant to be all that there are.
     pub all: bool,
+    /// The resources whose edits are left to the sync that follows.
+    #[serde(skip)]
+    pub by_sync: Vec<Key>,
+}
+
+impl DiscardStep {
+    fn by_patch(&self) -> impl Iterator<Item = &Change> {
+        self.edits.iter().filter(|edit| !edit.needs_sync() && !self.by_sync.contains(&edit.resource))
+    }
 }
 
 impl Action for DiscardStep {
@@ -36,8 +46,12 @@ impl Action for DiscardStep {
         vec![&self.app]
     }
 
+    fn needs(&self) -> Vec<Need> {
+        self.by_patch().map(|edit| Need::Patch(self.app.clone(), edit.resource.clone())).collect()
+    }
+
     async fn apply(&self, run: &Run<'_>) -> Result<Outcome> {
-        let (Self { app, edits, all }, session) = (self, run.session);
+        let (Self { app, edits, all, .. }, session) = (self, run.session);
         let seen = inspect::afresh(session, app, At::Latest).await?;
         let mut saved = edits.clone();
         if *all {
@@ -54,12 +68,9 @@ impl Action for DiscardStep {
         let folder = saved_edits::save(session, "discarded", app, &saved)?;
         let _shield = run.shield().await;
         if let Some(hold) = seen.app.metadata.held() {
-            run.edit_record(app, &hold.id, |hold| hold.discarded = Some(session.now())).await?;
+            session.apps.amend(app, &hold.id, Amendment::Discarded).await?;
         }
-        let undoing = EditStep {
-            app: app.clone(),
-            edits: edits.iter().filter(|edit| !edit.needs_sync()).map(Change::reversed).collect(),
-        };
+        let undoing = EditStep { app: app.clone(), edits: self.by_patch().map(Change::reversed).collect() };
         let regardless = |edits: &[Change], object: &mut Value| {
             edits.iter().for_each(|edit| edit.apply_to(object));
             Ok(())

@@ -10,6 +10,7 @@ use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
 use crate::ops::apply::shell_script::Script;
 use crate::ops::evidence::Destination;
+use crate::ops::evidence::rights::Need;
 use crate::ops::session::Session;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -51,6 +52,10 @@ impl Action for EditStep {
 
     fn writes_for(&self) -> Vec<&AppId> {
         vec![&self.app]
+    }
+
+    fn needs(&self) -> Vec<Need> {
+        self.edits.iter().map(|edit| Need::Patch(self.app.clone(), edit.resource.clone())).collect()
     }
 
     async fn apply(&self, run: &Run<'_>) -> Result<Outcome> {

@@ -1,12 +1,13 @@
 //! Moving a hold's expiry.
 
 use crate::base::{Result, stamp};
-use crate::model::{AppId, Extension};
+use crate::model::{AppId, Extension, Hold, not_held};
 use crate::ops::apply::action::Action;
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
 use crate::ops::apply::shell_script::Script;
 use serde::Serialize;
+use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ExtendStep {
@@ -28,7 +29,14 @@ impl Action for ExtendStep {
 
     async fn apply(&self, run: &Run<'_>) -> Result<Outcome> {
         run.keep_time().await?;
-        run.edit_record(&self.app, &self.id, |hold| hold.extend(&self.extension)).await.map(|()| Outcome::default())
+        let extend = |object: &mut Value| {
+            let mut hold =
+                Hold::of(object)?.filter(|hold| hold.id == self.id).ok_or_else(|| not_held(&self.app.name))?;
+            hold.extend(&self.extension);
+            hold.write(object);
+            Ok(())
+        };
+        run.session.apps.update(&self.app, extend).await.map(|_| Outcome::default())
     }
 
     async fn shell(&self, script: &mut Script<'_>) -> Result<()> {

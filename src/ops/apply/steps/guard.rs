@@ -12,6 +12,7 @@ use crate::ops::apply::action::Action;
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
 use crate::ops::apply::shell_script::{PATIENCE, Script};
+use crate::ops::evidence::rights::Need;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct GuardStep {
@@ -35,6 +36,10 @@ impl Action for GuardStep {
 
     fn writes_for(&self) -> Vec<&AppId> {
         self.entries.iter().map(|entry| &entry.app).collect()
+    }
+
+    fn needs(&self) -> Vec<Need> {
+        vec![Need::Control(self.owner.clone())]
     }
 
     async fn apply(&self, run: &Run<'_>) -> Result<Outcome> {

@@ -6,13 +6,13 @@ use serde_json::Value;
 use super::sync::SyncStep;
 use crate::base::Result;
 use crate::model::Node;
-use crate::model::set_owes_answer;
-use crate::model::{Affected, AppId, Event, Giver, Handover, Key, compare, guard};
+use crate::model::{Affected, AppId, Event, Giver, Handover, Key, compare};
 use crate::ops::apply::action::{Action, Lines, Tone, summaries};
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
 use crate::ops::apply::shell_script::Script;
 use crate::ops::evidence::refresh;
+use crate::ops::evidence::rights::Need;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct HandDownStep {
@@ -46,8 +46,7 @@ impl HandDownStep {
     async fn regenerate(&self, run: &Run<'_>, set: &Node, mut child: Value) -> Result<()> {
         let apps = &run.session.apps;
         while !self.has_arrived(&child) {
-            let asked = refresh::ask(apps, apps.object(set.clone()).await?).await?.object;
-            run.write(apps.until(asked, |set| !set_owes_answer(set)).await?, guard::tidy).await?;
+            refresh::regenerate(apps, set, &self.app).await?;
             child = apps.wait(child, refresh::FIRST_REMINDER, |child| self.has_arrived(child)).await?;
         }
         Ok(())
@@ -84,6 +83,14 @@ impl Action for HandDownStep {
 
     fn writes_for(&self) -> Vec<&AppId> {
         vec![&self.app]
+    }
+
+    fn needs(&self) -> Vec<Need> {
+        match &self.handover.by {
+            Giver::Parent { app, .. } => vec![Need::Control(app.node())],
+            Giver::Set { set, reads_git } => Vec::from_iter(reads_git.then(|| Need::Control(set.clone()))),
+            Giver::Patch => vec![Need::Respec(self.handover.to.clone(), self.handover.edits.clone())],
+        }
     }
 
     async fn apply(&self, run: &Run<'_>) -> Result<Outcome> {

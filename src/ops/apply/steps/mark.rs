@@ -1,7 +1,8 @@
 //! Recording what is to become of changes.
 
 use crate::base::{Result, count};
-use crate::model::{AppId, Change, Event, Fate, Hold, Kept, MOST_DECISIONS, Mark, decision};
+use crate::model::hold::Decision;
+use crate::model::{Amendment, AppId, Change, Event, Fate, Kept, Mark, decision};
 use crate::ops::apply::action::{Action, Lines, Tone};
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
@@ -16,8 +17,8 @@ pub struct MarkStep {
 }
 
 impl MarkStep {
-    fn record(&self, hold: &mut Hold) {
-        decision::record(&mut hold.decided, self.edits.iter().filter_map(Change::decision));
+    fn decisions(&self) -> impl Iterator<Item = Decision> {
+        self.edits.iter().filter_map(Change::decision)
     }
 }
 
@@ -36,13 +37,9 @@ impl Action for MarkStep {
 
     async fn apply(&self, run: &Run<'_>) -> Result<Outcome> {
         let Self { app, edits } = self;
-        if let Some(mut hold) = run.session.apps.get(app).await?.metadata.hold()? {
-            self.record(&mut hold);
-            if hold.decided.len() > MOST_DECISIONS {
-                return Err(refused!("a hold keeps at most {MOST_DECISIONS} marks").hint("mark fewer changes"));
-            }
+        if let Some(hold) = run.session.apps.get(app).await?.metadata.hold()? {
             let _shield = run.shield().await;
-            run.edit_record(app, &hold.id, |hold| self.record(hold)).await?;
+            run.session.apps.amend(app, &hold.id, Amendment::Marked(self.decisions().collect())).await?;
         }
         // The gate reads these once the hold is gone.
         let objects = edits.iter().filter(|edit| edit.is_made() && edit.mark == Some(Mark::Ignore));
@@ -55,6 +52,6 @@ impl Action for MarkStep {
     }
 
     async fn shell(&self, script: &mut Script<'_>) -> Result<()> {
-        script.record(&self.app, |_, hold| self.record(hold))
+        script.record(&self.app, |_, hold| decision::record(&mut hold.decided, self.decisions()))
     }
 }

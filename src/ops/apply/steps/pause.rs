@@ -4,7 +4,7 @@ use super::restore::lift;
 use super::terminate::TerminateStep;
 use crate::base::{Result, add_once, duration};
 use crate::model::argo::operation;
-use crate::model::{Adoption, AppId, Hold, Mode, Switch, Waiting, already_held, object, pause};
+use crate::model::{Adoption, AppId, Hold, Mode, Policy, Switch, Waiting, already_held, object, pause};
 use crate::ops::apply::acknowledged;
 use crate::ops::apply::action::{Action, Lines, Tone};
 use crate::ops::apply::outcome::Outcome;
@@ -48,7 +48,10 @@ impl Action for PauseStep {
     }
 
     fn details(&self) -> Lines {
-        Vec::from_iter((!self.renew).then(|| (Tone::Detail, format!("as {}: {}", self.hold.owner, self.hold.reason))))
+        let whose = (!self.renew).then(|| format!("as {}: {}", self.hold.owner, self.hold.reason));
+        let adopted =
+            self.adoption.iter().map(|adoption| format!("release makes it {}", Policy::of(adoption.restore).label()));
+        whose.into_iter().chain(adopted).map(|line| (Tone::Detail, line)).collect()
     }
 
     fn writes_for(&self) -> Vec<&AppId> {

@@ -2,12 +2,13 @@
 
 use crate::base::{Error, Kind, Result, short_sha, text};
 use crate::git::forge::{self, Opened};
-use crate::model::FileEdit;
+use crate::model::{Amendment, FileEdit};
 use crate::model::{AppId, Change, Commit, Event, Moved, Pushed, Source};
 use crate::ops::apply::action::{Action, Lines, Tone};
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
 use crate::ops::apply::shell_script::{Script, VARIABLE, words};
+use crate::ops::evidence::rights::Need;
 use crate::ops::evidence::{branch, no_git};
 use crate::ops::session::Session;
 use crate::ops::state::store;
@@ -73,6 +74,10 @@ impl Action for PushStep {
         vec![&self.app]
     }
 
+    fn needs(&self) -> Vec<Need> {
+        Vec::new()
+    }
+
     async fn apply(&self, run: &Run<'_>) -> Result<Outcome> {
         let (session, app, mut commit, mut races) = (run.session, &self.app, (*self.commit).clone(), 0..RACES);
         let (sha, _shield) = loop {
@@ -97,7 +102,7 @@ impl Action for PushStep {
         let pushed = Pushed { commit: sha.clone(), source: commit.source, branch: commit.review_branch.clone() };
         // The push stands, whatever became of the hold meanwhile.
         if let Some(hold) = session.apps.get(app).await?.metadata.held()
-            && let Err(error) = run.edit_record(app, &hold.id, |hold| hold.pushed = Some(pushed.clone())).await
+            && let Err(error) = session.apps.amend(app, &hold.id, Amendment::Pushed(pushed)).await
         {
             run.warn(format!("The hold does not record the commit: {}", error.cause));
         }

@@ -1,8 +1,7 @@
 //! Having Argo CD read Git again.
 
 use crate::base::Result;
-use crate::cluster::surely;
-use crate::model::{AppId, REFRESH, object};
+use crate::model::AppId;
 use crate::ops::apply::action::Action;
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
@@ -30,10 +29,7 @@ impl Action for RefreshStep {
         let session = run.session;
         let refreshed = refresh::refresh(session, &self.app).await?;
         if self.hard {
-            let asked = session
-                .apps
-                .update_from(refreshed.object, surely(|app| object::annotate(app, REFRESH, "hard")))
-                .await?;
+            let (asked, _) = session.apps.request_refresh(refreshed.object, true).await?;
             session.patiently("the hard refresh", session.deadline(), refresh::answered(&session.apps, asked)).await?;
         }
         Ok(Outcome::saying([format!("{} is refreshed", self.app.name)]))

@@ -22,6 +22,9 @@ pub struct RestoreStep {
     /// The step before it has refreshed the Application.
     #[serde(skip)]
     pub refreshed: bool,
+    /// The restoring itself is the warden's.
+    #[serde(skip)]
+    pub only_checks: bool,
 }
 
 /// What must still be true, after a fresh refresh, at the moment of restoring.
@@ -34,12 +37,14 @@ pub enum Condition {
     Discarding,
     /// The hold is still overdue, and restoring would change nothing at all.
     Expired,
+    /// The user that the warden acts for has just made the checks.
+    Vouched,
 }
 
 impl RestoreStep {
     pub fn new(app: &App, hold: &Hold, condition: Condition) -> Self {
         let policy = app.restored_policy().label().into();
-        Self { app: app.id(), id: hold.id.clone(), policy, condition, refreshed: false }
+        Self { app: app.id(), id: hold.id.clone(), policy, condition, refreshed: false, only_checks: false }
     }
 }
 
@@ -47,7 +52,12 @@ impl Action for RestoreStep {
     const TOGETHER: bool = true;
 
     fn describe(&self) -> String {
-        format!("refresh {}, check it again, and restore its policy: {}", self.app.name, self.policy)
+        let (name, policy) = (&self.app.name, &self.policy);
+        match self.condition {
+            _ if self.only_checks => format!("refresh {name}, and check it again"),
+            Condition::Vouched => format!("restore the policy of {name}: {policy}"),
+            _ => format!("refresh {name}, check it again, and restore its policy: {policy}"),
+        }
     }
 
     fn writes_for(&self) -> Vec<&AppId> {
@@ -63,6 +73,7 @@ impl Action for RestoreStep {
         match &self.condition {
             // The request stays, so the first comparison under the restored policy reads Git afresh.
             Condition::Discarding => refreshed.err().into_iter().for_each(|error| run.warn(error.cause)),
+            Condition::Vouched => {}
             Condition::Expired => {
                 let seen = inspect::inspect(session, &refreshed?.app, At::Offline).await;
                 let edit = seen.diff.hand_edits().next().map(Change::summary);
@@ -73,6 +84,9 @@ impl Action for RestoreStep {
                 let seen = inspect::inspect(session, &refreshed?.app, At::Argo).await;
                 check(&seen, &run.so_far.moved.revisions(&self.app, planned))?;
             }
+        }
+        if self.only_checks {
+            return Ok(Outcome::default());
         }
         running::idle(session, &hold.owners).await.map_err(|error| error.details(["the hold is still on"]))?;
         let how = if expires { "expired clean and is released" } else { "is released" };

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::edit::EditStep;
 use crate::base::{Error, Result, count, json, secrets, short_revisions};
 use crate::model::argo::operation;
+use crate::model::argo::operation::Order;
 use crate::model::{App, AppId, Change, Event, Kept, Key, Operation, OperationState, Origin, Phase, Stored, ledger};
 use crate::ops::apply::action::{Action, Lines, Tone};
 use crate::ops::apply::outcome::Outcome;
@@ -32,6 +33,10 @@ pub struct SyncStep {
 }
 
 impl SyncStep {
+    fn order<'a>(&'a self, revisions: &'a [String]) -> Order<'a> {
+        Order { revisions, prune: self.prune, resources: &self.resources }
+    }
+
     fn is_done_by(&self, operation: &Operation) -> bool {
         let sync = &operation.sync;
         operation.revisions() == self.revisions && sync.resources == self.resources && (sync.prune || !self.prune)
@@ -65,25 +70,25 @@ impl SyncStep {
     }
 
     async fn request(&self, run: &Run<'_>, object: Value, before: &App) -> Result<Value> {
-        let (user, mut sent) = (run.session.user().await, false);
-        let ask = |object: &mut Value| {
-            let app = App::read(object)?;
+        let mut sent = false;
+        let is_needed = |app: &App| {
             let suffices = |other| self.is_overtaken_by(other) && (app.policy().prune || !self.prune);
-            match (&app.operation, &app.status.operation_state) {
+            let was_sent = std::mem::replace(&mut sent, true);
+            Ok(match (&app.operation, &app.status.operation_state) {
                 // Auto-sync or the self-heal that often follows it got there first, or the reply to our write was lost.
-                (Some(running), _) if self.is_done_by(running) || suffices(running) => {}
-                (Some(_), _) => return Err(busy(&app)),
-                (None, Some(last)) if last.succeeded() && suffices(&last.operation) => {}
-                (None, Some(last))
-                    if sent
+                (Some(running), _) if self.is_done_by(running) || suffices(running) => false,
+                (Some(_), _) => return Err(busy(app)),
+                (None, Some(last)) if last.succeeded() && suffices(&last.operation) => false,
+                (None, Some(last)) => {
+                    !(was_sent
                         && self.is_done_by(&last.operation)
-                        && Some(last) != before.status.operation_state.as_ref() => {}
-                (None, _) => operation::request(object, &app, user, &self.revisions, self.prune, &self.resources),
-            }
-            sent = true;
-            Ok(())
+                        && Some(last) != before.status.operation_state.as_ref())
+                }
+                (None, None) => true,
+            })
         };
-        run.write(object, ask).await
+        let _shield = run.shield().await;
+        run.session.apps.sync(object, &self.order(&self.revisions), is_needed).await
     }
 
     async fn follow(&self, run: &Run<'_>, asked: Value) -> Result<()> {
@@ -174,7 +179,7 @@ impl Action for SyncStep {
         script.refresh(node, "normal")?;
         // The refresh may have started an auto-sync.
         script.until_idle(node, 600)?;
-        operation::request(&mut object, &app, script.session.user().await, &revisions, self.prune, &self.resources);
+        operation::request(&mut object, &app, script.session.user().await, &self.order(&revisions));
         script.patch(
             node,
             &json!({"operation": json::remove(&mut object, "/operation"), "status": {"operationState": null}}),

@@ -7,6 +7,7 @@ use crate::ops::apply::action::Action;
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
 use crate::ops::apply::shell_script::Script;
+use crate::ops::evidence::rights::Need;
 use crate::ops::evidence::{Destination, Inspection};
 use serde::Serialize;
 use serde_json::Value;
@@ -39,6 +40,10 @@ impl Action for TidyStep {
 
     fn writes_for(&self) -> Vec<&AppId> {
         vec![&self.app]
+    }
+
+    fn needs(&self) -> Vec<Need> {
+        Vec::new()
     }
 
     async fn apply(&self, run: &Run<'_>) -> Result<Outcome> {

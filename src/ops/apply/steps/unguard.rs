@@ -12,6 +12,7 @@ use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
 use crate::ops::apply::running;
 use crate::ops::apply::shell_script::Script;
+use crate::ops::evidence::rights::Need;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct UnguardStep {
@@ -55,6 +56,10 @@ impl UnguardStep {
 impl Action for UnguardStep {
     fn describe(&self) -> String {
         format!("remove the guard from {}", self.owner)
+    }
+
+    fn needs(&self) -> Vec<Need> {
+        vec![Need::Control(self.owner.clone())]
     }
 
     async fn apply(&self, run: &Run<'_>) -> Result<Outcome> {

@@ -1,4 +1,4 @@
-//! The API server's time, so that a laptop's wrong clock cannot move an expiry.
+//! A server's time, so that a laptop's wrong clock cannot move an expiry.
 
 use std::sync::atomic::{AtomicI64, Ordering};
 
