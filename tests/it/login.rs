@@ -82,7 +82,7 @@ fn sync_on_one_application_is_enough_for_the_whole_incident_and_shows_no_other()
     ] {
         assert!(!said.contains(&hidden), "{hidden} is in:\n{said}");
     }
-    let stored = world.kubectl("-n argocd get events,configmap/synchold-journal,applications -o json").stdout;
+    let stored = world.kubectl("-n argocd get events,configmaps,applications -o json").stdout;
     let signature = token.rsplit('.').next().unwrap();
     let on_disk = |home: &World| {
         Run::of(home.home.command("grep").args(["-rlF", "--exclude-dir=argocd", "-e", signature, "."])).stdout
@@ -105,8 +105,6 @@ fn the_tui_runs_an_incident_under_skip_reconcile() {
     app.set_memory("512Mi");
     terminal.wait_for("512Mi");
     terminal.send("f");
-    terminal.wait_for("Commit message");
-    terminal.send("\r");
     confirm(&terminal, "Finish");
     assert!(world.repo.read(&app.file("web.yaml")).contains("512Mi"));
     before.assert_restored();

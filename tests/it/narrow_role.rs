@@ -49,7 +49,7 @@ fn the_group_runs_an_incident_three_levels_down_and_can_redirect_nothing() {
         json!({"spec": {"syncPolicy": {"managedNamespaceMetadata": {"labels": {"a": "b"}}}}}),
         json!({"spec": {"syncPolicy": {"syncOptions": ["Replace=true"]}}}),
         json!({"spec": {"ignoreDifferences": [{"group": "apps", "kind": "Deployment"}]}}),
-        json!({"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}}),
+        json!({"metadata": {"finalizers": ["example.com/other"]}}),
         json!({"metadata": {"annotations": {"argocd-image-updater.argoproj.io/image-list": "web"}}}),
         json!({"operation": {"sync": {"manifests": ["{}"]}}}),
         json!({"operation": {"sync": {"source": source}}}),

@@ -32,10 +32,17 @@ pub struct Meta {
     pub namespace: String,
     pub uid: String,
     pub resource_version: String,
-    pub labels: BTreeMap<String, String>,
-    pub annotations: BTreeMap<String, String>,
+    #[serde(deserialize_with = "null_is_empty")]
+pub labels: BTreeMap<String, String>,
+#[serde(deserialize_with = "null_is_empty")]
+pub annotations: BTreeMap<String, String>,
     pub owner_references: Vec<OwnerReference>,
     pub deletion_timestamp: Option<Timestamp>,
+}
+
+/// As in the short lists of Argo CD's API.
+fn null_is_empty<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
