@@ -1,5 +1,5 @@
 # The warden's image: `docker build -t synchold:0.1.0 .`
-FROM rust:1.95-bookworm AS build
+FROM rust:1.100-bookworm AS build
 WORKDIR /src
 COPY . .
 RUN cargo build --locked --release --bin synchold

@@ -197,6 +197,12 @@ impl Api {
         self.json(self.request(Method::POST, app, "/resource", &query).json(&patch.to_string())).await.map(drop)
     }
 
+    pub async fn delete_resource(&self, app: &App, key: &Key, version: &str) -> Result<()> {
+        self.confirm(app).await?;
+        let request = self.request(Method::DELETE, app, "/resource", &naming(key, version));
+        self.json(request.header("content-type", "application/json")).await.map(drop)
+    }
+
     /// Argo CD cannot be asked about its finer rights, so this sends a patch that no object passes.
     pub async fn may_patch(&self, app: &App, key: &Key, version: &str) -> bool {
         let query = [naming(key, version), vec![("patchType", "application/json-patch+json".into())]].concat();

@@ -5,6 +5,7 @@ pub mod duration;
 pub mod error;
 pub mod json;
 pub mod json_patch;
+pub mod lines;
 pub mod lists;
 pub mod memo;
 pub mod path;

@@ -158,6 +158,25 @@ impl Path {
         pointer
     }
 
+    /// As a person would say it: `limits.memory`, or `env.MODE (proxy)` in a container that is not named `owner`.
+    pub fn plain(&self, owner: &str) -> String {
+        let is_list =
+            |segment: &Segment| matches!(segment, Segment::Key(key) if key == "containers" || key == "initContainers");
+        let (container, rest) = match self.0.iter().position(is_list).map(|at| &self.0[at + 1..]) {
+            Some([Segment::Item { is: Value::String(name), .. }, rest @ ..]) if !rest.is_empty() => (name, rest),
+            _ => return self.short().trim_start_matches("spec.").into(),
+        };
+        let field = match (rest, Self(rest.into()).to_string()) {
+            ([Segment::Key(env), Segment::Item { is: Value::String(name), .. }, value @ ..], _)
+                if env == "env" && (value.is_empty() || value == [Segment::Key("value".into())]) =>
+            {
+                format!("env.{name}")
+            }
+            (_, field) => field.trim_start_matches("resources.").into(),
+        };
+        if container == owner { field } else { format!("{field} ({container})") }
+    }
+
     /// Without the way down to a Pod's template, which every workload shares.
     pub fn short(&self) -> String {
         let full = self.to_string();

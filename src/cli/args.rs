@@ -2,7 +2,9 @@
 
 use clap::{Args, ValueEnum};
 use jiff::SignedDuration;
+use serde_json::Value;
 
+use super::output;
 use crate::base::{Result, duration};
 use crate::model::Stored;
 use crate::ops::evidence::locate;
@@ -40,11 +42,61 @@ impl One {
 }
 
 #[derive(Args)]
+pub struct Ticket {
+    /// Select the Applications that are held under this ticket
+    #[arg(long, value_name = "ID")]
+    pub ticket: Option<String>,
+}
+
+impl Ticket {
+    pub fn narrow(&self, selection: Selection) -> Selection {
+        Selection { ticket: self.ticket.clone(), ..selection }
+    }
+}
+
+#[derive(Args)]
+pub struct OneOrTicket {
+    /// The Application, as `name` or `namespace/name`
+    #[arg(required_unless_present = "ticket", conflicts_with = "ticket")]
+    app: Option<String>,
+    #[command(flatten)]
+    pub ticket: Ticket,
+}
+
+impl OneOrTicket {
+    pub async fn find(&self, session: &Session) -> Result<Vec<Stored>> {
+        locate::apps(session, &self.ticket.narrow(Selection::named(Vec::from_iter(self.app.clone())))).await
+    }
+}
+
+#[derive(Args)]
 pub struct Read {
     #[command(flatten)]
-    pub one: One,
+    pub apps: OneOrTicket,
     #[command(flatten)]
     pub output: Output,
+}
+
+impl Read {
+    /// `one` prints an Application's part, or with `-o json` gives it. A ticket's make a list. The worst exit code counts.
+    pub async fn each(&self, session: &Session, one: impl AsyncFn(&Stored, &mut Value) -> Result<u8>) -> Result<u8> {
+        let (apps, is_list) = (self.apps.find(session).await?, self.apps.ticket.ticket.is_some());
+        let (mut all, mut worst) = (Vec::new(), 0);
+        for app in &apps {
+            if is_list && !self.output.json() {
+                output::lines([format!("== {}", app.name())]);
+            }
+            let mut json = Value::Null;
+            worst = worst.max(one(app, &mut json).await.unwrap_or_else(|error| output::failure(&error)));
+            all.extend((!json.is_null()).then_some(json));
+        }
+        match &all[..] {
+            [one] if !is_list => output::json(one),
+            _ if is_list && self.output.json() => output::json(&all),
+            _ => {}
+        }
+        Ok(worst)
+    }
 }
 
 #[derive(Args)]
@@ -61,8 +113,14 @@ pub struct Filters {
 }
 
 impl Filters {
-    pub fn selection(self, names: Vec<String>) -> Selection {
-        Selection { names, labels: self.selector, project: self.project, set: self.appset }
+    pub fn selection(&self, names: Vec<String>) -> Selection {
+        Selection {
+            names,
+            labels: self.selector.clone(),
+            project: self.project.clone(),
+            set: self.appset.clone(),
+            ticket: None,
+        }
     }
 }
 
@@ -78,6 +136,23 @@ pub struct Many {
 impl Many {
     pub fn selection(self) -> Selection {
         self.filters.selection(self.apps)
+    }
+}
+
+#[derive(Args)]
+pub struct Held {
+    /// The Applications, each as `name` or `namespace/name`
+    #[arg(value_name = "APP", required_unless_present_any = ["selector", "project", "appset", "ticket"])]
+    apps: Vec<String>,
+    #[command(flatten)]
+    filters: Filters,
+    #[command(flatten)]
+    ticket: Ticket,
+}
+
+impl Held {
+    pub fn selection(&self) -> Selection {
+        self.ticket.narrow(self.filters.selection(self.apps.clone()))
     }
 }
 

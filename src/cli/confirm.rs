@@ -26,6 +26,25 @@ pub async fn carry_out_commit(
     committing: &Committing,
     plan: impl AsyncFnOnce(&Session) -> Result<Plan>,
 ) -> Result<Option<Outcome>> {
+    let Some((plan, outcome)) = quietly(session, write, committing, plan).await? else { return Ok(None) };
+    if write.output.json() {
+        output::json(&json!({"plan": plan, "outcome": outcome}))
+    } else {
+        output::lines(outcome.checks.iter().map(Check::line).chain(outcome.results.iter().cloned()))
+    }
+    for (app, error) in &outcome.stopped {
+        output::failure(&error.clone().about(app));
+    }
+    Ok(Some(outcome))
+}
+
+/// The same, without printing what came of it.
+pub async fn quietly(
+    session: &Session,
+    write: &Write,
+    committing: &Committing,
+    plan: impl AsyncFnOnce(&Session) -> Result<Plan>,
+) -> Result<Option<(Plan, Outcome)>> {
     if !write.dry_run {
         session.may_write()?;
     }
@@ -35,8 +54,8 @@ pub async fn carry_out_commit(
     let mut plan = plan(&planner).await?;
     executor::check_rights(session, &plan).await?;
     let shown = || [plan.title()].into_iter().chain(plan.lines().into_iter().map(|(_, line)| format!("  {line}")));
-    if write.dry_run || plan.steps.is_empty() {
-        match (write.output.json(), plan.steps.is_empty()) {
+    if write.dry_run || plan.is_empty() {
+        match (write.output.json(), plan.is_empty()) {
             (true, _) => output::json(&json!({"plan": plan, "outcome": null})),
             (false, true) => output::lines(plan.notes.iter().map(String::as_str).chain(["Nothing to do."])),
             (false, false) => output::lines(shown()),
@@ -58,12 +77,12 @@ pub async fn carry_out_commit(
         }
         outcome => outcome?,
     };
-    if write.output.json() {
-        output::json(&json!({"plan": plan, "outcome": outcome}))
-    } else {
-        output::lines(outcome.checks.iter().map(Check::line).chain(outcome.results.iter().cloned()))
-    }
-    Ok(Some(outcome))
+    Ok(Some((plan, outcome)))
+}
+
+/// Of several Applications, one may have stopped.
+pub fn code(outcome: Option<Outcome>) -> u8 {
+    u8::from(outcome.is_some_and(|outcome| !outcome.stopped.is_empty()))
 }
 
 /// Takes `--yes`, a typed y, or `name` in a context that asks for one.

@@ -1,23 +1,25 @@
 //! `synchold diff`
 
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::args::Read;
 use super::output;
 use crate::base::{Result, joined};
-use crate::model::{Diff, Verdict};
+use crate::model::{App, Diff, Verdict};
 use crate::ops::evidence::{inspect, made_scan, witness};
 use crate::ops::{At, Audience, Session};
 
 pub async fn run(session: &Session, args: Read) -> Result<u8> {
-    let app = args.one.find(session).await?;
-    let seen = made_scan::with(session, &app, inspect::inspect(session, &app, At::for_reading(session, &app))).await;
+    args.each(session, async |app, all| one(session, app, args.output.json().then_some(all)).await).await
+}
+
+async fn one(session: &Session, app: &App, as_json: Option<&mut Value>) -> Result<u8> {
+    let seen = made_scan::with(session, app, inspect::inspect(session, app, At::for_reading(session, app))).await;
     let (diff, name) = (&seen.diff, seen.app.name());
-    if args.output.json() {
-        let mut all = json!(diff);
+    if let Some(all) = as_json {
+        *all = json!(diff);
         (all["app"], all["verdict"]) = (json!(name), json!(diff.verdict()));
-        output::json(&all);
     } else {
         output::lines(lines(diff, session.now()));
         diff.notes.iter().for_each(|note| output::tell(format!("note: {note}")));

@@ -70,7 +70,7 @@ pub async fn run(options: Options, args: Args) -> Result<u8> {
                 .hint("add --repo URL, or leave out --context for the sandbox"));
         }
         None if args.write.dry_run => None,
-        None => Some(play(&Stage::in_sandbox()?, &scenario, &args).await?),
+        None => Some(play(&Stage::in_sandbox(&scenario)?, &scenario, &args).await?),
     };
     let Some(score) = score else { return Ok(0) };
     if args.write.output.json() {
@@ -111,7 +111,7 @@ fn agreed(session: &Session, write: &Write, title: &str, steps: impl IntoIterato
 }
 
 async fn on_cluster(session: &Session, repo: &str, scenario: &Scenario, args: &Args) -> Result<Option<Score>> {
-    let stage = Stage::on_cluster(session, repo, &args.project).await?;
+    let stage = Stage::on_cluster(session, repo, &args.project, scenario).await?;
     if !agreed(session, &args.write, &format!("Drill {}", scenario.name), stage.names.plan(scenario))? {
         return Ok(None);
     }

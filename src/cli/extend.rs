@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::args::{self, Many, Write};
+use super::args::{self, Held, Write};
 use crate::base::Result;
 use crate::model::Stored;
 use crate::ops::Session;
@@ -11,7 +11,7 @@ use crate::ops::plan::hold;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    many: Many,
+    many: Held,
     /// How much to add to the time left
     #[arg(long = "for", value_name = "DURATION", value_parser = args::length, allow_hyphen_values = true)]
     length: SignedDuration,

@@ -8,13 +8,16 @@ mod doctor;
 mod drill;
 mod edit;
 mod extend;
+mod find;
 mod finish;
 mod gate;
+mod handover;
 mod hold;
 mod list;
 mod man;
 mod manifests;
 mod mark;
+mod note;
 mod output;
 mod release;
 mod report;
@@ -44,7 +47,7 @@ use crate::ops::{Options, Session};
     after_help = "Exit codes: 0 done, 1 refused, not certain yet or a check failed, 2 error or bad usage."
 )]
 struct Cli {
-    /// Open the TUI on this Application
+    /// Open the TUI on this Application, or on the one that deploys this Pod, image or host
     app: Option<String>,
     #[command(subcommand)]
     command: Option<Command>,
@@ -72,7 +75,9 @@ struct Cli {
 enum Command {
     /// List Applications, trouble first
     List(list::Args),
-    /// Show an Application's policy, owners, hold, last operation and next step
+    /// List the Applications that deploy what a page names. Exits 1 if there is none
+    Find(find::Args),
+    /// Show why an Application is unwell, and its policy, owners, hold, last operation and next step
     Status(args::Read),
     /// Compare Git with the cluster. Exits 0 with no differences, 1 with some, 2 if unknown
     Diff(args::Read),
@@ -98,6 +103,10 @@ enum Command {
     Release(release::Args),
     /// Capture, sync, verify and release; stops at the first failure
     Finish(finish::Args),
+    /// Pass holds on to someone else, and print a summary to paste
+    Handover(handover::Args),
+    /// Add a line to the timeline, for teammates and the report
+    Note(note::Args),
     /// Exit 0 only if nothing is paused, guarded or left uncommitted
     Gate(gate::Args),
     /// Write a Markdown timeline for the postmortem
@@ -133,10 +142,7 @@ pub fn main() -> ExitCode {
         runtime.shutdown_background();
         code
     });
-    ExitCode::from(code.unwrap_or_else(|error| {
-        error.lines().iter().for_each(output::tell);
-        error.exit_code()
-    }))
+    ExitCode::from(code.unwrap_or_else(|error| output::failure(&error)))
 }
 
 async fn run(cli: Cli) -> Result<u8> {
@@ -163,8 +169,8 @@ async fn run(cli: Cli) -> Result<u8> {
             let session = &Session::open(options).await?.telling(output::progress);
             // These cannot settle what is due, so the question need not wait for them.
             let overlaps = {
-                use Command::{Diff, Gate, Hold, List, Report, Status};
-                matches!(command, List(_) | Status(_) | Diff(_) | Report(_) | Gate(_) | Hold(_))
+                use Command::{Diff, Find, Gate, Hold, List, Report, Status};
+                matches!(command, List(_) | Find(_) | Status(_) | Diff(_) | Report(_) | Gate(_) | Hold(_))
             };
             let early = async { if overlaps { Some(reminders::due(session).await) } else { None } };
             let (code, early) = tokio::join!(dispatch(session, command), early);
@@ -182,6 +188,9 @@ async fn run(cli: Cli) -> Result<u8> {
 async fn dispatch(session: &Session, command: Command) -> Result<u8> {
     match command {
         Command::List(args) => list::run(session, args).await,
+        Command::Find(args) => find::run(session, args).await,
+        Command::Handover(args) => handover::run(session, args).await,
+        Command::Note(args) => note::run(session, args).await,
         Command::Status(args) => status::run(session, args).await,
         Command::Diff(args) => diff::run(session, args).await,
         Command::Hold(args) => hold::run(session, args).await,

@@ -5,7 +5,7 @@ use std::io::Write;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
-use crate::base::{Progress, text};
+use crate::base::{Error, Progress, text};
 use crate::model::{Check, passed};
 
 /// A reader that has gone, such as `head`, is no error.
@@ -47,4 +47,10 @@ pub fn checks(checks: &[Check], as_json: bool) -> u8 {
         lines(checks.iter().flat_map(Check::lines))
     }
     u8::from(!passed(checks))
+}
+
+/// Gives the exit code.
+pub fn failure(error: &Error) -> u8 {
+    error.lines().iter().for_each(tell);
+    error.exit_code()
 }

@@ -1,6 +1,6 @@
 //! `synchold release`
 
-use super::args::{Many, Write};
+use super::args::{Held, Write};
 use super::confirm;
 use crate::base::{Kind, Result};
 use crate::ops::Session;
@@ -10,7 +10,7 @@ use crate::ops::plan::release;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    many: Many,
+    many: Held,
     /// Save the hand edits as patches, then undo them
     #[arg(long)]
     discard: bool,

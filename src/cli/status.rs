@@ -1,28 +1,35 @@
 //! `synchold status`
 
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::args::Read;
 use super::{list, output};
 use crate::base::{Result, joined, short_revisions, stamp};
 use crate::model::argo::operation;
-use crate::model::status::Stage;
-use crate::model::{explain, ledger};
+use crate::model::{Stored, explain};
 use crate::ops::evidence::windows;
-use crate::ops::query::situation;
+use crate::ops::query::{handover, situation, why};
 use crate::ops::{Session, Situation};
 
 pub async fn run(session: &Session, args: Read) -> Result<u8> {
-    let app = &args.one.find(session).await?;
-    let (situation, windows) = tokio::join!(situation::read(session, app), windows::windows(session, app));
+    args.each(session, async |app, all| one(session, app, args.output.json().then_some(all)).await).await
+}
+
+async fn one(session: &Session, app: &Stored, as_json: Option<&mut Value>) -> Result<u8> {
+    let (situation, windows, trouble, notes) = tokio::join!(
+        situation::read(session, app),
+        windows::windows(session, app),
+        why::read(session, app),
+        handover::notes(session, app)
+    );
     let now = session.now();
     let windows = match windows.map(|windows| explain::windows(&windows)) {
         Ok(windows) => windows.map(|windows| [vec![windows.sentence], windows.each].concat()).unwrap_or_default(),
         Err(error) => vec![format!("unknown: {}", error.cause)],
     };
-    if args.output.json() {
-        let mut all = list::as_json(&situation.row, &app.name(), now);
+    if let Some(all) = as_json {
+        *all = list::as_json(&situation.row, &app.name(), now);
         all["owners"] = json!(situation.owners.as_ref().ok().map(|owners| owners.iter().rev().collect::<Vec<_>>()));
         all["revisions"] = json!(app.revisions());
         all["lastOperation"] = json!(app.status.operation_state.as_ref().map(|last| last.summary()));
@@ -31,10 +38,16 @@ pub async fn run(session: &Session, args: Read) -> Result<u8> {
         all["state"] = json!(explain::state(app, &situation.seen.diff));
         all["windows"] = json!(windows);
         all["lost"] = json!(situation.row.vanished.iter().map(|edit| edit.change().summary()).collect::<Vec<_>>());
-        all["command"] = json!(next(&situation).1);
-        output::json(&all);
+        all["command"] = json!(situation.way_on().1);
+        all["why"] = json!({"causes": trouble.causes, "pod": trouble.pod, "ready": trouble.ready, "pods": trouble.pods, "lastChange": trouble.last_change});
+        all["notes"] = json!(notes);
     } else {
-        let facts = facts(&situation, windows, session.context(), now);
+        let mut facts = facts(&situation, windows, session.context(), now);
+        facts.splice(
+            2..2,
+            trouble.lines().into_iter().enumerate().map(|(n, line)| (if n == 0 { "Why" } else { "" }, line)),
+        );
+        facts.splice(facts.len() - 2..facts.len() - 2, notes.into_iter().map(|note| ("Note", note)));
         output::table(&facts.into_iter().map(|(name, fact)| vec![name.to_owned(), fact]).collect::<Vec<_>>());
     }
     Ok(0)
@@ -77,26 +90,10 @@ fn facts(situation: &Situation, windows: Vec<String>, context: &str, now: Timest
     facts.extend(row.bad_record.clone().map(|why| ("Hold", why)));
     let last = app.status.operation_state.as_ref().map(|last| last.summary());
     facts.extend(operation::running(app).or(last).map(|op| ("Operation", op)));
-    facts.extend(seen.diff.hand_edits().map(|edit| ("Hand edit", edit.line(now))));
+    facts.extend(seen.diff.hand_edits().map(|edit| ("Hand edit", edit.plain() + &edit.aside(now))));
     facts.extend(seen.diff.unsure().map(|change| ("Not in Git", change.line(now))));
     facts.extend(seen.diff.doubts.iter().map(|doubt| ("Unknown", doubt.why.clone())));
-    let (why, command) = next(situation);
+    let (why, command) = situation.way_on();
     facts.extend([("Next", why), ("", command)]);
     facts
-}
-
-/// Why, and the command.
-fn next(Situation { seen, row, next, .. }: &Situation) -> (String, String) {
-    let name = seen.app.name();
-    let extend = format!("synchold extend {name} --for 30m --reason TEXT");
-    if row.is_overwritten() || !row.vanished.is_empty() && next.stage <= Stage::Fix {
-        let why = "A hand edit that was made under a hold is gone, and Git lacks it.";
-        (why.into(), ledger::way_back(&row.vanished, &name, row.hold.is_some()))
-    } else if !row.breaches.is_empty() {
-        ("The hold is broken, so a fix may be reverted.".into(), extend)
-    } else if !row.awaited.is_empty() {
-        (format!("{} This waits until it is:", next.why), extend)
-    } else {
-        (next.why.clone(), next.stage.command(&name))
-    }
 }

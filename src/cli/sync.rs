@@ -1,15 +1,15 @@
 //! `synchold sync`
 
-use super::args::{One, Write};
+use super::args::{OneOrTicket, Write};
 use super::confirm;
-use crate::base::Result;
-use crate::ops::Session;
-use crate::ops::plan::sync;
+use crate::base::{Result, each};
+use crate::ops::plan::{sync, together};
+use crate::ops::{Session, Verb};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    one: One,
+    apps: OneOrTicket,
     /// Sync this commit instead of the newest
     #[arg(long, value_name = "SHA")]
     revision: Option<String>,
@@ -29,7 +29,10 @@ pub struct Args {
 pub async fn run(session: &Session, args: Args) -> Result<u8> {
     let request =
         sync::Request { revision: args.revision, prune: args.prune, discard: args.discard, resources: Vec::new() };
-    let plan =
-        async |session: &Session| sync::plan(session, &args.one.find(session).await?, &request, &args.resource).await;
-    confirm::carry_out(session, &args.write, plan).await.map(|_| 0)
+    let plan = async |session: &Session| {
+        let apps = args.apps.find(session).await?;
+        let parts = each(apps.iter().map(|app| sync::plan(session, app, &request, &args.resource)).collect()).await;
+        together::join(session, Verb::Sync, &apps, parts).await
+    };
+    confirm::carry_out(session, &args.write, plan).await.map(confirm::code)
 }

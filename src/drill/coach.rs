@@ -10,13 +10,18 @@ use super::scenario::{Move, Scenario};
 use super::score::Score;
 use super::stage::Stage;
 use crate::base::Result;
+use crate::ops::query::why;
 use crate::tui::{self, Companion};
 
 const LOOK: Duration = Duration::from_millis(400);
 const SKIP: SignedDuration = SignedDuration::from_mins(10);
 
 pub async fn run(stage: &Stage, scenario: &Scenario, referee: &mut Referee<'_>, hints: bool) -> Result<Score> {
-    let name_keys = tui::key_namer(&stage.session)?;
+    let (name_keys, app) = (tui::key_namer(&stage.session)?, stage.app().await?);
+    // A page that names a Pod does not name the Application.
+    let starts_on = (!scenario.page.contains("{pod}")).then_some(&*stage.names.app);
+    let pod =
+        format!("{}/{}", app.spec.destination.namespace, why::pods(&stage.session, &app).await.pod.unwrap_or_default());
     let lines = |referee: &Referee, solved: bool| {
         let hint = scenario.hints.iter().rfind(|hint| hints && hint.after.is_none_or(|event| referee.has(event)));
         let last = if solved {
@@ -27,7 +32,7 @@ pub async fn run(stage: &Stage, scenario: &Scenario, referee: &mut Referee<'_>, 
         // Once the player has started, the screen needs the room more than the page does.
         let page = referee.entries.is_empty().then(|| format!("Page: {}", scenario.page));
         let goal = Some(format!("Goal: {}", scenario.goal));
-        [page, goal, last].iter().flatten().map(|line| name_keys(line)).collect::<Vec<_>>()
+        [page, goal, last].iter().flatten().map(|line| name_keys(line).replace("{pod}", &pod)).collect::<Vec<_>>()
     };
     let ((pane, shown), (pressed, mut presses)) = (watch::channel(lines(referee, false)), mpsc::unbounded_channel());
     let (badge, keys) = match &stage.sandbox {
@@ -37,8 +42,8 @@ pub async fn run(stage: &Stage, scenario: &Scenario, referee: &mut Referee<'_>, 
         }
         None => ("DRILL", Vec::new()),
     };
-    let companion = Companion { badge: badge.into(), pane: shown, keys, pressed };
-    let screen = tui::run_with(&stage.session, Some(&stage.names.app), companion);
+    let companion = Companion { badge: badge.into(), leads: hints, pane: shown, keys, pressed };
+    let screen = tui::run_with(&stage.session, starts_on, companion);
     let coaching = async {
         // Scoring asks Git, so it is done again only when the journal has grown.
         let mut verdict = (0, false);

@@ -14,7 +14,7 @@ use crate::model::{App, Event};
 use crate::ops::evidence::{inspect, lost_edits};
 use crate::ops::query::gate;
 use crate::ops::state::journal_store;
-use crate::ops::{At, Selection};
+use crate::ops::{At, Finding, Selection};
 
 pub struct Referee<'a> {
     stage: &'a Stage,
@@ -67,6 +67,9 @@ impl<'a> Referee<'a> {
                 }
             }
         }
+        if self.scenario.expect.handed_to.is_some() {
+            return Ok(self.has(Event::HandedOver));
+        }
         Ok(super::moves::is_in(&app, State::Healthy, stage.session.now())
             && matches!(app.metadata.hold(), Ok(None))
             && !self.entries.is_empty())
@@ -75,8 +78,15 @@ impl<'a> Referee<'a> {
     pub async fn score(&self) -> Result<Score> {
         let (stage, session) = (self.stage, &self.stage.session);
         let seen = inspect::inspect(session, &stage.app().await?.app, At::Latest).await;
-        let findings = gate::gate(session, &Selection::named(vec![stage.names.id().to_string()]), None).await?.findings;
-        let paused = findings.into_iter().filter(|found| !matches!(found.problem, "uncommitted" | "unknown"));
+        let findings =
+            gate::gate(session, &Selection::named(stage.names.all().iter().map(ToString::to_string).collect()), None)
+                .await?
+                .findings;
+        let is_handed = seen.app.metadata.held().is_some_and(|hold| Some(hold.owner) == self.scenario.expect.handed_to);
+        let is_excused = |found: &Finding| is_handed && found.problem == "held" && found.app == seen.app.name();
+        let paused = findings
+            .into_iter()
+            .filter(|found| !matches!(found.problem, "uncommitted" | "unknown") && !is_excused(found));
         let now = uids(stage).await?;
         let facts = Facts {
             started: self.started,

@@ -11,7 +11,7 @@ macro_rules! built_in {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../scenarios/", $name, ".toml")))),*] };
 }
 
-pub const BUILT_IN: [(&str, &str); 8] = built_in![
+pub const BUILT_IN: [(&str, &str); 11] = built_in![
     "self-heal",
     "commit-first",
     "app-set",
@@ -19,7 +19,10 @@ pub const BUILT_IN: [(&str, &str); 8] = built_in![
     "bad-commit",
     "git-down",
     "inherited-hold",
-    "stuck-sync"
+    "stuck-sync",
+    "only-a-pod",
+    "one-ticket",
+    "pipeline"
 ];
 /// `web.yaml`, unless a scenario has its own.
 const WEB: &str = include_str!("../../scenarios/web.yaml");
@@ -36,6 +39,9 @@ pub struct Scenario {
     pub lesson: String,
     #[serde(default)]
     pub owner: Owner,
+    /// More Applications with the same files, each named by a suffix.
+    #[serde(default)]
+    pub siblings: Vec<String>,
     #[serde(deserialize_with = "policy")]
     pub policy: Option<Automated>,
     #[serde(default)]
@@ -85,6 +91,9 @@ pub enum Move {
         file: FileName,
         replace: Option<String>,
         text: Option<String>,
+        /// For the siblings too.
+        #[serde(default)]
+        all: bool,
     },
     Deploy {},
     /// As with kubectl.
@@ -92,7 +101,11 @@ pub enum Move {
         resource: Option<String>,
         field: String,
         value: String,
+        #[serde(default)]
+        all: bool,
     },
+    /// As `argocd app sync` in a pipeline does.
+    Pipeline {},
     Refresh {},
     GitDown {},
     GitUp {},
@@ -111,6 +124,8 @@ pub enum Move {
         reason: String,
         #[serde(default)]
         mode: Wanted,
+        /// With one, the siblings are held too.
+        ticket: Option<String>,
     },
     Extend {
         #[serde(rename = "for", deserialize_with = "length")]
@@ -127,7 +142,14 @@ pub enum Move {
         #[serde(default)]
         discard: bool,
     },
+    /// With all that its ticket holds.
     Finish {},
+    Temporary {
+        field: String,
+    },
+    Handover {
+        to: String,
+    },
     Terminate {},
     /// Commit first.
     Set {
@@ -192,6 +214,8 @@ pub struct Expect {
     pub keeps: Vec<String>,
     pub events: Vec<Event>,
     pub no_events: Vec<Event>,
+    /// The Application stays held, by this person, for temporary edits alone.
+    pub handed_to: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -238,6 +262,13 @@ impl Scenario {
         let at = |needle: &str, problem: &str| hint(at_offset(file, text, text.find(needle).unwrap_or(0), problem));
         if scenario.setup.iter().filter(|step| matches!(step, Move::Deploy {})).count() != 1 {
             return Err(at("setup", "setup needs exactly one { do = \"deploy\" }"));
+        }
+        let is_suffix = |name: &String| (1..=12).contains(&name.len()) && name.chars().all(|c| c.is_ascii_lowercase());
+        if scenario.siblings.len() > 4
+            || !scenario.siblings.iter().all(is_suffix)
+            || !scenario.siblings.is_empty() && scenario.owner != Owner::None
+        {
+            return Err(at("siblings", "there may be 4 siblings, each of up to 12 small letters, and then no owner"));
         }
         for (FileName(name), manifests) in &scenario.files {
             check_manifests(manifests).map_err(|error| at(name, &error.about(name).cause))?;

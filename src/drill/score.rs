@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::scenario::{Expect, Scenario};
 use crate::base::{Error, brief, count};
 use crate::model::status::Entry;
-use crate::model::{App, Check, Diff, Event, Outcome, State, Verdict, checks, literal, table};
+use crate::model::{App, Change, Check, Diff, Event, Mark, Outcome, State, Verdict, checks, literal, table};
 
 const SLOW_MITIGATION: SignedDuration = SignedDuration::from_mins(5);
 const SLOW_COMMIT: SignedDuration = SignedDuration::from_mins(15);
@@ -53,14 +53,24 @@ impl Facts<'_> {
     /// The first thing that keeps the cluster from equalling Git.
     fn difference(&self) -> Option<String> {
         let doubt = self.diff.doubts.first().map(|doubt| doubt.why.clone());
-        let first = self.diff.changes.first().map(|change| change.summary()).or(doubt);
+        let is_excused =
+            |change: &&Change| change.mark == Some(Mark::Temporary) && self.events(Event::HandedOver).count() > 0;
+        let first =
+            self.diff.changes.iter().find(|change| !is_excused(change)).map(|change| change.summary()).or(doubt);
         let differs = if self.diff.verdict() == Verdict::Clean { None } else { first };
         differs.or(self.app.is_busy().then(|| "a sync is still running".into()))
     }
 
-    fn unmet(&self, Expect { git_has, git_lacks, keeps, events, no_events }: &Expect) -> Vec<String> {
+    fn unmet(&self, Expect { git_has, git_lacks, keeps, events, no_events, handed_to }: &Expect) -> Vec<String> {
         let (in_git, happened) = (|text: &str| self.git.contains(text), |event| self.events(event).count() > 0);
         let mut unmet = Vec::new();
+        let owner = self.app.metadata.held().map(|hold| hold.owner);
+        unmet.extend(
+            handed_to
+                .iter()
+                .filter(|to| owner.as_ref() != Some(to))
+                .map(|to| format!("it was not handed over to {to}")),
+        );
         unmet.extend(git_has.iter().filter(|text| !in_git(text)).map(|text| format!("Git lacks {text}")));
         unmet.extend(git_lacks.iter().filter(|text| in_git(text)).map(|text| format!("Git still has {text}")));
         unmet.extend(keeps.iter().filter(|name| self.deleted.contains(name)).map(|name| format!("{name} was deleted")));

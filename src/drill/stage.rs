@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use super::sandbox::{self, Sandbox};
 use super::scenario::{Owner, Scenario};
-use crate::base::{Context, Result, has_password};
+use crate::base::{Context, Result, has_password, joined};
 use crate::cluster::{Target, absent_is_none};
 use crate::model::{AppId, FileEdit, object};
 use crate::ops::evidence::locate;
@@ -21,6 +21,8 @@ const LABEL: &str = "synchold.dev/drill";
 pub struct Names {
     /// The Application's and the namespace's.
     pub app: String,
+    #[serde(default)]
+    pub siblings: Vec<String>,
     pub home: String,
     pub project: String,
     pub repo: String,
@@ -43,6 +45,15 @@ impl Names {
         AppId::new(&self.home, &self.app)
     }
 
+    /// Its own first.
+    pub fn all(&self) -> Vec<AppId> {
+        [&self.app].into_iter().chain(&self.siblings).map(|name| AppId::new(&self.home, name)).collect()
+    }
+
+    fn folder(&self, app: &AppId) -> String {
+        app.name.replacen(&self.app, "app", 1)
+    }
+
     fn parent(&self) -> String {
         format!("{}-root", self.app)
     }
@@ -53,7 +64,8 @@ impl Names {
 
     /// What the drill will do, to be shown before it does.
     pub fn plan(&self, scenario: &Scenario) -> Vec<String> {
-        let Self { app, home, project, repo, branch } = self;
+        let (Self { home, project, repo, branch, .. }, app) =
+            (self, joined(self.all().iter().map(|id| &id.name), " and "));
         let owners = match scenario.owner {
             Owner::None => String::new(),
             Owner::SetUnderParent => format!(", under ApplicationSet {} and Application {}", self.set(), self.parent()),
@@ -70,8 +82,9 @@ impl Names {
     /// Owners first, so that nothing is made again. Whatever is already gone is no error.
     pub async fn remove(&self, session: &Session) -> Result<()> {
         let (apps, sets) = (Target::apps(&self.home), Target::argo("applicationsets", &self.home));
-        let namespace = Target::new("v1", "namespaces", "").named(&self.app);
-        for target in [apps.clone().named(&self.parent()), sets.named(&self.set()), apps.named(&self.app), namespace] {
+        let own = |id: AppId| [apps.clone().named(&id.name), Target::new("v1", "namespaces", "").named(&id.name)];
+        let owners = [apps.clone().named(&self.parent()), sets.named(&self.set())];
+        for target in owners.into_iter().chain(self.all().into_iter().flat_map(own)).collect::<Vec<_>>() {
             let found = session.cluster.find(&target).await?;
             if found.is_some_and(|found| object::label(&found, LABEL) == Some(&self.app)) {
                 // Argo CD's finalizer never runs under skip-reconcile, and deleting the namespace does its work.
@@ -92,12 +105,13 @@ fn scratch() -> Result<(TempDir, Folders)> {
 }
 
 impl Stage {
-    pub fn in_sandbox() -> Result<Self> {
+    pub fn in_sandbox(scenario: &Scenario) -> Result<Self> {
         let (scratch, folders) = scratch()?;
         let repo = scratch.path().join("shop.git");
         let (sandbox, cluster) = Sandbox::start(&repo)?;
         let names = Names {
             app: "shop".into(),
+            siblings: Vec::new(),
             home: sandbox::HOME.into(),
             project: "default".into(),
             repo: repo.display().to_string(),
@@ -112,10 +126,10 @@ impl Stage {
             ("GIT_CONFIG_GLOBAL".into(), config.display().to_string()),
             ("GIT_CONFIG_NOSYSTEM".into(), "1".into()),
         ];
-        Ok(Self::new(session, names, Some(sandbox), scratch))
+        Ok(Self::new(session, scenario, names, Some(sandbox), scratch))
     }
 
-    pub async fn on_cluster(real: &Session, repo: &str, project: &str) -> Result<Self> {
+    pub async fn on_cluster(real: &Session, repo: &str, project: &str, scenario: &Scenario) -> Result<Self> {
         // The URL goes into an Application, and under an ApplicationSet into a commit too.
         if has_password(repo) {
             return Err(refused!("the repository's URL has a password or a token in it")
@@ -124,14 +138,28 @@ impl Stage {
         let (scratch, folders) = scratch()?;
         let (app, home) =
             (format!("drill-{:06x}", fastrand::u32(..1 << 24)), locate::argo_namespace(real, None).await?.0);
-        let names = Names { branch: format!("synchold-{app}"), app, home, project: project.into(), repo: repo.into() };
+        let names = Names {
+            branch: format!("synchold-{app}"),
+            app,
+            siblings: Vec::new(),
+            home,
+            project: project.into(),
+            repo: repo.into(),
+        };
         let session = Session::on(real.cluster.clone(), real.options.clone(), (*real.config).clone(), folders);
-        Ok(Self::new(session, names, None, scratch))
+        Ok(Self::new(session, scenario, names, None, scratch))
     }
 
-    fn new(mut session: Session, names: Names, sandbox: Option<Sandbox>, scratch: TempDir) -> Self {
+    fn new(
+        mut session: Session,
+        scenario: &Scenario,
+        mut names: Names,
+        sandbox: Option<Sandbox>,
+        scratch: TempDir,
+    ) -> Self {
+        names.siblings = scenario.siblings.iter().map(|suffix| format!("{}-{suffix}", names.app)).collect();
         let options = &mut session.options;
-        options.only = vec![names.id(), AppId::new(&names.home, &names.parent())];
+        options.only = [names.all(), vec![AppId::new(&names.home, &names.parent())]].concat();
         options.namespace = Some(names.home.clone());
         options.no_warden = true;
         options.private_journal = true;
@@ -156,8 +184,8 @@ impl Stage {
         std::fs::write(self.outage(), if down { &redirect } else { "" }).context("cannot stage the outage")
     }
 
-    pub fn path(&self, file: &str) -> String {
-        format!("app/{file}")
+    pub fn path(&self, app: &AppId, file: &str) -> String {
+        format!("{}/{file}", self.names.folder(app))
     }
 
     pub async fn commit(&self, parent: Option<&str>, files: Vec<NewFile>, message: &str) -> Result<()> {
@@ -169,10 +197,12 @@ impl Stage {
 
     /// The branch's first commit.
     pub async fn publish(&self, scenario: &Scenario) -> Result<()> {
-        let mut files: Vec<_> =
-            scenario.files.iter().map(|(name, text)| (self.path(&name.0), Some(text.clone()))).collect();
+        let mut files = Vec::new();
+        for app in self.names.all() {
+            files.extend(scenario.files.iter().map(|(name, text)| (self.path(&app, &name.0), Some(text.clone()))));
+        }
         if scenario.owner == Owner::SetUnderParent {
-            let template = json!({"metadata": {"name": "{{app}}", "labels": {LABEL: self.names.app}}, "spec": self.spec("app", scenario)});
+            let template = json!({"metadata": {"name": "{{app}}", "labels": {LABEL: self.names.app}}, "spec": self.spec("app", &self.names.app, scenario)});
             let spec = json!({"generators": [{"list": {"elements": [{"app": self.names.app}]}}], "template": template});
             let set = self.manifest("ApplicationSet", &self.names.set(), spec);
             files.push(("root/set.yaml".into(), Some(crate::source::yaml::to_text(&set))));
@@ -182,13 +212,21 @@ impl Stage {
 
     pub async fn deploy(&self, scenario: &Scenario) -> Result<()> {
         let (cluster, names) = (&self.session.cluster, &self.names);
-        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": names.app, "labels": {LABEL: names.app}}});
-        cluster.create(&Target::new("v1", "namespaces", ""), &namespace).await?;
-        let top = match scenario.owner {
-            Owner::None => self.manifest("Application", &names.app, self.spec("app", scenario)),
-            Owner::SetUnderParent => self.manifest("Application", &names.parent(), self.spec("root", scenario)),
-        };
-        cluster.create(&Target::apps(&names.home), &top).await.map(drop)
+        for app in names.all() {
+            let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": app.name, "labels": {LABEL: names.app}}});
+            cluster.create(&Target::new("v1", "namespaces", ""), &namespace).await?;
+            let (name, folder) = match scenario.owner {
+                Owner::None => (app.name.clone(), names.folder(&app)),
+                Owner::SetUnderParent => (names.parent(), "root".into()),
+            };
+            cluster
+                .create(
+                    &Target::apps(&names.home),
+                    &self.manifest("Application", &name, self.spec(&folder, &app.name, scenario)),
+                )
+                .await?;
+        }
+        Ok(())
     }
 
     fn manifest(&self, kind: &str, name: &str, spec: Value) -> Value {
@@ -196,12 +234,12 @@ impl Stage {
         json!({"apiVersion": "argoproj.io/v1alpha1", "kind": kind, "metadata": metadata, "spec": spec})
     }
 
-    fn spec(&self, path: &str, scenario: &Scenario) -> Value {
-        let Names { app, project, repo, branch, .. } = &self.names;
+    fn spec(&self, path: &str, namespace: &str, scenario: &Scenario) -> Value {
+        let Names { project, repo, branch, .. } = &self.names;
         let mut spec = json!({
             "project": project,
             "source": {"repoURL": repo, "targetRevision": branch, "path": path},
-            "destination": {"server": "https://kubernetes.default.svc", "namespace": app},
+            "destination": {"server": "https://kubernetes.default.svc", "namespace": namespace},
         });
         scenario.policy.iter().for_each(|automated| spec["syncPolicy"] = json!({"automated": automated}));
         spec

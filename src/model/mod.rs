@@ -11,6 +11,8 @@ pub mod status;
 #[cfg(test)]
 mod tests;
 
+pub use argo::footprint::{Clue, Footprint};
+pub use argo::trouble::Trouble;
 pub use argo::{
     App, Automated, FIGHT, MESSAGE, Meta, Operation, OperationState, PASS_MARK, Phase, Policy, Resource, Rollout,
     Source, Stored, SyncState, Timed, Tree, Window, app, glob, is_pending, refresh_request, reword, rollout,

@@ -13,7 +13,7 @@ use crate::base::{Context, Memo, Progress, Result};
 use crate::cluster::Cluster;
 use crate::cluster::connect::Contexts;
 use crate::git::Git;
-use crate::model::{Answer, AppId, Config, Node, Question, Rendering, read_toml};
+use crate::model::{Answer, App, AppId, Config, Node, Question, Rendering, read_toml};
 
 const REMEMBERED: Duration = Duration::from_secs(60);
 
@@ -74,6 +74,8 @@ pub struct Session {
     pub answered: Arc<Memo<(String, Question), Answer>>,
     /// The destinations' kube contexts, opened once each.
     pub destinations: Arc<Memo<String, Cluster>>,
+    /// Every Application, for Plans that are made together.
+    pub fleet: Option<Arc<Memo<(), Arc<[App]>>>>,
 }
 
 impl Folders {
@@ -167,6 +169,7 @@ impl Session {
             rendered: Arc::new(Memo::new(REMEMBERED)),
             answered: Arc::new(Memo::new(REMEMBERED)),
             destinations: Arc::new(Memo::new(Duration::MAX)),
+            fleet: None,
         }
     }
 

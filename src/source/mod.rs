@@ -10,7 +10,7 @@ pub mod origin;
 mod overlay;
 mod plain;
 mod program;
-mod proof;
+pub mod proof;
 pub mod proposal;
 mod render;
 mod templates;

@@ -11,6 +11,8 @@ use crate::ops::Session;
 pub struct Companion {
     /// Shown in the header.
     pub badge: String,
+    /// It says what to press, so the screen does not.
+    pub leads: bool,
     /// A few lines, wrapped and always visible. The TUI ends with 0 when their sender is dropped.
     pub pane: watch::Receiver<Vec<String>>,
     /// Each key, spelled as in a keymap, with its hint. They work everywhere, before the keymap's.
@@ -23,6 +25,7 @@ pub struct Companion {
 #[derive(Clone, Default)]
 pub struct Pane {
     pub badge: String,
+    pub leads: bool,
     pub lines: Vec<String>,
     pub hints: Vec<(String, String)>,
     pub keys: Vec<KeyEvent>,
@@ -32,7 +35,13 @@ impl Companion {
     pub(super) fn pane(&self) -> Result<Pane> {
         let key = |(key, _): &(String, String)| keymap::parse(key).ok_or_else(|| failed!("there is no key {key}"));
         let keys = self.keys.iter().map(key).collect::<Result<_>>()?;
-        Ok(Pane { badge: self.badge.clone(), lines: self.pane.borrow().clone(), hints: self.keys.clone(), keys })
+        Ok(Pane {
+            badge: self.badge.clone(),
+            leads: self.leads,
+            lines: self.pane.borrow().clone(),
+            hints: self.keys.clone(),
+            keys,
+        })
     }
 }
 

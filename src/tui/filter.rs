@@ -1,20 +1,23 @@
-//! What is typed after `/`: fuzzy words for the name, and `state:`, `project:`, `cluster:` and `key=value` terms.
+//! What is typed after `/`: fuzzy words for the name or what a page names, and terms such as `state:` and `key=value`.
 
 use jiff::Timestamp;
 use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 
-use crate::model::Row;
+use crate::model::{Clue, Row};
 
 enum Term {
     State(String),
     Project(String),
     Cluster(String),
+    Ticket(String),
     Label(String, Option<String>),
 }
 
 #[derive(Default)]
 pub struct Filter {
     pub name: Pattern,
+    /// The same words, as what a page names.
+    pub clue: Clue,
     /// Each with whether it must hold, or after a `!` must not.
     terms: Vec<(bool, Term)>,
 }
@@ -32,8 +35,9 @@ impl Filter {
                 Some(("state", value)) => Term::State(value.into()),
                 Some(("project", value)) => Term::Project(value.into()),
                 Some(("cluster", value)) => Term::Cluster(value.into()),
+                Some(("ticket", value)) => Term::Ticket(value.to_lowercase()),
                 Some(("label", value)) => label(value),
-                _ if bare.contains('=') => label(bare),
+                _ if bare.contains('=') && !bare.contains("://") => label(bare),
                 _ => {
                     words.push(word);
                     continue;
@@ -41,7 +45,11 @@ impl Filter {
             };
             terms.push((bare == word, term));
         }
-        Self { name: Pattern::parse(&words.join(" "), CaseMatching::Ignore, Normalization::Smart), terms }
+        Self {
+            name: Pattern::parse(&words.join(" "), CaseMatching::Ignore, Normalization::Smart),
+            clue: Clue::new(&words.join(" ")),
+            terms,
+        }
     }
 
     /// Apart from its name.
@@ -58,6 +66,7 @@ impl Filter {
             }
             Term::Project(wanted) => row.project.starts_with(wanted),
             Term::Cluster(wanted) => row.detail.as_ref().is_some_and(|detail| detail.cluster.contains(wanted)),
+            Term::Ticket(wanted) => row.ticket().is_some_and(|ticket| ticket.to_lowercase().starts_with(wanted)),
             Term::Label(key, wanted) => {
                 row.labels.get(key).is_some_and(|value| wanted.as_ref().is_none_or(|wanted| wanted == value))
             }

@@ -16,19 +16,22 @@ pub enum Order {
     Trouble,
     Name,
     Expiry,
+    Ticket,
     Project,
     Cluster,
     Set,
 }
 
 impl Order {
-    pub const ALL: [Self; 6] = [Self::Trouble, Self::Name, Self::Expiry, Self::Project, Self::Cluster, Self::Set];
+    pub const ALL: [Self; 7] =
+        [Self::Trouble, Self::Name, Self::Expiry, Self::Ticket, Self::Project, Self::Cluster, Self::Set];
 
     pub fn label(self) -> &'static str {
         match self {
             Self::Trouble => "trouble first",
             Self::Name => "by name",
             Self::Expiry => "by time left",
+            Self::Ticket => "by ticket",
             Self::Project => "by project",
             Self::Cluster => "by cluster",
             Self::Set => "by ApplicationSet",
@@ -43,7 +46,8 @@ struct Rank {
     lacks: bool,
     group: Option<Box<str>>,
     expires: Option<Timestamp>,
-    trouble: Option<(Control, u8)>,
+    /// A ticket's holds stand together.
+    trouble: Option<(Control, Option<Box<str>>, u8)>,
 }
 
 struct Entry {
@@ -63,7 +67,13 @@ struct Ranking {
 
 impl Ranking {
     fn of(&mut self, row: &Row, name: &Utf32String, now: Timestamp) -> Option<Rank> {
-        let score = self.filter.name.score(name.slice(..), &mut self.matcher)?;
+        let (clue, fuzzy) = (&self.filter.clue, self.filter.name.score(name.slice(..), &mut self.matcher));
+        let score = match &row.detail {
+            _ if clue.text().is_empty() => fuzzy?,
+            _ if row.id.name == clue.text() => u32::MAX,
+            Some(detail) if clue.names(&detail.footprint).is_some() => u32::MAX - 1,
+            _ => fuzzy?,
+        };
         if !self.filter.admits(row, now) {
             return None;
         }
@@ -71,11 +81,13 @@ impl Ranking {
             Order::Project => Some(row.project.as_str()),
             Order::Cluster => row.detail.as_ref().map(|detail| detail.cluster.as_str()),
             Order::Set => row.set.as_deref(),
+            Order::Ticket => row.ticket(),
             _ => None,
         };
         let expires = if self.order == Order::Expiry { row.hold.as_ref().map(|hold| hold.expires) } else { None };
         let (lacks, trouble) =
             (group.is_none() && expires.is_none(), (self.order != Order::Name).then(|| row.rank(now)));
+        let trouble = trouble.map(|(control, health)| (control, row.ticket().map(Box::from), health));
         Some(Rank { score: Reverse(score), lacks, group: group.map(Box::from), expires, trouble })
     }
 }

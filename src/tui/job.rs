@@ -33,6 +33,11 @@ pub enum Job {
     },
     Terminate,
     Verify,
+    /// The edit has its mark.
+    Mark(Box<Change>),
+    /// `NAME`, or `NAME: NOTE`.
+    Handover(String),
+    Note(String),
     /// The resources to edit the source of, or the fields of one.
     Places(Option<Key>),
     Open(Place),
@@ -45,6 +50,7 @@ pub enum Job {
     Workloads(Option<Key>),
     OpenLive(Key),
     Fix(Key, Setting),
+    DeletePod(Key),
     /// A live fix, made in Git instead.
     Commit(Vec<Change>),
     Refresh {
@@ -75,6 +81,8 @@ pub enum Look {
     Gate(Option<String>),
     Report(Option<String>),
     Doctor,
+    /// The summary after one, with the warnings of its Plan.
+    Handover(Vec<String>),
 }
 
 impl Job {
@@ -89,8 +97,12 @@ impl Job {
             Self::Release { .. } => "Release",
             Self::Terminate => "Terminate",
             Self::Verify => "Verify",
+            Self::Mark(_) => "Mark an edit of",
+            Self::Handover(_) => "Hand over",
+            Self::Note(_) => "Note on",
+            Self::Look(Look::Handover(_)) => "Done: handed over",
             Self::Edit(edited) if edited.live.is_some() => "Fix live",
-            Self::Workloads(_) | Self::OpenLive(_) | Self::Fix(..) => "Fix live",
+            Self::Workloads(_) | Self::OpenLive(_) | Self::Fix(..) | Self::DeletePod(_) => "Fix live",
             Self::Refresh { .. } => "Refresh",
             Self::Look(Look::About) => "State of",
             Self::Look(Look::Yaml(_)) => "YAML diff of",
@@ -128,7 +140,12 @@ impl Job {
         let now = |value: &str| if value.is_empty() { "not set".into() } else { format!("now {value}") };
         match self {
             Self::Sync(_) => ("Commit", "Its SHA, which may be abbreviated".into(), ""),
-            Self::Set(_) => ("Set", "FIELD=VALUE, such as limits.memory=512Mi".into(), ""),
+            Self::Set(_) => ("Set", "FIELD=VALUE or RESOURCE FIELD=VALUE, such as limits.memory=512Mi".into(), ""),
+            Self::Handover(_) => ("To", "A name, or NAME: what they need to know".into(), ""),
+            Self::Note(_) => ("Note", "Teammates see it on the timeline, and it goes into the report".into(), ""),
+            Self::Fix(key, Setting::Env { container, .. }) => {
+                ("env", format!("NAME=VALUE, or NAME- to remove it. Of {key}, container {container}"), "")
+            }
             Self::Fix(key, Setting::Replicas(value)) => ("replicas", format!("Of {key}; {}", now(value)), ""),
             Self::Fix(key, Setting::Image { container, image }) => {
                 ("image", format!("Of {key}, container {container}"), image)
@@ -147,7 +164,8 @@ impl Job {
             Self::Open(place) => place.file = Some(text),
             Self::Sync(request) => request.revision = Some(text),
             Self::Look(Look::Gate(ticket) | Look::Report(ticket)) => *ticket = Some(text),
-            Self::Set(value) | Self::Fix(_, Setting::Replicas(value)) => *value = text,
+            Self::Set(value) | Self::Handover(value) | Self::Note(value) => *value = text,
+            Self::Fix(_, Setting::Replicas(value) | Setting::Env { assignment: value, .. }) => *value = text,
             Self::Fix(_, Setting::Image { image: value, .. } | Setting::Quantity { value, .. }) => *value = text,
             _ => {}
         }

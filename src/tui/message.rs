@@ -7,8 +7,8 @@ use super::pages::{Line, Page};
 use super::picker::Picker;
 use super::source::Edited;
 use crate::base::{Error, Progress, Result};
-use crate::model::{AppId, Diff, Next, Row};
-use crate::ops::{Outcome, Plan};
+use crate::model::{AppId, Diff, Next, Row, Trouble};
+use crate::ops::{Moment, Outcome, Plan};
 
 pub enum Message {
     Input(crossterm::event::Event),
@@ -17,8 +17,12 @@ pub enum Message {
     User(String),
     /// The Application that the command line named.
     Open(AppId),
+    /// What the command line named is deployed by several.
+    Find(String),
     Fleet(News),
     Followed(AppId, Result<Box<Picture>>),
+    /// More about the Application that is followed.
+    Noticed(AppId, Aside),
     /// The answer to the [`Work::Ask`] with this number.
     Answered(u64, Result<Answer>),
     Progress(Progress),
@@ -48,8 +52,16 @@ pub struct Picture {
     pub running: Option<String>,
 }
 
+/// The parts of the main screen that take longer than the diff.
+pub enum Aside {
+    Trouble(Trouble),
+    Timeline(Vec<Moment>),
+    /// What committing the hand edits would write. `None` while that is being worked out.
+    Preview(Option<Result<Box<Plan>>>),
+}
+
 pub enum Answer {
-    Plan(Plan),
+    Plan(Box<Plan>),
     Page(Box<Page>),
     /// For the end of the page that is open.
     More(Vec<Line>),

@@ -19,8 +19,11 @@ use super::review::Review;
 use super::source::Edited;
 use super::theme::Theme;
 use crate::base::{Error, Progress, Result, count, joined};
-use crate::model::{AppId, Config, FileEdit, Row};
-use crate::ops::{Outcome, Plan, Step};
+use crate::model::{AppId, Config, FileEdit, Row, Trouble};
+use crate::ops::{Moment, Outcome, Plan, Step};
+
+/// From this many columns, the list and the timeline stand beside the selected Application.
+pub const WIDE: u16 = 120;
 
 #[derive(Default)]
 pub struct State {
@@ -70,8 +73,12 @@ pub struct State {
     pub changed: bool,
 }
 
+#[derive(Default)]
 pub struct Selected {
     pub id: AppId,
+    pub trouble: Option<Trouble>,
+    pub timeline: Option<Vec<Moment>>,
+    pub preview: Option<Result<Box<Plan>>>,
     pub picture: Option<Box<Picture>>,
     /// While there is one, the picture is stale.
     pub error: Option<Error>,
@@ -111,7 +118,7 @@ pub struct Running {
 impl Running {
     pub fn step(&self) -> Option<&Step> {
         let said = self.progress.iter().rfind(|progress| matches!(progress, Progress::Step(_)))?;
-        self.review.plan.steps.iter().find(|step| Progress::Step(step.describe()) == *said)
+        self.review.plan.all_steps().find(|step| Progress::Step(step.describe()) == *said)
     }
 
     /// Whether it waits for someone else, so that leaving it cuts no write short.
@@ -133,6 +140,7 @@ pub enum Retry {
 #[derive(Clone, Copy, Default)]
 pub struct Extent {
     pub list_page: usize,
+    pub list_width: usize,
     /// The screen line of the first row that is shown, and that row's position.
     pub list_top: (usize, usize),
     /// Of the dialog if there is one, else of the diff.
@@ -171,6 +179,26 @@ impl State {
         let row = self.row()?.clone();
         let vanished = self.picture().map_or(&row.vanished, |picture| &picture.row.vanished).clone();
         Some(Row { vanished, ..row })
+    }
+
+    /// With it, all that are held under the same ticket.
+    pub fn with_its_ticket(&self, id: &AppId) -> Vec<AppId> {
+        let ticket = self.fleet.get(id).and_then(Row::ticket);
+        let same = self
+            .fleet
+            .holds()
+            .filter(|(other, hold)| *other != id && ticket.is_some() && hold.ticket.as_deref() == ticket);
+        [id].into_iter().chain(same.map(|(other, _)| other)).cloned().collect()
+    }
+
+    /// Of the selected Application's picture.
+    pub fn is_stale(&self) -> bool {
+        self.selected.as_ref().is_some_and(|selected| selected.error.is_some())
+            || self.lost.is_some() && self.fleet.is_loaded()
+    }
+
+    pub fn trouble(&self) -> Option<&Trouble> {
+        self.selected.as_ref()?.trouble.as_ref()
     }
 
     pub fn offers(&self, action: Action) -> bool {

@@ -317,7 +317,8 @@ mod tests {
 
     #[tokio::test(flavor = "multi_thread")]
     async fn a_panic_is_told_and_the_warden_starts_over() {
-        let stage = crate::drill::stage::Stage::in_sandbox().unwrap();
+        let scenario = crate::drill::scenario::Scenario::load("self-heal").unwrap();
+        let stage = crate::drill::stage::Stage::in_sandbox(&scenario).unwrap();
         let settings = Settings { apps: vec![AppId::new("argocd", "absent")], ..Settings::default() };
         let (metrics, standing) =
             (watch::channel(String::new()).0, watch::channel(Standing { may_write: true, awaits_holds: false }).1);

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::support::{Background, Object, Run, Terminal, World, until};
 
 /// With no kubeconfig, no Git identity, and a temporary folder of its own.
-fn in_sandbox(world: &World, line: &str) -> Command {
+pub fn in_sandbox(world: &World, line: &str) -> Command {
     let mut command = world.command(line);
     fs::create_dir_all(world.home.path("tmp")).unwrap();
     command
@@ -73,6 +73,9 @@ scenarios! {
     a_hold_outlasts_a_git_outage: "git-down",
     an_inherited_hold_is_finished: "inherited-hold",
     a_stuck_sync_is_freed_without_its_prune: "stuck-sync",
+    a_pod_leads_to_its_application: "only-a-pod",
+    a_ticket_is_finished_and_handed_over: "one-ticket",
+    a_fix_outlasts_a_pipeline: "pipeline",
 }
 
 #[test]
@@ -117,7 +120,7 @@ fn a_teams_own_scenario_is_played_and_a_bad_one_is_refused_with_its_line() {
     play(&own.replace("\"finish\"", "\"finnish\"")).errors().says("line 15").says("finnish");
     play(&format!("{own}[files]\n\"x.yaml\" = '{{kind: ClusterRole}}'\n")).errors().says("line 22");
     Run::of(&mut in_sandbox(&world, "drill --list")).ok().says("8  stuck-sync");
-    Run::of(&mut in_sandbox(&world, "drill 9 --auto")).errors().says("--list");
+    Run::of(&mut in_sandbox(&world, "drill 12 --auto")).errors().says("--list");
 }
 
 #[test]
@@ -139,7 +142,6 @@ fn the_first_drill_is_solved_by_doing_what_the_screen_says() {
         confirmed,
         closed,
         ("[>] capture", "f"),
-        ("Commit message", "\x13"),
         confirmed,
         closed,
         ("SOLVED", ""),

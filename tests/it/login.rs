@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::{App, Object, Run, Snapshot, World, lab, until, warden_address};
 use crate::tui::{confirm, open};
+use crate::{console, ticket};
 
 const HOLD: &str = "hold --for 30m --reason 'web is OOMKilled' --yes";
 
@@ -251,4 +252,17 @@ fn a_request_whose_connection_drops_goes_on_and_can_be_repeated() {
     let more = confirmed(&token, more);
     assert!([(); 2].iter().all(|()| ask(&mine, &more).1["done"].is_array()));
     assert_eq!(world.status(&app)["hold"]["extensions"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_night_goes_from_the_page_to_the_handover() {
+    let (world, other, keeper) = (World::new(), World::new(), World::new());
+    let ((app, pod), [a, b]) = (console::paged(&world), other.shapes(["set-a", "set-b"]));
+    let _warden = keeper.serving_warden(&lab().argocd_url);
+    let rights = [("get sync update", &app), ("get sync", &a), ("get sync", &b)];
+    let ((first, _), (next, _)) = (developer(&rights), developer(&rights[1..]));
+    first.synchold(&format!("find {app}/{pod}")).ok().says(app.name());
+    next.synchold(&format!("find {app}/{pod}")).refused();
+    console::from_the_pod_to_the_release(&world, &first, &app, &pod);
+    ticket::a_night_with_a_handover(&other, [&first, &next], [&a, &b]);
 }

@@ -4,7 +4,20 @@ use serde_json::json;
 
 use crate::support::{App, Run, Snapshot, Terminal, World, project_file};
 
-const WRITES: [&str; 9] = ["hold", "extend", "capture", "edit", "revert", "sync", "terminate", "release", "finish"];
+const WRITES: [&str; 12] = [
+    "mark",
+    "note",
+    "handover",
+    "hold",
+    "extend",
+    "capture",
+    "edit",
+    "revert",
+    "sync",
+    "terminate",
+    "release",
+    "finish",
+];
 
 /// The `sh` blocks of a page, and the code in its prose.
 fn code(page: &str) -> (String, Vec<String>) {
@@ -62,6 +75,7 @@ fn the_commands_in_the_runbooks_prose_give_a_plan_or_a_refusal() {
     let world = World::new();
     let app = world.solo();
     world.hold_and_fix(&app);
+    world.kubectl(&format!("-n {app} scale deployment web --replicas 2")).ok();
     let spans = code("docs/runbook.md").1;
     let runs: Vec<_> = spans.iter().filter_map(|span| type_in(&world, &app, span, "--dry-run")).collect();
     assert!(runs.len() > 10);

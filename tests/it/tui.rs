@@ -37,6 +37,8 @@ fn the_incident_runs_from_the_revert_to_the_release() {
     app.assert_held_with_fix();
 
     terminal.send("f");
+    terminal.wait_for("Type yes");
+    terminal.send("\x0f");
     terminal.wait_for("Commit message");
     terminal.send(" again\x13");
     confirm(&terminal, "+1 -1");
@@ -60,7 +62,8 @@ fn the_diff_follows_the_cluster_with_no_key() {
     let terminal = open(&world, &app);
     terminal.wait_for("No differences.");
     app.set_memory("512Mi");
-    terminal.wait_for("-> 512Mi");
+    terminal.wait_for("Deployment/web  limits.memory  256Mi -> 512Mi");
+    terminal.send("d");
     terminal.wait_for("hand edit: kubectl-set");
     app.set_env("SHED_LOAD", "true");
     terminal.wait_for("Argo CD does not show this");

@@ -84,8 +84,8 @@ fn a_rejected_push_becomes_a_pull_request_whose_wait_can_be_stopped_and_taken_up
     let app = world.solo();
     world.hold_and_fix(&app);
     let terminal = open(&world, &app);
-    step(&terminal, "f", "Commit message");
-    world.repo.while_rejecting_pushes(|| step(&terminal, "\x13yes\r", "opens a pull request instead"));
+    step(&terminal, "f", "Type yes");
+    world.repo.while_rejecting_pushes(|| step(&terminal, "yes\r", "opens a pull request instead"));
     step(&terminal, "yes\r", "waiting for the merge");
     step(&terminal, "\x1b", "STOPPED");
     app.assert_held_with_fix();

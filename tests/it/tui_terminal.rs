@@ -58,8 +58,13 @@ fn a_companion_gets_its_keys_and_ends_the_tui() {
     if std::env::var_os("WITH_COMPANION").is_some() {
         let (lines, pane) = tokio::sync::watch::channel(vec!["the goal".to_owned()]);
         let (pressed, mut presses) = tokio::sync::mpsc::unbounded_channel();
-        let companion =
-            Companion { badge: "SANDBOX".into(), pane, keys: vec![("ctrl-n".into(), "hint".into())], pressed };
+        let companion = Companion {
+            badge: "SANDBOX".into(),
+            leads: false,
+            pane,
+            keys: vec![("ctrl-n".into(), "hint".into())],
+            pressed,
+        };
         let coach = async move {
             presses.recv().await;
             lines.send_replace(vec!["the hint".into()]);

@@ -33,11 +33,28 @@ pub struct Meta {
     pub uid: String,
     pub resource_version: String,
     #[serde(deserialize_with = "null_is_empty")]
-pub labels: BTreeMap<String, String>,
-#[serde(deserialize_with = "null_is_empty")]
-pub annotations: BTreeMap<String, String>,
+    pub labels: BTreeMap<String, String>,
+    #[serde(deserialize_with = "null_is_empty")]
+    pub annotations: BTreeMap<String, String>,
     pub owner_references: Vec<OwnerReference>,
     pub deletion_timestamp: Option<Timestamp>,
+    /// The last write of anyone who has written its destination.
+    #[serde(rename = "managedFields", deserialize_with = "last_destined")]
+    pub destined: Option<Timestamp>,
+}
+
+fn last_destined<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Part {
+        time: Option<Timestamp>,
+        #[serde(rename = "fieldsV1", alias = "f:spec")]
+        inner: Option<Box<Part>>,
+        #[serde(rename = "f:destination")]
+        destination: Option<serde::de::IgnoredAny>,
+    }
+    let all = Option::<Vec<Part>>::deserialize(deserializer)?.into_iter().flatten();
+    Ok(all.filter_map(|entry| entry.inner?.inner?.destination.and(entry.time)).max())
 }
 
 /// As in the short lists of Argo CD's API.
@@ -65,6 +82,15 @@ pub struct Status {
     pub controller_namespace: String,
     pub source_type: String,
     pub source_types: Vec<String>,
+    pub summary: Summary,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Summary {
+    pub images: Vec<String>,
+    #[serde(rename = "externalURLs")]
+    pub external_urls: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -137,6 +163,11 @@ impl Meta {
 
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.annotations.get(key).map(String::as_str)
+    }
+
+    /// Empty if it cannot be told.
+    pub fn destined_stamp(&self) -> String {
+        self.destined.map_or(String::new(), |at| format!("{} {}", self.uid, at.as_second()))
     }
 
     pub fn skips_reconcile(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Argo CD's Applications, sets and operations.
 
 pub mod app;
+pub mod footprint;
 pub mod operation;
 pub mod operation_state;
 pub mod refresh_request;
@@ -9,6 +10,7 @@ pub mod spec;
 pub mod states;
 pub mod sync_order;
 pub mod tree;
+pub mod trouble;
 pub mod window;
 
 pub use app::{App, Deployed, FIGHT, Meta, ResourceStatus, Stored};

@@ -119,7 +119,8 @@ impl Change {
 
     /// Whether what the user typed is a part of its name.
     pub fn is_named(&self, typed: &str) -> bool {
-        format!("{} {}", self.resource, self.path).to_lowercase().contains(&typed.to_lowercase())
+        let names = [self.path.to_string(), self.path.plain(&self.resource.name)];
+        names.iter().any(|path| format!("{} {path}", self.resource).to_lowercase().contains(&typed.to_lowercase()))
     }
 
     /// What names it in a shell command.
@@ -214,10 +215,28 @@ impl Change {
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  ")
     }
 
+    /// For a glance. [`Self::summary`] has the path.
+    pub fn plain(&self) -> String {
+        let only_value = |value: &Option<Value>| {
+            let variable = value
+                .as_ref()
+                .filter(|item| item.as_object().is_some_and(|item| item.len() == 2 && item.contains_key("name")));
+            variable.and_then(|item| item.get("value")).or(value.as_ref()).cloned()
+        };
+        let values = Self { git: only_value(&self.git), live: only_value(&self.live), ..self.clone() }.values();
+        let parts = [self.resource.to_string(), self.path.plain(&self.resource.name), values];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  ")
+    }
+
     pub fn line(&self, now: Timestamp) -> String {
+        self.summary() + &self.aside(now)
+    }
+
+    /// What follows it on its line: who made it, and what was said of it.
+    pub fn aside(&self, now: Timestamp) -> String {
         let unsure = (self.class == Class::Unsure).then(|| "unsure whose it is".into());
         let remarks: Vec<String> = self.attribution(now).into_iter().chain(unsure).chain(self.remarks()).collect();
-        if remarks.is_empty() { self.summary() } else { format!("{}  ({})", self.summary(), remarks.join("; ")) }
+        if remarks.is_empty() { String::new() } else { format!("  ({})", remarks.join("; ")) }
     }
 
     pub fn marked(&self) -> String {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Decision, Hold, MOST_DECISIONS, Pushed, Waiting, decision, not_held, pause};
+use super::{Decision, Hold, LONGEST_TICKET, MOST_DECISIONS, Pushed, Waiting, checked_text, decision, not_held, pause};
 use crate::base::{Result, json};
 use crate::model::argo::operation;
 use crate::model::k8s::object;
@@ -21,6 +21,8 @@ pub enum Amendment {
     Pushed(Pushed),
     Discarded,
     Marked(Vec<Decision>),
+    /// To this owner.
+    HandedOver(String),
 }
 
 impl Amendment {
@@ -39,6 +41,7 @@ impl Amendment {
             }
             Self::LiftSkip | Self::PutBackSkip => return Ok(()),
             Self::Pushed(pushed) => hold.pushed = Some(pushed.clone()),
+            Self::HandedOver(to) => hold.owner = checked_text("name", to, LONGEST_TICKET)?,
             Self::Discarded => hold.discarded = Some(now),
             Self::Marked(decisions) => decision::record(&mut hold.decided, decisions.iter().cloned()),
         }

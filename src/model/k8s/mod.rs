@@ -1,5 +1,6 @@
 //! Kubernetes objects of any kind.
 
+pub mod autoscaler;
 pub mod health;
 pub mod managed_fields;
 pub mod object;

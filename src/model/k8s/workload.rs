@@ -16,6 +16,8 @@ pub struct Workload {
     pub key: Key,
     /// `None` for a kind that has none.
     pub replicas: Option<u64>,
+    /// For a CronJob.
+    pub suspended: Option<bool>,
     pub containers: Vec<Container>,
 }
 
@@ -37,6 +39,16 @@ pub enum Setting {
         container: String,
         image: String,
     },
+    /// `NAME=VALUE`, or `NAME-` to remove it.
+    Env {
+        container: String,
+        assignment: String,
+    },
+    /// Of a CronJob.
+    Suspend(bool),
+    Restart,
+    /// Back to the Pod template from before the last rollout.
+    Undo,
     /// `name` is such as `limits.memory`. An empty value removes it.
     Quantity {
         container: String,
@@ -71,7 +83,13 @@ impl Workload {
     /// `None` if it has neither containers nor replicas.
     pub fn of(key: &Key, object: &Value) -> Option<Self> {
         let (replicas, containers) = (object["spec"]["replicas"].as_u64(), containers(object));
-        (replicas.is_some() || !containers.is_empty()).then(|| Self { key: key.clone(), replicas, containers })
+        let suspended = (key.kind == "CronJob").then(|| object["spec"]["suspend"] == true);
+        (replicas.is_some() || !containers.is_empty()).then(|| Self {
+            key: key.clone(),
+            replicas,
+            suspended,
+            containers,
+        })
     }
 }
 
@@ -90,9 +108,23 @@ impl Setting {
             Self::Replicas(_) if object["spec"]["replicas"].is_null() => {
                 return Err(failed!("{key} has no replicas").hint("edit its YAML instead"));
             }
-            Self::Replicas(typed) => {
-                let replicas: u32 = typed.trim().parse().map_err(|_| bad(typed, "a number of replicas", "3"))?;
-                object["spec"]["replicas"] = replicas.into();
+            Self::Replicas(typed) => object["spec"]["replicas"] = replicas(typed)?.into(),
+            Self::Suspend(suspend) => object["spec"]["suspend"] = (*suspend).into(),
+            Self::Restart | Self::Undo => return Err(failed!("that is more than a field of {key}")),
+            Self::Env { container, assignment } => {
+                let list = format!("{}/env", place(container)?);
+                let (name, value) = match (assignment.trim_start().split_once('='), assignment.trim().strip_suffix('-'))
+                {
+                    (Some((name, value)), _) if name.split_whitespace().count() == 1 => (name.trim(), Some(value)),
+                    (None, Some(name)) => (name, None),
+                    _ => return Err(bad(assignment, "NAME=VALUE", "LOG_LEVEL=debug, or LOG_LEVEL- to remove it")),
+                };
+                let mut all = json::items(object, &list).to_vec();
+                let new = value.map(|value| serde_json::json!({"name": name, "value": value}));
+                let at = all.iter().position(|variable| variable["name"] == name);
+                all.splice(at.map_or(all.len()..all.len(), |at| at..at + 1), new);
+                *json::slot(object, &list) = all.into();
+                json::remove_if_empty(object, &list);
             }
             // The API server takes these in a template, and then every Pod fails.
             Self::Image { image, .. } if image.split_whitespace().count() != 1 => {
@@ -117,4 +149,8 @@ impl Setting {
         }
         Ok(())
     }
+}
+
+pub fn replicas(typed: &str) -> Result<u32> {
+    typed.trim().parse().map_err(|_| failed!("`{typed}` is not a number of replicas").hint("write it like 3"))
 }

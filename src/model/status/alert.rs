@@ -31,7 +31,8 @@ pub fn standing(row: &Row, name: &str, now: Timestamp, config: &Config) -> Vec<E
         let state = if hold.waiting.is_some() { "paused" } else { "held" };
         let ticket = hold.ticket.iter().map(|ticket| format!("ticket {ticket}"));
         let facts = [format!("{state} by {}: {}", hold.owner, hold.reason)].into_iter().chain(ticket);
-        let term = format!("{}-{}", hold.id, hold.expires.as_second());
+        // A new owner is told what stands.
+        let term = format!("{}-{}-{}", hold.id, hold.expires.as_second(), hold.owner);
         if !row.breaches.is_empty() {
             let summary = format!("The hold on {name} is BROKEN: {}", joined(&row.breaches, ", "));
             let command = format!("synchold extend {name} --for 30m --reason TEXT{again}");

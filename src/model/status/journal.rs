@@ -28,6 +28,9 @@ pub enum Event {
     Applied,
     /// What the user said of an edit, or of an object that a person made.
     Marked,
+    HandedOver,
+    /// A line that a person wrote.
+    Noted,
     Captured,
     Synced,
     Terminated,

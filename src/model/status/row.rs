@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::journal::Kept;
 use super::runbook::Unsettled;
 use crate::base::{Result, add_once};
+use crate::model::argo::footprint::Footprint;
 use crate::model::argo::{App, FIGHT, Meta, Policy, SyncState, operation};
 use crate::model::diff::Change;
 use crate::model::hold::{Ancestry, Breach, Foreign, Hold, Waiting, foreign, pause};
@@ -51,6 +52,8 @@ pub struct Row {
     pub project: String,
     pub labels: BTreeMap<String, String>,
     pub set: Option<String>,
+    /// It changes whenever the destination does.
+    pub destined: String,
     pub hold: Option<Box<Hold>>,
     pub bad_record: Option<String>,
     /// Under skip-reconcile, sync and health are frozen.
@@ -108,6 +111,7 @@ pub struct Detail {
     pub foreign: Option<Foreign>,
     /// When the last operation started, if it was a self-heal.
     pub healed: Option<Timestamp>,
+    pub footprint: Footprint,
 }
 
 impl Row {
@@ -125,6 +129,7 @@ impl Row {
             hold: record.ok().flatten().map(Box::new),
             awaited: Vec::from_iter(waits.then(|| "it is not known whether Argo CD has answered".into())),
             stale: meta.skips_reconcile(),
+            destined: meta.destined_stamp(),
             uid: meta.uid.clone(),
             ..Self::default()
         }
@@ -149,6 +154,7 @@ impl Row {
             cluster: app.spec.destination.cluster().into(),
             foreign: foreign::detect(app),
             healed,
+            footprint: Footprint::of(app),
         });
         row.drifting_since = if row.sync == SyncState::OutOfSync { app.status.reconciled_at } else { None };
         row
@@ -237,6 +243,14 @@ impl Row {
             None if self.fighting(now).is_some() => Control::Fighting,
             None => Control::Argo,
         }
+    }
+
+    pub fn ticket(&self) -> Option<&str> {
+        self.hold.as_ref()?.ticket.as_deref()
+    }
+
+    pub fn namespace(&self) -> Option<&str> {
+        self.detail.as_ref().map(|detail| &*detail.footprint.namespace)
     }
 
     pub fn is_drifted(&self) -> bool {

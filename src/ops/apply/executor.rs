@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures::FutureExt;
 use tokio::sync::RwLock;
 
 use super::outcome::Outcome;
@@ -9,6 +10,7 @@ use super::plan::Plan;
 use super::run::Run;
 use super::shell_script::{Commands, Script};
 use super::step::Step;
+use super::together;
 use crate::base::{Error, Kind, Result, each, locked};
 use crate::model::{AppId, Event};
 use crate::ops::evidence::rights;
@@ -25,9 +27,32 @@ pub async fn apply(session: &Session, plan: &Plan) -> Result<Outcome> {
 /// Stops at the first failure. `interrupt` is a failure like any other: what is half done is undone or completed.
 pub async fn apply_until(session: &Session, plan: &Plan, interrupt: impl Future<Output = ()>) -> Result<Outcome> {
     admit(session, plan)?;
+    if plan.parts.is_empty() {
+        return go_on(session, plan, Outcome::default(), interrupt).await;
+    }
+    let (stop, stopped) = tokio::sync::watch::channel(false);
+    let carry_out = |part: Plan, so_far: Outcome| {
+        let mut stopped = stopped.clone();
+        async move { go_on(session, &part, so_far, async { drop(stopped.wait_for(|stop| *stop).await) }).await }.boxed()
+    };
+    let relay = async {
+        interrupt.await;
+        stop.send_replace(true);
+        std::future::pending().await
+    };
+    tokio::select! { outcome = together::apply(session, plan, &carry_out) => outcome, never = relay => never }
+}
+
+/// From what earlier steps of the same Plan came to.
+async fn go_on(
+    session: &Session,
+    plan: &Plan,
+    so_far: Outcome,
+    interrupt: impl Future<Output = ()>,
+) -> Result<Outcome> {
     let (scribe, writing) = (Scribe::new(session, &plan.home).await, RwLock::default());
     let (subjects, warnings) = (plan.subjects.clone().into(), plan.warnings.clone().into());
-    let ((so_far, asked, keeper), names, deadline) = (Default::default(), &plan.apps, session.deadline());
+    let ((asked, keeper), names, deadline) = (Default::default(), &plan.apps, session.deadline());
     let mut run =
         Run { session, names, deadline, so_far, scribe: &scribe, subjects, warnings, asked, keeper, writing: &writing };
     let interrupted = async {
@@ -56,7 +81,7 @@ pub async fn apply_until(session: &Session, plan: &Plan, interrupt: impl Future<
 
 /// Call it before the Plan is shown.
 pub async fn check_rights(session: &Session, plan: &Plan) -> Result<()> {
-    rights::check(session, plan.steps.iter().flat_map(Step::needs).collect()).await
+    rights::check(session, plan.all_steps().flat_map(Step::needs).collect()).await
 }
 
 fn admit(session: &Session, plan: &Plan) -> Result<()> {
@@ -115,6 +140,12 @@ async fn abandon(run: &mut Run<'_>, plan: &Plan, left: &[Step], mut error: Error
 pub async fn commands(session: &Session, plan: &Plan) -> Result<Commands> {
     if session.apps.login().is_some() {
         return Ok(Commands { lines: Vec::new(), stop: Some("There are none: they would need a kubeconfig.".into()) });
+    }
+    if !plan.parts.is_empty() {
+        return Ok(Commands {
+            lines: Vec::new(),
+            stop: Some("There are none for several Applications at once.".into()),
+        });
     }
     let mut script = Script::new(session, plan.subjects.keys().map(AppId::node).collect()).await?;
     let mut commands = Commands::default();

@@ -11,6 +11,7 @@ pub mod running;
 pub mod shell_script;
 pub mod step;
 pub mod steps;
+pub mod together;
 
 pub use action::Tone;
 pub use outcome::Outcome;
@@ -19,7 +20,7 @@ pub use shell_script::Commands;
 pub use step::Step;
 pub use steps::{
     AwaitHydrationStep, AwaitMergeStep, AwaitRolloutStep, Condition, ConfirmHeldStep, ConfirmReleasedStep,
-    DelegateStep, DiscardStep, EditStep, ExtendStep, GiveUpStep, GuardStep, HandDownStep, LeaveSkipStep, MarkStep,
-    PauseStep, ProveStep, PushStep, RefreshStep, RestoreStep, SyncStep, TerminateStep, TidyStep, TurnAwayStep,
-    UnguardStep, VerifyStep, apply_unless_changed, busy,
+    DelegateStep, DeletePodStep, DiscardStep, EditStep, ExtendStep, GiveUpStep, GuardStep, HandDownStep, LeaveSkipStep,
+    MarkStep, NoteStep, PassOnStep, PauseStep, ProveStep, PushStep, RefreshStep, RestoreStep, SyncStep, TerminateStep,
+    TidyStep, TurnAwayStep, UnguardStep, VerifyStep, apply_unless_changed, busy,
 };

@@ -1,8 +1,10 @@
 //! What came of a step, and of a whole Plan.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
-use crate::base::add_once;
+use crate::base::{Error, add_once};
 use crate::model::{Check, Moved};
 use crate::ops::state::journal_store::Noted;
 
@@ -14,6 +16,9 @@ pub struct Outcome {
     /// The last one that was pushed.
     pub commit: Option<String>,
     pub checks: Vec<Check>,
+    /// Of a Plan for several Applications, those that did not get to the end.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub stopped: BTreeMap<String, Error>,
     #[serde(skip)]
     pub moved: Moved,
     /// What went into the journal.

@@ -1,12 +1,14 @@
 //! A Plan: the one value that a confirmation shows, `--dry-run` prints and the write carries out.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::action::{Lines, Tone};
 use super::run::Subjects;
 use super::step::Step;
 use super::steps::{AwaitMergeStep, SyncStep};
-use crate::base::{add_once, unique};
+use crate::base::{Error, add_once, unique};
 use crate::model::Follower;
 use crate::model::{App, Commit, subject};
 
@@ -16,6 +18,8 @@ pub enum Verb {
     Hold,
     Extend,
     Mark,
+    Handover,
+    Note,
     Capture,
     Edit,
     /// A change to the live objects alone.
@@ -41,6 +45,12 @@ pub struct Plan {
     /// As the user types them.
     pub apps: Vec<String>,
     pub steps: Vec<Step>,
+    /// In place of steps: a Plan for each Application. Where they can, they share a commit. None stops another.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Plan>,
+    /// The Applications for which no part could be planned.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub left_out: BTreeMap<String, Error>,
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
     /// The other Applications that the user has agreed to change.
@@ -79,8 +89,21 @@ impl Plan {
         self
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.all_steps().next().is_none()
+    }
+
+    /// With those of its parts.
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().chain(self.parts.iter().flat_map(|part| &part.steps))
+    }
+
     pub fn lines(&self) -> Lines {
         let mut lines = Vec::new();
+        for part in &self.parts {
+            lines.push((Tone::Step, format!("{}:", subject(&part.apps))));
+            lines.extend(part.lines().into_iter().map(|(tone, line)| (tone, format!("  {line}"))));
+        }
         for (n, step) in self.steps.iter().enumerate() {
             lines.push((Tone::Step, format!("{}. {}", n + 1, step.describe())));
             lines.extend(step.details().into_iter().map(|(tone, line)| (tone, format!("     {line}"))));
@@ -107,12 +130,13 @@ impl Plan {
     }
 
     pub fn commits(&self) -> impl Iterator<Item = &Commit> {
-        self.steps.iter().filter_map(|step| if let Step::Push(push) = step { Some(&*push.commit) } else { None })
+        self.all_steps().filter_map(|step| if let Step::Push(push) = step { Some(&*push.commit) } else { None })
     }
 
     pub fn commits_mut(&mut self) -> impl Iterator<Item = &mut Commit> {
         self.steps
             .iter_mut()
+            .chain(self.parts.iter_mut().flat_map(|part| &mut part.steps))
             .filter_map(|step| if let Step::Push(push) = step { Some(&mut *push.commit) } else { None })
     }
 
@@ -126,16 +150,21 @@ impl Plan {
 
     /// A change to another Application needs consent of its own, by name.
     pub fn lacks_consent(&self) -> Vec<String> {
-        let others = self.steps.iter().flat_map(|step| match step {
+        let others = self.all_steps().flat_map(|step| match step {
             Step::Push(push) => &push.commit.others[..],
             Step::HandDown(step) => &step.others,
             _ => &[],
         });
-        unique(others.map(|other| other.app.clone()).filter(|app| !self.consent.contains(app)))
+        unique(
+            others
+                .map(|other| other.app.clone())
+                .filter(|app| !self.consent.contains(app) && (self.parts.is_empty() || !self.apps.contains(app))),
+        )
     }
 
     /// Sends the commits through pull requests. What depends on one then waits for its merge.
     pub fn by_pull_request(&mut self) {
+        self.parts.iter_mut().for_each(Self::by_pull_request);
         if self.verb == Verb::Capture && self.commits().any(|commit| !commit.is_tag) {
             self.steps.retain(|step| !matches!(step, Step::HandDown(_)));
         }

@@ -10,9 +10,9 @@ use super::run::Run;
 use super::shell_script::Script;
 use super::steps::{AwaitHydrationStep, HandDownStep, ProveStep};
 use super::steps::{
-    AwaitMergeStep, AwaitRolloutStep, ConfirmHeldStep, ConfirmReleasedStep, DelegateStep, DiscardStep, EditStep,
-    ExtendStep, GiveUpStep, GuardStep, LeaveSkipStep, MarkStep, PauseStep, PushStep, RefreshStep, RestoreStep,
-    SyncStep, TerminateStep, TidyStep, TurnAwayStep, UnguardStep, VerifyStep,
+    AwaitMergeStep, AwaitRolloutStep, ConfirmHeldStep, ConfirmReleasedStep, DelegateStep, DeletePodStep, DiscardStep,
+    EditStep, ExtendStep, GiveUpStep, GuardStep, LeaveSkipStep, MarkStep, NoteStep, PassOnStep, PauseStep, PushStep,
+    RefreshStep, RestoreStep, SyncStep, TerminateStep, TidyStep, TurnAwayStep, UnguardStep, VerifyStep,
 };
 use crate::base::{Error, Result};
 use crate::ops::evidence::rights::Need;
@@ -72,6 +72,9 @@ steps! {
     Discard(DiscardStep),
     GiveUp(GiveUpStep),
     Mark(MarkStep),
+    PassOn(PassOnStep),
+    Note(NoteStep),
+    DeletePod(DeletePodStep),
     Tidy(TidyStep),
     AwaitRollout(AwaitRolloutStep),
     Prove(ProveStep),

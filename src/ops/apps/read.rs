@@ -57,6 +57,14 @@ impl Apps {
         Ok(rows)
     }
 
+    /// As in the rows of [`Self::rows`].
+    pub fn destined(&self, app: &App) -> String {
+        match self {
+            Self::Kube(_) => app.metadata.destined_stamp(),
+            Self::Login(_) => outline(app).destined,
+        }
+    }
+
     /// Gives the version from which [`Self::watch`] can go on.
     pub async fn each(&self, scope: &Scope, each: impl FnMut(App)) -> Result<String> {
         match self {
@@ -111,7 +119,8 @@ impl Apps {
 }
 
 fn outline(app: &App) -> Row {
-    Row::outline(&app.metadata, app.status.sync.status, app.status.health.status, &app.spec.project)
+    let row = Row::outline(&app.metadata, app.status.sync.status, app.status.health.status, &app.spec.project);
+    Row { destined: format!("{:?}", app.spec.destination), ..row }
 }
 
 /// A short list has no UIDs, and a record counts only with its own. So the few that have one are read again.

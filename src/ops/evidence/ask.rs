@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::destination::Destination;
 use crate::base::{Kind, Result, each, secrets};
 use crate::cluster::{Cluster, Target};
+use crate::model::k8s::autoscaler::scales;
 use crate::model::{Answer, Answers, App, Diff, Key, Live, Manifests, Question, app_diff};
 use crate::ops::session::Session;
 
@@ -48,11 +49,6 @@ pub async fn diff(session: &Session, app: &App, manifests: &Manifests, live: &Li
         answers.known.extend(each(open.into_iter().map(one).collect()).await.into_iter().flatten());
     }
     app_diff::diff(app, manifests, live, &mut answers)
-}
-
-fn scales(autoscaler: &Value, key: &Key) -> bool {
-    let target = &autoscaler["spec"]["scaleTargetRef"];
-    target["kind"] == key.kind && target["name"] == key.name && autoscaler["metadata"]["namespace"] == key.namespace
 }
 
 async fn answer(session: &Session, cluster: &Cluster, question: &Question) -> Result<Answer> {

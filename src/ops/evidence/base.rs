@@ -55,9 +55,14 @@ impl Base {
 
     /// Lists the fleet, and meanwhile fetches the files.
     pub async fn others(&self, session: &Session) -> Result<Others> {
-        let (others, _) =
-            tokio::join!(locate::all(session), manifests::checkout(session, &self.app, &self.revisions, true));
-        Ok(others?.into_iter().map(App::dry).collect())
+        let list = async { Ok(locate::all(session).await?.into_iter().map(App::dry).collect()) };
+        let others = async {
+            match &session.fleet {
+                Some(fleet) => fleet.get((), list).await,
+                None => list.await,
+            }
+        };
+        tokio::join!(others, manifests::checkout(session, &self.app, &self.revisions, true)).0
     }
 
     /// The sources that follow the commit's branch.

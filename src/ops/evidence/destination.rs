@@ -113,6 +113,17 @@ impl Destination {
         }
     }
 
+    /// Only if it is still the object with that UID.
+    pub async fn delete(&self, key: &Key, version: &str, uid: &str) -> Result<()> {
+        if crate::model::object::uid(&self.get(key, version).await?) != uid {
+            return Err(refused!("{key} has been made anew meanwhile").hint("look at the new one first"));
+        }
+        match self {
+            Self::Kube(cluster) => cluster.delete(&cluster.target(key, version).await?).await.map(drop),
+            Self::Argo(api, app) => api.delete_resource(app, key, version).await,
+        }
+    }
+
     /// Argo CD's API writes under its own name, whatever `manager` is.
     pub async fn update(
         &self,

@@ -1,7 +1,7 @@
 //! Finding Applications: by name in any namespace, or by selection.
 
-use crate::base::{Error, Kind, Result, each};
-use crate::model::{App, AppId, Row, Stored};
+use crate::base::{Error, Kind, Result, each, joined};
+use crate::model::{App, AppId, HELD, Row, Stored};
 use crate::ops::apps::{Scope, USUAL_HOMES};
 use crate::ops::session::Session;
 
@@ -11,6 +11,8 @@ pub struct Selection {
     pub labels: Option<String>,
     pub project: Option<String>,
     pub set: Option<String>,
+    /// Only those that are held under it.
+    pub ticket: Option<String>,
 }
 
 impl Selection {
@@ -22,10 +24,19 @@ impl Selection {
     pub fn takes(&self, row: &Row) -> bool {
         self.project.as_ref().is_none_or(|project| row.project == *project)
             && (self.set.is_none() || row.set == self.set)
+            && self
+                .ticket
+                .as_ref()
+                .is_none_or(|ticket| row.ticket().is_some_and(|own| own.eq_ignore_ascii_case(ticket.trim())))
     }
 
     pub fn filters(&self) -> bool {
-        self.labels.is_some() || self.project.is_some() || self.set.is_some()
+        self.labels.is_some() || self.project.is_some() || self.set.is_some() || self.ticket.is_some()
+    }
+
+    /// For the server.
+    pub fn label_selector(&self) -> String {
+        joined(self.labels.as_deref().into_iter().chain(self.ticket.as_ref().map(|_| HELD)), ",")
     }
 }
 
@@ -153,11 +164,14 @@ async fn unknown(session: &Session, typed: &str) -> Error {
 
 /// The rows that the selection's label selector, project and ApplicationSet match.
 pub async fn rows(session: &Session, selection: &Selection) -> Result<(Vec<Row>, String)> {
-    let labels = || selection.labels.clone().unwrap_or_default();
     let read = async |namespace: String| {
         session
             .apps
-            .rows(&Scope { labels: labels(), with_sets: selection.set.is_some(), ..Scope::of(&namespace) })
+            .rows(&Scope {
+                labels: selection.label_selector(),
+                with_sets: selection.set.is_some(),
+                ..Scope::of(&namespace)
+            })
             .await
     };
     let (mut rows, scope) = across(session, read).await?;
@@ -179,6 +193,10 @@ pub async fn apps(session: &Session, selection: &Selection) -> Result<Vec<Stored
     let mut names = selection.names.clone();
     if selection.filters() {
         names.extend(rows(session, selection).await?.0.iter().map(|row| row.id.to_string()));
+    }
+    if let (Some(ticket), true) = (&selection.ticket, names.is_empty()) {
+        return Err(refused!("nothing is held under the ticket {ticket}")
+            .hint("`synchold list --held` shows the holds, and `synchold report` past ones"));
     }
     if names.is_empty() {
         return Err(failed!("no Application matches").hint("`synchold list` takes the same selectors"));

@@ -27,11 +27,13 @@ pub mod review;
 pub mod rights;
 pub mod rollback;
 pub mod rollout_wait;
+pub mod sharing;
 pub mod trial;
 pub mod twins;
 pub mod verification;
 pub mod windows;
 pub mod witness;
+pub mod workload;
 
 pub use base::{Base, no_git};
 pub use chain::Chain;

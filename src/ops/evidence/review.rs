@@ -1,8 +1,9 @@
 //! What has become of the pull request that a hold remembers.
 
 use super::inspect::Inspection;
+use crate::base::lines::merged;
 use crate::base::{Error, Result};
-use crate::git::forge;
+use crate::git::{Repo, forge};
 use crate::model::{Change, Class, Commit, Pushed, Source};
 use crate::ops::session::Session;
 
@@ -24,7 +25,7 @@ pub async fn look(
     let tip = repo.head(&branch).await?.map(|head| head.commit);
     let is_closed = tip.is_none() || forge::is_closed(&forge, &branch).await;
     if let (Some(tip), false) = (&tip, is_closed)
-        && repo.has_as_its_change(tip, commit).await
+        && (repo.has_as_its_change(tip, commit).await || is_part_of(&repo, tip, commit) == Ok(true))
     {
         (commit.under_review, commit.review_branch) = (Some(tip.clone()), Some(branch));
         return Ok(());
@@ -57,4 +58,15 @@ pub async fn look(
         }
         _ => Ok(()),
     }
+}
+
+/// A pull request may have the fixes of several Applications.
+fn is_part_of(repo: &Repo, tip: &str, commit: &Commit) -> Result<bool> {
+    let (before, theirs) = (repo.tree(&commit.parent)?, repo.tree(tip)?);
+    let mut all = true;
+    for file in &commit.files {
+        let [base, there] = [before.text(&file.path)?, theirs.text(&file.path)?].map(Option::unwrap_or_default);
+        all &= merged(&base, file.content.as_deref().unwrap_or_default(), &there) == Some(there);
+    }
+    Ok(all)
 }

@@ -62,7 +62,7 @@ impl Request {
                     commit: commit.clone(),
                 });
             }
-            plan.add(PushStep { app: app.clone(), commit, is_alone });
+            plan.add(PushStep { app: app.clone(), commit, is_alone, share: None });
         }
         for handover in handovers {
             plan.add(HandDownStep { app: app.clone(), handover, others: unasked.clone() });

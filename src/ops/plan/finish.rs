@@ -1,12 +1,18 @@
 //! The end of an incident as one Plan: capture, sync, verify, release.
 
-use super::{capture, delegate, delivery, discard, release};
-use crate::base::{Error, Result, text};
+use super::{capture, delegate, delivery, discard, release, together};
+use crate::base::{Error, Result, each, text};
 use crate::model::status::Stage;
 use crate::model::{Change, Kept, Node, Proved, Stored, ledger, runbook};
 use crate::ops::apply::{AwaitRolloutStep, Condition, Plan, RestoreStep, Step, Verb, VerifyStep};
 use crate::ops::evidence::{Audience, Incident, Owners, Witness, inspect, made_scan, proposals, refresh};
 use crate::ops::session::Session;
+
+pub async fn plan_all(session: &Session, apps: &[Stored], request: &capture::Request) -> Result<Plan> {
+    let (shared, mut parts) = (together::session_for(session, apps), Vec::new());
+    apps.iter().for_each(|app| parts.push(plan(&shared, app, request)));
+    together::join(session, Verb::Finish, apps, each(parts).await).await
+}
 
 /// It leaves out what is already done, so it can be run again after any failure.
 pub async fn plan(session: &Session, app: &Stored, request: &capture::Request) -> Result<Plan> {

@@ -2,15 +2,16 @@
 
 use serde_json::Value;
 
-use crate::base::{Error, Result, json, text};
+use crate::base::{Error, Path, Result, json, stamp, text};
 use crate::cluster::guarded_patch;
-use crate::model::k8s::health;
+use crate::model::k8s::workload::replicas;
+use crate::model::k8s::{autoscaler, health};
 use crate::model::{
-    App, Change, Class, Key, Objects, Setting, Workload, app_diff, compare, managed_fields, same_quantity, sync_effect,
-    yaml_diff,
+    App, Change, Class, Key, Objects, Setting, Workload, app_diff, compare, managed_fields, normalize, same_quantity,
+    sync_effect, yaml_diff,
 };
-use crate::ops::apply::{EditStep, Plan, Verb, apply_unless_changed};
-use crate::ops::evidence::{Destination, manifests};
+use crate::ops::apply::{DeletePodStep, EditStep, Plan, Verb, apply_unless_changed};
+use crate::ops::evidence::{Destination, manifests, resources, workload};
 use crate::ops::session::Session;
 use crate::source::yaml;
 
@@ -103,11 +104,61 @@ pub async fn plan(session: &Session, app: &App, draft: &Draft, text: &str) -> Re
 }
 
 pub async fn plan_settings(session: &Session, app: &App, key: &Key, settings: &[Setting]) -> Result<Fix> {
-    let draft = open(session, app, key).await?;
-    let before = yaml_diff::manifest(key, &draft.live);
-    let mut after = before.clone();
-    settings.iter().try_for_each(|setting| setting.apply_to(&mut after))?;
-    plan_between(session, app, &draft, &before, &after).await
+    let (there, draft) = tokio::try_join!(Destination::of(session, app), open(session, app, key))?;
+    let mut changed = draft.live.clone();
+    match settings {
+        [Setting::Restart] => return Ok(restart(session, app, &draft)),
+        [Setting::Undo] => changed["spec"]["template"] = workload::earlier_template(&there, app, &draft.live).await?,
+        [Setting::Replicas(typed)] if let Some(scaler) = workload::autoscaler(&there, app, key).await? => {
+            let own = open(session, app, &scaler).await?;
+            let mut changed = own.live.clone();
+            autoscaler::keep_at(
+                &mut changed,
+                draft.live["spec"]["replicas"].as_u64().unwrap_or(1),
+                replicas(typed)?.into(),
+            )?;
+            let mut fix = plan_to(session, app, &own, &changed).await?;
+            fix.plan.notes.insert(0, format!("{scaler} owns the replicas of {key}, so the fix goes there."));
+            return Ok(fix);
+        }
+        _ => settings.iter().try_for_each(|setting| setting.apply_to(&mut changed))?,
+    }
+    plan_to(session, app, &draft, &changed).await
+}
+
+async fn plan_to(session: &Session, app: &App, draft: &Draft, changed: &Value) -> Result<Fix> {
+    plan_between(session, app, draft, &normalize::declared(&draft.live), &normalize::declared(changed)).await
+}
+
+/// As `kubectl rollout restart` does it. That is no edit for Git, and no sync undoes it.
+fn restart(session: &Session, app: &App, Draft { key, live, .. }: &Draft) -> Fix {
+    let path = Path::of_keys(&["spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt"]);
+    let edit = Change {
+        git: path.read(live),
+        live: Some(stamp(session.now()).into()),
+        path,
+        resource: key.clone(),
+        ..Change::default()
+    };
+    let mut plan =
+        Plan::new(Verb::Fix, session.context(), [app]).with(EditStep { app: app.id(), edits: vec![edit.clone()] });
+    plan.notes.push(format!("This restarts the Pods of {key}, by its own rollout strategy. Git needs no change."));
+    Fix { plan, edits: vec![edit], fate: Fate::Stays }
+}
+
+pub async fn plan_deleting(session: &Session, app: &App, pod: &Key) -> Result<Plan> {
+    let own = resources::read(session, app).await.resources.into_iter().find(|one| one.is_pod() && one.key == *pod);
+    let own = own.ok_or_else(|| refused!("{} has no {pod}", app.name()).hint("it may be gone already"))?;
+    let mut plan = Plan::new(Verb::Fix, session.context(), [app]).with(DeletePodStep {
+        app: app.id(),
+        pod: own.key,
+        uid: own.uid,
+    });
+    plan.prunes = true;
+    if own.depth == 0 {
+        plan.warn("No controller owns this Pod, so only a sync brings it back.".into());
+    }
+    Ok(plan)
 }
 
 async fn plan_between(session: &Session, app: &App, draft: &Draft, before: &Value, after: &Value) -> Result<Fix> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::base::Result;
 use crate::model::status::Stage;
-use crate::model::{Ancestry, Change, Next, Node, Reverts, Row, Stored, Unsettled, runbook};
+use crate::model::{Ancestry, Change, Next, Node, Reverts, Row, Stored, Unsettled, ledger, runbook};
 use crate::ops::evidence::{At, Audience, Inspection, Owners, Witness, inspect, lost_edits, made_scan};
 use crate::ops::session::Session;
 
@@ -30,6 +30,23 @@ impl Situation {
             None => runbook::next(&seen.app, row.hold.as_deref(), &seen.diff),
         };
         Self { owners: ancestry.clone().map(|ancestry| ancestry.owners), seen, row, next }
+    }
+
+    /// Why, and the command.
+    pub fn way_on(&self) -> (String, String) {
+        let Self { seen, row, next, .. } = self;
+        let name = seen.app.name();
+        let extend = format!("synchold extend {name} --for 30m --reason TEXT");
+        if row.is_overwritten() || !row.vanished.is_empty() && next.stage <= Stage::Fix {
+            let why = "A hand edit that was made under a hold is gone, and Git lacks it.";
+            (why.into(), ledger::way_back(&row.vanished, &name, row.hold.is_some()))
+        } else if !row.breaches.is_empty() {
+            ("The hold is broken, so a fix may be reverted.".into(), extend)
+        } else if !row.awaited.is_empty() {
+            (format!("{} This waits until it is:", next.why), extend)
+        } else {
+            (next.why.clone(), next.stage.command(&name))
+        }
     }
 
     /// Gives a held Application's row what only its owners and live objects show.

@@ -29,6 +29,7 @@ pub enum What {
     /// Anything else that synchold did.
     #[strum(to_string = "synchold")]
     Action,
+    Note,
     Release,
 }
 
@@ -106,14 +107,15 @@ pub async fn read(session: &Session, seen: &Inspection) -> Timeline {
     }
     for entry in entries {
         let what = match entry.event {
-            Event::Held | Event::Extended => What::Hold,
+            Event::Held | Event::Extended | Event::HandedOver => What::Hold,
+            Event::Noted => What::Note,
             Event::Released | Event::Swept => What::Release,
             Event::Applied => What::HandEdit,
             Event::Reverted => What::SelfHeal,
             event if event.is_alert() => What::Alert,
             _ => What::Action,
         };
-        let text = [vec![entry.summary], entry.details].concat().join("; ");
+        let text = [vec![entry.summary.trim_start_matches("note: ").into()], entry.details].concat().join("; ");
         timeline.add(Some(entry.at), what, &entry.by, text);
     }
 

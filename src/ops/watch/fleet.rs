@@ -26,7 +26,7 @@ pub enum Event<T> {
 /// Held Applications are always read whole, with their owners, so that a broken hold shows.
 pub async fn list(session: &Session, selection: &Selection, detailed: bool) -> Result<Vec<Row>> {
     let whole = async |namespace: String| {
-        let scope = Scope { labels: selection.labels.clone().unwrap_or_default(), ..Scope::of(&namespace) };
+        let scope = Scope { labels: selection.label_selector(), ..Scope::of(&namespace) };
         let mut rows = Vec::new();
         session.apps.each(&scope, |app| rows.extend(Some(Row::of(&app)).filter(|row| selection.takes(row)))).await?;
         Ok(rows)

@@ -6,7 +6,9 @@ use crate::base::{Result, ago, short_sha};
 use crate::model::{App, AppId, Key, object, pick};
 use crate::ops::apply::executor;
 use crate::ops::evidence::{inspect, locate};
-use crate::ops::plan::{capture, commit, edit, finish, fix, hold, refresh, release, revert, sync, terminate, verify};
+use crate::ops::plan::{
+    capture, commit, edit, finish, fix, handover, hold, mark, refresh, release, revert, sync, terminate, verify,
+};
 use crate::ops::state::editor;
 use crate::ops::{At, EditStep, Session};
 use crate::tui::job::Job;
@@ -61,16 +63,28 @@ async fn on_apps(session: &Session, apps: &[AppId], job: Job) -> Result<Answer> 
         Job::Hold(request) => hold::plan(session, all, &request).await,
         Job::Extend { length, reason } => hold::plan_extension(session, all, length, &reason).await,
         Job::Capture(request) => capture::plan(session, stored, &request).await,
-        Job::Finish(request) => finish::plan(session, stored, &request).await,
+        Job::Finish(request) => finish::plan_all(session, all, &request).await,
+        Job::Mark(edit) => mark::plan_for(session, stored, vec![*edit]),
+        Job::Handover(text) => {
+            let (to, note) = text.split_once(": ").map_or((&*text, None), |(to, note)| (to, Some(note)));
+            handover::plan(session, all, to, note).await
+        }
+        Job::Note(text) => handover::plan_note(session, all, &text),
+        Job::DeletePod(pod) => fix::plan_deleting(session, stored, &pod).await,
         Job::Sync(request) => sync::plan(session, stored, &request, &[]).await,
         Job::Release { discard } => release::plan(session, all, discard).await,
         Job::Terminate => terminate::plan(session.context(), stored),
         Job::Edit(edited) => edit::plan(session, stored, &edited.draft, edited.text.clone(), request).await,
-        Job::Set(setting) => edit::plan_settings(session, stored, &edit::Place::default(), &[setting], request).await,
+        Job::Set(text) => {
+            let (resource, setting) =
+                text.split_once(' ').filter(|(first, rest)| !first.contains('=') && !rest.starts_with('=')).unzip();
+            let place = edit::Place { resource: resource.map(str::to_owned), ..edit::Place::default() };
+            edit::plan_settings(session, stored, &place, &[setting.unwrap_or(&text).into()], request).await
+        }
         Job::Revert(commit) => revert::plan(session, stored, &commit, request).await,
     };
     let plan = plan?;
-    executor::check_rights(session, &plan).await.map(|()| Answer::Plan(plan))
+    executor::check_rights(session, &plan).await.map(|()| Answer::Plan(plan.into()))
 }
 
 async fn places(session: &Session, app: &App, resource: Option<Key>) -> Result<Answer> {

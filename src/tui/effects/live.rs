@@ -2,6 +2,7 @@
 
 use crate::base::Result;
 use crate::model::{App, Key, Objects, QUANTITIES, Setting, app_diff};
+use crate::ops::evidence::resources;
 use crate::ops::plan::fix;
 use crate::ops::{Fate, Fix, Session};
 use crate::source::origin::Draft;
@@ -14,7 +15,9 @@ use crate::tui::theme::Role;
 pub async fn settings(session: &Session, app: &App, only: Option<Key>) -> Result<Answer> {
     let wanted = |key: &Key| only.as_ref().is_none_or(|only| only == key) && !key.is_secret();
     let mut items = Vec::new();
-    for workload in fix::workloads(session, app).await?.iter().filter(|workload| wanted(&workload.key)) {
+    let (workloads, tree) = tokio::join!(fix::workloads(session, app), resources::read(session, app));
+    let (workloads, mut acts) = (workloads?, Vec::new());
+    for workload in workloads.iter().filter(|workload| wanted(&workload.key)) {
         let mut offer = |field: String, present: &str, setting| {
             let label =
                 format!("{}  {field}  {}", workload.key, if present.is_empty() { "(not set)" } else { present });
@@ -31,8 +34,26 @@ pub async fn settings(session: &Session, app: &App, only: Option<Key>) -> Result
                 let setting = Setting::Quantity { container: container(), name: name.into(), value: value.clone() };
                 offer(format!("{} {name}", each.name), value, setting);
             }
+            offer(
+                format!("{} env", each.name),
+                "set a variable",
+                Setting::Env { container: container(), assignment: String::new() },
+            );
         }
+        let mut act = |what: &str, setting| {
+            acts.push((format!("{}  {what}", workload.key), Job::Fix(workload.key.clone(), setting)))
+        };
+        if workload.key.group == "apps" && workload.key.kind != "ReplicaSet" {
+            act("restart its Pods", Setting::Restart);
+            act("undo its last rollout", Setting::Undo);
+        }
+        workload.suspended.into_iter().for_each(|is| act(if is { "resume" } else { "suspend" }, Setting::Suspend(!is)));
     }
+    let pods = tree.resources.iter().filter(|one| one.is_pod() && only.is_none());
+    acts.extend(
+        pods.map(|pod| (format!("{}  delete  {}", pod.key, pod.health.reason), Job::DeletePod(pod.key.clone()))),
+    );
+    items.extend(acts.into_iter().map(|(label, job)| Item::new(label, Choice::Job(job))));
     let keys = app_diff::resources(app, &Objects::new()).into_keys().filter(wanted);
     items.extend(keys.map(|key| Item::new(format!("{key}  edit its YAML"), Choice::Job(Job::OpenLive(key)))));
     Ok(Picker::new("what?", items).into())
@@ -47,7 +68,7 @@ pub async fn open(session: &Session, app: &App, key: &Key) -> Result<Answer> {
 
 pub fn offer(Fix { plan, edits, fate }: Fix) -> Answer {
     if fate < Fate::Unknown {
-        return Answer::Plan(plan);
+        return Answer::Plan(plan.into());
     }
     let commit = Choice::Job(Job::Commit(edits.clone()));
     let items = vec![

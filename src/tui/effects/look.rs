@@ -6,7 +6,7 @@ use crate::model::k8s::Health;
 use crate::model::{ARGO_GROUP, AppId, Resource, app_diff, explain, report};
 use crate::ops::apply::executor;
 use crate::ops::evidence::{history, locate, resources, windows};
-use crate::ops::query::{doctor, gate, situation, timeline};
+use crate::ops::query::{doctor, gate, handover, situation, timeline};
 use crate::ops::state::journal_store;
 use crate::ops::watch::follow;
 use crate::ops::{Selection, Session, Situation};
@@ -70,6 +70,7 @@ pub async fn look(session: &Session, apps: &[AppId], look: Look, report: Report<
             let verdicts = ["The runbook will work from here.", "The runbook will NOT fully work from here."];
             general::checks(&doctor::doctor(session, &selection(apps)).await?, verdicts)
         }
+        Look::Handover(warnings) => Page::of_text(&[handover::summary(session, apps).await?, warnings].concat()),
         Look::Report(ticket) => postmortem(session, apps, ticket.as_deref()).await?,
         Look::Owners => {
             let found = situation::offline(session, &stored().await?).await;

@@ -1,5 +1,6 @@
 //! Carrying out effects, off the drawing thread. Nothing else in the TUI calls an operation.
 
+mod asides;
 mod jobs;
 mod live;
 mod look;
@@ -14,11 +15,12 @@ use tokio::task::{AbortHandle, JoinSet};
 
 use super::message::{Message, News, Picture, Work};
 use super::terminal::{or_interrupt, tell};
-use crate::base::{Progress, Result};
+use crate::base::{Kind, Progress, Result};
 use crate::model::argo::operation;
 use crate::model::{AppId, Row, explain};
 use crate::ops::apply::executor;
 use crate::ops::evidence::locate;
+use crate::ops::query::find;
 use crate::ops::watch::fleet::Event;
 use crate::ops::watch::{alert_watch, follow};
 use crate::ops::{Outcome, Recollection, Session, Signals, Situation};
@@ -60,7 +62,17 @@ impl Runner {
     pub async fn open(&mut self, app: Option<&str>) -> Result<()> {
         self.spawn(async |session, out| out.send(Message::User(session.user().await.into())));
         if let Some(app) = app {
-            self.outbox.send(Message::Open(locate::app(&self.session, app).await?.id()));
+            self.outbox.send(match locate::app(&self.session, app).await {
+                Ok(found) => Message::Open(found.id()),
+                Err(unknown) if matches!(unknown.kind, Kind::NotFound | Kind::Refused) => {
+                    match &find::find(&self.session, app).await.unwrap_or_default()[..] {
+                        [] => return Err(unknown),
+                        [one] => Message::Open(one.row.id.clone()),
+                        _ => Message::Find(app.into()),
+                    }
+                }
+                Err(error) => return Err(error),
+            });
         }
         // A large fleet's list would keep the API server from the one Application that was asked for.
         let head_start = if app.is_some() { DEBOUNCE } else { Duration::ZERO };
@@ -185,5 +197,11 @@ async fn keep_up(session: Session, out: Outbox, app: AppId, debounce: bool) {
         let (state, running) = (explain::state(&seen.app, &seen.diff), operation::running(&seen.app));
         Box::new(Picture { state, running, diff: seen.diff, row, next })
     };
-    follow::follow(&session, &app, |found| out.send(Message::Followed(app.clone(), found.map(picture)))).await;
+    let (newest, latest) = tokio::sync::watch::channel(None);
+    let report = |found: Result<Situation>| {
+        newest.send_replace(found.as_ref().ok().cloned());
+        out.send(Message::Followed(app.clone(), found.map(picture)));
+    };
+    let tell = |aside| out.send(Message::Noticed(app.clone(), aside));
+    tokio::join!(follow::follow(&session, &app, report), asides::keep_up(&session, latest, &tell));
 }

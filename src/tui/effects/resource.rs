@@ -25,6 +25,8 @@ pub async fn menu(session: &Session, app: &App, key: Key, declared: bool) -> Res
         }
     }
     jobs.push(("Events".into(), Job::Look(Look::Events(key.clone()))));
+    let may_delete = key.group.is_empty() && key.kind == "Pod" && session.may_write().is_ok();
+    jobs.extend(may_delete.then(|| ("Delete it".into(), Job::DeletePod(key.clone()))));
     jobs.extend(declared.then(|| ("YAML: Git against live".into(), Job::Look(Look::Yaml(Some(key.clone()))))));
     if declared && session.may_write().is_ok() {
         jobs.push(("Edit its source in Git (commit first)".into(), Job::Places(Some(key.clone()))));

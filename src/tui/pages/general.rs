@@ -36,7 +36,7 @@ pub fn check(check: &Check) -> (Role, String) {
 pub fn checks(checks: &[Check], [passed, failed]: [&str; 2]) -> Page {
     let verdict = if checks::passed(checks) { Line::new(Role::Good, passed) } else { Line::new(Role::Bad, failed) };
     let lines = checks.iter().flat_map(|one| one.lines().map(|text| Line::new(check(one).0, text)));
-Page::new([verdict].into_iter().chain(lines).collect())
+    Page::new([verdict].into_iter().chain(lines).collect())
 }
 
 pub fn gate(gate: &Gate) -> Page {

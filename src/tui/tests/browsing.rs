@@ -39,7 +39,7 @@ fn late_answers_are_dropped() {
     tui.send(Message::Followed(id("shop"), Ok(picture())));
     assert!(tui.0.picture().is_none());
     tui.press("s esc t");
-    tui.send(Message::Answered(1, Ok(Answer::Plan(push("old")))));
+    tui.send(Message::Answered(1, Ok(Answer::Plan(push("old").into()))));
     tui.shows("Terminate api");
 }
 
@@ -167,7 +167,7 @@ fn a_log_follows_until_it_is_scrolled_and_stays_text() {
 fn a_companion_keeps_its_pane_and_keys_in_a_dialog() {
     let mut tui = Tui::confirming();
     let (hints, keys) = (vec![("ctrl-n".into(), "hint".into())], vec![keymap::parse("ctrl-n").unwrap()]);
-    tui.0.pane = Some(Pane { badge: "SANDBOX".into(), lines: Vec::new(), hints, keys });
+    tui.0.pane = Some(Pane { badge: "SANDBOX".into(), leads: false, lines: Vec::new(), hints, keys });
     tui.send(Message::Pane(vec!["Keep the fix alive.".into()]));
     for text in ["SANDBOX", "Keep the fix alive.", "ctrl-n hint", "Type yes"] {
         tui.shows(text);

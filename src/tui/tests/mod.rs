@@ -2,6 +2,7 @@
 
 mod browsing;
 mod keys;
+mod picture;
 mod screens;
 mod writing;
 
@@ -104,7 +105,7 @@ fn push(message: &str) -> Plan {
         files: vec![],
         edits: vec![],
     };
-    plan(PushStep { app: id("shop"), commit: Box::new(commit), is_alone: true }.into())
+    plan(PushStep { app: id("shop"), commit: Box::new(commit), is_alone: true, share: None }.into())
 }
 
 fn source(text: &str, secret: bool) -> Answer {
@@ -153,7 +154,7 @@ impl Tui {
     }
 
     fn answer(&mut self, plan: Plan) {
-        self.send(Message::Answered(self.0.asked, Ok(Answer::Plan(plan))));
+        self.send(Message::Answered(self.0.asked, Ok(Answer::Plan(plan.into()))));
     }
 
     /// Keys as a keymap spells them, with spaces between.

@@ -26,7 +26,7 @@ pub const ALL: [Screen; 32] = [
     ("edits", || then(Tui::edited_twice(), "c space")),
     ("waiting", || after("s")),
     ("source", || replied("E", source(&manifest("256Mi"), false))),
-    ("message", || replied("f", Answer::Plan(push("Give web more memory")))),
+    ("message", || then(confirmation(), "ctrl-o")),
     ("confirmation", confirmation),
     ("commands", commands),
     ("running", running),
@@ -87,7 +87,7 @@ fn contexts() -> Tui {
 }
 
 fn confirmation() -> Tui {
-    then(replied("f", Answer::Plan(push("Give web more memory"))), "ctrl-s")
+    replied("f", Answer::Plan(push("Give web more memory").into()))
 }
 
 fn commands() -> Tui {

@@ -83,7 +83,7 @@ pub fn select(state: &mut State, app: Option<AppId>) -> Vec<Effect> {
         return Vec::new();
     }
     let debounce = state.selected.is_some();
-    state.selected = app.clone().map(|id| Selected { id, picture: None, error: None, scroll: 0 });
+    state.selected = app.clone().map(|id| Selected { id, ..Selected::default() });
     Work::Follow { app, debounce }.into()
 }
 

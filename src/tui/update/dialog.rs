@@ -54,8 +54,8 @@ pub fn answered(state: &mut State, answer: Result<Answer>) -> Vec<Effect> {
             source(edited)
         }
         (Ok(Answer::More(_)), _) => return Vec::new(),
-        (Ok(Answer::Plan(plan)), _) if plan.steps.is_empty() => Dialog::Needless(plan),
-        (Ok(Answer::Plan(plan)), _) => write::first(state, Review::new(plan, Some(question))),
+        (Ok(Answer::Plan(plan)), _) if plan.is_empty() => Dialog::Needless(*plan),
+        (Ok(Answer::Plan(plan)), _) => write::first(state, Review::new(*plan, Some(question))),
     };
     state.open(next);
     Vec::new()

@@ -14,9 +14,10 @@ use crossterm::event::{Event, KeyEvent, MouseEvent, MouseEventKind};
 use jiff::Timestamp;
 
 use self::stack::is_text;
-use super::action::Action;
+use super::action::{Action, Scope};
+use super::form::TextBox;
 use super::keymap::{self, Found};
-use super::message::{Effect, Errand, Message, News};
+use super::message::{Aside, Effect, Errand, Message, News};
 use super::state::{Dialog, State, View};
 use crate::base::Progress;
 
@@ -45,6 +46,16 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
                 selected.error = found.map(|picture| selected.picture = Some(picture)).err();
             }
         }
+        Message::Noticed(app, aside) => match (state.selected.as_mut().filter(|selected| selected.id == app), aside) {
+            (Some(selected), Aside::Trouble(trouble)) => selected.trouble = Some(trouble),
+            (Some(selected), Aside::Timeline(moments)) => selected.timeline = Some(moments),
+            (Some(selected), Aside::Preview(preview)) => selected.preview = preview,
+            (None, _) => {}
+        },
+        Message::Find(text) => {
+            state.fleet.filter(&text, state.now);
+            state.filter = TextBox::line(&text);
+        }
         Message::Answered(number, answer) if number == state.asked => return dialog::answered(state, answer),
         Message::Answered(..) => {}
         Message::Progress(step) => {
@@ -54,7 +65,7 @@ pub fn update(state: &mut State, message: Message) -> Vec<Effect> {
                 state.notice = Some(what);
             }
         }
-        Message::Applied(outcome) => write::applied(state, outcome),
+        Message::Applied(outcome) => return write::applied(state, outcome),
     }
     Vec::new()
 }
@@ -73,6 +84,14 @@ fn key(state: &mut State, key: KeyEvent) -> Vec<Effect> {
         Found::Action(action) => return act(state, action),
         Found::Prefix => state.pending = pressed,
         Found::Nothing if begun => {}
+        // After a success, the next step's key needs no other before it.
+        Found::Nothing
+            if matches!(state.dialog, Some(Dialog::Ended { outcome: Ok(_), .. }))
+                && let Found::Action(action) = state.keymap.find(&[Scope::Write], &pressed) =>
+        {
+            state.dialog = None;
+            return browse::act(state, action);
+        }
         Found::Nothing => return text(state, Event::Key(key)),
     }
     Vec::new()
@@ -113,7 +132,9 @@ fn text(state: &mut State, event: Event) -> Vec<Effect> {
 /// The mouse moves and selects. It starts nothing.
 fn mouse(state: &mut State, event: MouseEvent) -> Vec<Effect> {
     let (top, first) = state.extent.list_top;
-    let row = usize::from(event.row).checked_sub(top).filter(|row| *row < state.extent.list_page);
+    let row = usize::from(event.row)
+        .checked_sub(top)
+        .filter(|row| *row < state.extent.list_page && usize::from(event.column) < state.extent.list_width);
     let on_diff = state.dialog.is_none() && row.is_none();
     match (event.kind, row) {
         (MouseEventKind::ScrollDown, _) => act(state, if on_diff { Action::DiffDown } else { Action::Down }),
@@ -145,7 +166,14 @@ fn fleet(state: &mut State, news: News) -> Vec<Effect> {
             // A fresh list does not say which Applications went while the watch was down.
             state.marked.retain(|id| state.fleet.get(id).is_some());
         }
-        News::Put(row) => state.fleet.put(*row, state.now),
+        News::Put(row) => {
+            let was_pending = state.fleet.pending > 0;
+            state.fleet.put(*row, state.now);
+            // What a page names is known only from the whole object.
+            if was_pending && state.dialog.is_none() && !state.filter.text().is_empty() {
+                return browse::select_at(state, 0);
+            }
+        }
         News::Gone(id) => {
             let position = if state.is_selected(&id) { state.position() } else { None };
             state.fleet.remove(&id);

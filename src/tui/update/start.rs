@@ -21,9 +21,21 @@ pub fn on_app(state: &mut State, action: Action) -> Vec<Effect> {
     if !state.offers(action) {
         return refuse(state, "This session is read-only: it changes nothing.".into());
     }
-    let in_bulk = matches!(action, Action::Hold | Action::Extend | Action::Release | Action::ReleaseDiscard);
+    let in_bulk = matches!(
+        action,
+        Action::Hold
+            | Action::Extend
+            | Action::Finish
+            | Action::Handover
+            | Action::Note
+            | Action::Release
+            | Action::ReleaseDiscard
+    );
     state.subjects = match &state.selected {
         _ if in_bulk && !state.marked.is_empty() => state.marked.iter().cloned().collect(),
+        Some(selected) if matches!(action, Action::FinishTicket | Action::Handover) => {
+            state.with_its_ticket(&selected.id)
+        }
         Some(selected) => vec![selected.id.clone()],
         None => return refuse(state, "No Application is selected.".into()),
     };
@@ -37,7 +49,7 @@ pub fn on_app(state: &mut State, action: Action) -> Vec<Effect> {
         Action::Hold if let Some(name) = held => {
             return refuse(state, format!("{name} is already held. {} adds time.", state.keymap.key(Action::Extend)));
         }
-        Action::Extend if let Some(name) = free => {
+        Action::Extend | Action::Handover | Action::Decide if let Some(name) = free => {
             return refuse(state, format!("{name} is not held. {} holds it.", state.keymap.key(Action::Hold)));
         }
         Action::Reapply => {
@@ -53,7 +65,10 @@ pub fn on_app(state: &mut State, action: Action) -> Vec<Effect> {
         Action::SyncSome => return choose_resources(state),
         Action::Set => return stack::prompt(state, Job::Set(String::new())),
         Action::SyncTo => return stack::prompt(state, Job::Sync(whole)),
-        Action::Finish => Job::Finish(capture::Request::default()),
+        Action::Decide => return choose_mark(state),
+        Action::Handover => return stack::prompt(state, Job::Handover(String::new())),
+        Action::Note => return stack::prompt(state, Job::Note(String::new())),
+        Action::Finish | Action::FinishTicket => Job::Finish(capture::Request::default()),
         Action::Edit => Job::Places(None),
         Action::Revert => Job::Commits,
         Action::Sync => Job::Sync(whole),
@@ -83,7 +98,7 @@ fn changes(state: &State) -> &[Change] {
 fn choose_edits(state: &mut State) -> Vec<Effect> {
     let item = |edit: &Change| {
         let marked = edit.is_hand_edit() && matches!(edit.mark, None | Some(Mark::Keep));
-        Item { marked, ..Item::new(edit.summary(), Choice::Change(Box::new(edit.clone()))) }
+        Item { marked, ..Item::new(edit.plain(), Choice::Change(Box::new(edit.clone()))) }
     };
     let choices = changes(state).iter().filter(|change| change.is_hand_edit() || change.class == Class::Unsure);
     let items: Vec<_> = choices.map(item).collect();
@@ -93,6 +108,27 @@ fn choose_edits(state: &mut State) -> Vec<Effect> {
     } else {
         mark(state, job, "which hand edits?", items)
     }
+}
+
+fn choose_mark(state: &mut State) -> Vec<Effect> {
+    let edits = changes(state)
+        .iter()
+        .filter(|change| change.is_hand_edit() || change.class == Class::Unsure || change.mark.is_some());
+    let marks = |edit: &Change| {
+        let all = [Mark::Temporary, Mark::Keep, Mark::Drop, Mark::Ignore];
+        all.map(|mark| {
+            Item::new(format!("{mark:<10} {}", edit.plain()), Choice::Job(Job::Mark(Box::new(edit.with_mark(mark)))))
+        })
+    };
+    let items: Vec<_> = edits.flat_map(marks).collect();
+    if items.is_empty() {
+        return refuse(state, "There is no hand edit to mark.".into());
+    }
+    state.open(Dialog::Pick(Box::new(Picker::new(
+        "keep commits it, temporary keeps it live and the hold on, drop undoes it",
+        items,
+    ))));
+    Vec::new()
 }
 
 fn choose_resources(state: &mut State) -> Vec<Effect> {

@@ -2,7 +2,7 @@
 
 use super::stack::{self, refuse};
 use crate::base::{Kind, Result};
-use crate::ops::{Outcome, Step};
+use crate::ops::{Outcome, Step, Verb};
 use crate::tui::action::Action;
 use crate::tui::form::TextBox;
 use crate::tui::job::{Job, Look};
@@ -10,17 +10,26 @@ use crate::tui::message::{Effect, Work};
 use crate::tui::review::Review;
 use crate::tui::state::{Dialog, Retry, Running, State};
 
-/// A Plan that commits starts with its message. One that was written for the same change comes back.
-pub fn first(state: &State, review: Review) -> Dialog {
+/// A Plan that commits starts with its message, except a finish, where the hold's reason makes a good one.
+pub fn first(state: &State, mut review: Review) -> Dialog {
     let Some(commit) = review.plan.commits().last() else { return Dialog::Confirm(Box::new(review)) };
-    let draft = state.draft.as_ref().filter(|(files, message)| *files == commit.files && !message.is_empty());
-    let editor = Box::new(TextBox::lines(draft.map_or(&commit.message, |(_, message)| message)));
+    // One that was written for the same change comes back.
+    if let Some((_, message)) =
+        state.draft.as_ref().filter(|(files, message)| *files == commit.files && !message.is_empty())
+    {
+        review.plan.commits_mut().for_each(|commit| commit.message.clone_from(message));
+    }
+    if review.plan.verb == Verb::Finish { Dialog::Confirm(Box::new(review)) } else { message(review) }
+}
+
+fn message(review: Review) -> Dialog {
+    let editor = Box::new(TextBox::lines(review.plan.commits().last().map_or("", |commit| &commit.message)));
     Dialog::Message { review: Box::new(review), editor }
 }
 
-pub fn applied(state: &mut State, outcome: Result<Outcome>) {
+pub fn applied(state: &mut State, outcome: Result<Outcome>) -> Vec<Effect> {
     let Some(Dialog::Applying(running)) = state.dialog.take_if(|dialog| matches!(dialog, Dialog::Applying(_))) else {
-        return;
+        return Vec::new();
     };
     let pushing = matches!(running.step(), Some(Step::Push { .. }));
     let mut review = running.review;
@@ -33,11 +42,15 @@ pub fn applied(state: &mut State, outcome: Result<Outcome>) {
                 state.edits.retain(|kept| !kept.is_of(sent));
             }
             state.marked.retain(|id| !state.subjects.contains(id));
+            if review.plan.verb == Verb::Handover {
+                return stack::ask(state, Job::Look(Look::Handover(review.plan.warnings.clone())));
+            }
         }
         Err(error) if error.kind == Kind::Protected && !review.is_by_pull_request() => {
             review.toggle_pull_request();
             review.after = Some(error.clone());
-            return state.open(Dialog::Confirm(review));
+            state.open(Dialog::Confirm(review));
+            return Vec::new();
         }
         Err(error) if pushing && !matches!(error.kind, Kind::Refused | Kind::Protected | Kind::Interrupted) => {
             review.prompts = true;
@@ -46,6 +59,7 @@ pub fn applied(state: &mut State, outcome: Result<Outcome>) {
         Err(error) => retry = error.may_need_prompt.then_some(Retry::Question),
     }
     state.open(Dialog::Ended { title, outcome, retry });
+    Vec::new()
 }
 
 pub fn act(state: &mut State, action: Action) -> Vec<Effect> {
@@ -81,6 +95,10 @@ pub fn act(state: &mut State, action: Action) -> Vec<Effect> {
         }
         (Dialog::Confirm(review), Action::PullRequest) if review.plan.commit().is_some() => {
             review.toggle_pull_request()
+        }
+        (Dialog::Confirm(review), Action::Message) if review.plan.commit().is_some() => {
+            let editor = message((**review).clone());
+            return stack::cover(state, editor);
         }
         (Dialog::Confirm(review), Action::Commands) => {
             let look = Look::Commands(Box::new(review.plan.clone()));

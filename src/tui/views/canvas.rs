@@ -45,6 +45,15 @@ impl Canvas<'_> {
         Canvas { area: Rect { y: self.area.bottom(), height, ..self.area }, buffer: self.buffer, theme: self.theme }
     }
 
+    /// Sets the first columns apart, with a line after them.
+    pub fn left(&mut self, columns: usize) -> Canvas<'_> {
+        let width = (columns as u16).min(self.area.width.saturating_sub(1));
+        let left = Rect { width, ..self.area };
+        (left.y..left.bottom()).for_each(|y| self.buffer.set_string(left.right(), y, "│", self.theme.faint));
+        self.area = Rect { x: left.right() + 1, width: self.area.width - width - 1, ..self.area };
+        Canvas { area: left, buffer: self.buffer, theme: self.theme }
+    }
+
     pub fn skip(&mut self, lines: usize) {
         self.take(lines);
     }

@@ -1,33 +1,47 @@
-//! The selected Application: its hold, its runbook, its live diff and the next step.
+//! The selected Application: its hold, its runbook, why it is unwell, and its live diff.
+
+use ratatui::style::Style;
 
 use super::canvas::{Canvas, Piece, error_lines};
 use crate::model::status::Stage;
-use crate::model::{Change, Class, Diff, Event, Verdict, alert};
+use crate::model::{Change, Class, Diff, Event, Mark, Rollout, Trouble, Verdict, alert};
 use crate::tui::action::Action;
 use crate::tui::message::Picture;
-use crate::tui::state::{Extent, Selected, State, View};
+use crate::tui::state::{Extent, State, View};
+use crate::tui::theme::Theme;
 
 pub fn draw(canvas: &mut Canvas, state: &State) -> Extent {
     let theme = &state.theme;
-    let next = canvas.wrapped(&Vec::from_iter(next(state)));
-    canvas.bottom(next.len().max(1)).lines(next);
+
     let Some(selected) = &state.selected else { return Extent::default() };
     let name = state.fleet.name(&selected.id);
     let hold = state.row().and_then(|row| row.hold.as_ref());
-    canvas.rule(&hold.map_or(name.clone(), |hold| format!("{name}, {}", hold.summary(state.now))), theme.strong);
+    let policy = state
+        .row()
+        .and_then(|row| row.detail.as_ref())
+        .map_or(String::new(), |detail| format!(", {}", detail.policy.label()));
+    canvas.rule(
+        &hold.map_or(format!("{name}{policy}"), |hold| format!("{name}, {}", hold.summary(state.now))),
+        theme.strong,
+    );
 
     let mut lines = selected.error.as_ref().map(|error| error_lines(theme, error)).unwrap_or_default();
     match &selected.picture {
         Some(picture) => {
             canvas.line(runbook(state, picture));
+            let why = state.trouble().filter(|_| state.view != View::Diff).map(Trouble::lines).unwrap_or_default();
+            for (n, line) in why.iter().enumerate().take(canvas.height().saturating_sub(3)) {
+                let style = if n + 1 < why.len() || n == 0 { theme.bad } else { theme.plain };
+                canvas.bar(style, &format!(" {} {line}", if n == 0 { "Why:" } else { "    " }));
+            }
             let basis = format!("{} -> live", picture.diff.basis());
-            if is_stale(state, selected) {
+            if state.is_stale() {
                 canvas.rule(&format!("STALE, as last seen: {basis}"), theme.bad)
             } else {
                 canvas.rule(&basis, theme.strong)
             }
             lines.extend(alerts(state, picture));
-            lines.extend(diff(state, &picture.diff, is_stale(state, selected)));
+            lines.extend(diff(state, &picture.diff, state.is_stale()));
         }
         None if lines.is_empty() => lines.push((theme.plain, " Reading the cluster and Git...".into())),
         None => {}
@@ -40,58 +54,32 @@ pub fn draw(canvas: &mut Canvas, state: &State) -> Extent {
     canvas.pager(&lines, selected.scroll, &keys)
 }
 
-fn is_stale(state: &State, selected: &Selected) -> bool {
-    selected.error.is_some() || state.lost.is_some() && state.fleet.is_loaded()
-}
-
 fn runbook(state: &State, picture: &Picture) -> impl Iterator<Item = Piece> {
     let (theme, now, held) = (&state.theme, picture.next.stage, picture.row.hold.is_some());
-    let step = move |stage: Stage| {
-        let (style, mark) = match stage {
-            _ if stage == now => (theme.key, '>'),
-            _ if stage > now => (theme.plain, ' '),
-            _ if held => (theme.good, 'x'),
-            // Without a hold, nothing shows that the earlier steps were taken.
-            _ => (theme.faint, '-'),
-        };
-        (style, format!(" [{mark}] {} ", stage))
+    let rollout = state.trouble().and_then(|trouble| trouble.rollout.as_ref());
+    let is_rolling = now == Stage::Capture && matches!(rollout, Some(Rollout::UnderWay(_) | Rollout::Failing { .. }));
+    let (current, later) = ((theme.key, '>'), (theme.plain, ' '));
+    // Without a hold, nothing shows that the earlier steps were taken.
+    let past = if held { (theme.good, 'x') } else { (theme.faint, '-') };
+    let works = match rollout {
+        _ if now < Stage::Capture => later,
+        Some(Rollout::Failing { .. }) => (theme.bad, '!'),
+        Some(Rollout::UnderWay(_)) => current,
+        Some(Rollout::Done) => past,
+        None => (theme.faint, '?'),
     };
-    Stage::ALL.into_iter().map(step)
-}
-
-fn next(state: &State) -> Option<Piece> {
-    let (theme, key) = (&state.theme, |action| state.keymap.key(action));
-    if let Some(notice) = &state.notice {
-        return Some((theme.warning, format!(" {notice}")));
-    }
-    if !state.marked.is_empty() {
-        let marked = Vec::from_iter(state.marked.iter().take(4).cloned());
-        let names =
-            if marked.len() < 4 { state.names(&marked) } else { format!("{} Applications", state.marked.len()) };
-        return Some((theme.held, format!(" Marked: {names}. Hold, extend and release act on those.")));
-    }
-    let picture = state.picture()?;
-    if is_stale(state, state.selected.as_ref()?) {
-        return Some((theme.warning, " Next: unknown until the cluster can be read again. Retrying.".into()));
-    }
-    let broken = !picture.row.breaches.is_empty();
-    let why = if broken { "The hold is broken, so a fix may be reverted." } else { &picture.next.why };
-    let (finish, capture) = (key(Action::Finish), key(Action::Capture));
-    let how = match picture.next.stage {
-        _ if state.read_only => "This session is read-only.".into(),
-        _ if state.row_in_full().is_some_and(|row| !row.lost(state.now).is_empty()) => {
-            format!("Press {} to hold and apply the lost edit again.", key(Action::Reapply))
+    let mark = |stage| {
+        if stage < now {
+            past
+        } else if stage == now && !is_rolling {
+            current
+        } else {
+            later
         }
-        _ if broken => format!("Press {} to extend it and put it right.", key(Action::Extend)),
-        _ if !picture.row.awaited.is_empty() => format!("Wait, or press {} to ask again.", key(Action::Extend)),
-        Stage::Hold => format!("Press {} to hold, or {} to edit in Git.", key(Action::Hold), key(Action::Edit)),
-        Stage::Fix => format!("Press {} to fix it here, then {finish} to finish.", key(Action::Fix)),
-        Stage::Capture => format!("Press {finish} to finish, or {capture} only to commit."),
-        Stage::Sync => format!("Press {} to sync.", key(Action::Sync)),
-        Stage::Verify => format!("Press {} to verify.", key(Action::Verify)),
-        Stage::Release => format!("Press {} to release.", key(Action::Release)),
     };
-    Some((theme.strong, format!(" Next: {why} {how}")))
+    let mut steps: Vec<_> = Stage::ALL.map(|stage| (stage.to_string(), mark(stage))).into();
+    steps.insert(Stage::Capture as usize, ("works".into(), works));
+    steps.into_iter().map(|(name, (style, mark))| (style, format!(" [{mark}] {name}")))
 }
 
 fn alerts(state: &State, picture: &Picture) -> Vec<Piece> {
@@ -101,8 +89,11 @@ fn alerts(state: &State, picture: &Picture) -> Vec<Piece> {
         let style = if alert.event == Event::Expiring { theme.warning } else { theme.bad };
         lines.push((style, format!(" {}", alert.summary)));
     }
-    lines.extend(row.lost(state.now).iter().map(|edit| (theme.warning, format!("   lost: {}", edit.summary()))));
-    lines.extend(picture.running.is_none().then(|| (theme.plain, format!(" {}", picture.state))));
+    lines.extend(row.lost(state.now).iter().map(|edit| (theme.warning, format!("   lost: {}", edit.plain()))));
+    let says_why = state.trouble().is_some_and(|trouble| !trouble.causes.is_empty())
+        && picture.diff.changes.is_empty()
+        && !picture.row.stale;
+    lines.extend((picture.running.is_none() && !says_why).then(|| (theme.plain, format!(" {}", picture.state))));
     lines.extend(picture.running.iter().map(|running| (theme.warning, format!(" Running: {running}"))));
     lines
 }
@@ -112,6 +103,10 @@ fn diff(state: &State, diff: &Diff, stale: bool) -> Vec<Piece> {
     let mut lines: Vec<_> =
         diff.doubts.iter().map(|doubt| (theme.warning, format!(" Unknown: {}", doubt.why))).collect();
     for changes in diff.changes.chunk_by(|a, b| a.resource == b.resource) {
+        if state.view != View::Diff {
+            lines.extend(changes.iter().map(|one| glance(state, one)));
+            continue;
+        }
         lines.push((theme.strong, format!(" {}", changes[0].resource)));
         lines.extend(changes.iter().flat_map(|one| change(state, one)));
     }
@@ -122,14 +117,29 @@ fn diff(state: &State, diff: &Diff, stale: bool) -> Vec<Piece> {
     lines
 }
 
-fn change(state: &State, change: &Change) -> [Piece; 2] {
-    let theme = &state.theme;
-    let style = match change.class {
+fn style(theme: &Theme, change: &Change) -> Style {
+    match change.class {
         Class::Conflict => theme.bad,
         Class::HandEdit | Class::Unattributed | Class::Unsure => theme.warning,
         Class::GitAhead | Class::Controller => theme.plain,
+    }
+}
+
+/// It starts with what a finish does with it.
+fn glance(state: &State, change: &Change) -> Piece {
+    let fate = match (change.mark, change.class) {
+        (Some(Mark::Temporary), _) => "temp".into(),
+        (Some(mark), _) => mark.to_string(),
+        (None, Class::HandEdit | Class::Unattributed) if !change.is_made() => "keep".into(),
+        (None, class) => class.label().into(),
     };
-    let what = format!("{}  {}", change.path.short(), change.values());
+    let by = change.attribution(state.now).map_or(String::new(), |by| format!("  ({by})"));
+    (style(&state.theme, change), format!(" {fate:<4}  {}{by}", change.plain()))
+}
+
+fn change(state: &State, change: &Change) -> [Piece; 2] {
+    let (theme, style) = (&state.theme, style(&state.theme, change));
+    let what = format!("{}  {}", change.path, change.values());
     // The heading reads from Git to live, and these values run the other way.
     let class = if change.class == Class::GitAhead { "Git ahead (live -> Git)" } else { change.class.label() };
     let by = change.attribution(state.now).map(|by| format!(": {by}")).unwrap_or_default();

@@ -85,7 +85,7 @@ fn failure(kind: Kind) -> &'static str {
     match kind {
         Kind::Interrupted => "STOPPED",
         Kind::Unanswered | Kind::Uncertain => "NO ANSWER YET",
-        Kind::Refused => "REFUSED",
+        Kind::Refused | Kind::NoWarden => "REFUSED",
         _ => "FAILED",
     }
 }
@@ -97,7 +97,8 @@ fn ending(theme: &Theme, outcome: &Result<Outcome>) -> (&'static str, Vec<Piece>
             lines.extend(outcome.warnings.iter().map(|text| warning(theme, text)));
             let checks = outcome.checks.iter().map(general::check);
             lines.extend(checks.map(|(role, text)| (theme.of(role), format!(" {text}"))));
-            ("Done", lines)
+            lines.extend(outcome.stopped.iter().flat_map(|(app, error)| error_lines(theme, &error.clone().about(app))));
+            (if outcome.stopped.is_empty() { "Done" } else { "PARTLY DONE" }, lines)
         }
         Err(error) => (failure(error.kind), error_lines(theme, error)),
     }

@@ -7,19 +7,30 @@ use crate::model::{Control, Row};
 use crate::tui::fleet::Order;
 use crate::tui::state::{Extent, State};
 
-const COLUMNS: usize = 10;
-const HEADINGS: [&str; COLUMNS] =
-    ["APP", "CONTROL", "POLICY", "SYNC", "HEALTH", "HELD BY", "LEFT", "PROJECT", "CLUSTER", "APPSET"];
+const COLUMNS: usize = 12;
+const HEADINGS: [&str; COLUMNS] = [
+    "APP",
+    "NAMESPACE",
+    "CONTROL",
+    "POLICY",
+    "SYNC",
+    "HEALTH",
+    "HELD BY",
+    "LEFT",
+    "TICKET",
+    "PROJECT",
+    "CLUSTER",
+    "APPSET",
+];
 /// Room for the usual values, so that the columns stay put as they change.
-const LEAST: [usize; COLUMNS] = [8, 7, 7, 9, 8, 7, 6, 7, 7, 6];
-const POLICY: usize = 2;
-const HOLDER: usize = 5;
-/// The columns from here on are shown where there is room, or when the list is sorted by them.
-const EXTRA: usize = 7;
+const LEAST: [usize; COLUMNS] = [8, 9, 7, 7, 9, 8, 7, 6, 6, 7, 7, 6];
+const TICKET: usize = 8;
+/// In the order in which they give way, unless the list is sorted by them.
+const DISPENSABLE: [usize; 7] = [11, 10, 9, 6, 3, 4, TICKET];
 
-pub fn draw(canvas: &mut Canvas, state: &State) -> Extent {
+pub fn draw(canvas: &mut Canvas, state: &State, most: usize) -> Extent {
     let (theme, fleet) = (&state.theme, &state.fleet);
-    let page = (canvas.height() / 3).min(fleet.total()).max(1);
+    let page = most.min(fleet.total()).max(1);
     let first = state.position().unwrap_or(0).saturating_sub(page / 2).min(fleet.shown().saturating_sub(page));
     let rows: Vec<&Row> = (first..first + page).filter_map(|position| fleet.at(position)).collect();
     canvas.rule(&title(state, first, &rows), theme.strong);
@@ -48,7 +59,7 @@ pub fn draw(canvas: &mut Canvas, state: &State) -> Extent {
         line(String::from_iter([if selected { '>' } else { ' ' }, if marked { '*' } else { ' ' }]), cells, selected);
     }
     canvas.skip(page - rows.len());
-    Extent { list_page: page, list_top, ..Extent::default() }
+    Extent { list_page: page, list_width: canvas.width(), list_top, ..Extent::default() }
 }
 
 fn title(state: &State, first: usize, rows: &[&Row]) -> String {
@@ -69,18 +80,22 @@ fn is_stale(state: &State, row: &Row) -> bool {
     row.stale || state.lost.is_some()
 }
 
-/// The widths and the gap. The extra columns give way first, then the holder, then the name.
+/// The widths and the gap.
 fn widths(table: &[[Piece; COLUMNS]], room: usize, order: Order) -> ([usize; COLUMNS], usize) {
     let mut widths: [usize; COLUMNS] =
         std::array::from_fn(|n| table.iter().map(|cells| width(&cells[n].1)).fold(LEAST[n], usize::max));
     let over = |widths: &[usize; COLUMNS], gap: usize| {
         (2 + widths.iter().filter(|n| **n > 0).map(|n| n + gap).sum::<usize>() - gap).saturating_sub(room)
     };
-    let sorted = [Order::Project, Order::Cluster, Order::Set].iter().position(|by| *by == order).map(|n| EXTRA + n);
-    for n in (EXTRA..COLUMNS).rev().filter(|n| Some(*n) != sorted).chain(sorted.map(|_| POLICY)) {
-        widths[n] *= usize::from(over(&widths, 2) == 0);
+    let sorted = [Order::Ticket, Order::Project, Order::Cluster, Order::Set]
+        .iter()
+        .position(|by| *by == order)
+        .map(|n| TICKET + n);
+    widths[TICKET] *= usize::from(sorted == Some(TICKET) || table.iter().any(|cells| !cells[TICKET].1.is_empty()));
+    for n in DISPENSABLE.into_iter().filter(|n| Some(*n) != sorted) {
+        widths[n] *= usize::from(over(&widths, if n > TICKET { 2 } else { 1 }) == 0);
     }
-    for n in [HOLDER].into_iter().chain(sorted).chain([0]) {
+    for n in [1].into_iter().chain(sorted).chain([0]) {
         widths[n] = widths[n].saturating_sub(over(&widths, 1)).max(LEAST[n]);
     }
     (widths, if over(&widths, 2) == 0 { 2 } else { 1 })
@@ -105,12 +120,14 @@ fn cells(state: &State, row: &Row) -> [Piece; COLUMNS] {
     let alarm = if control == Control::Held { theme.held } else { theme.bad };
     [
         (theme.plain, state.fleet.name(&row.id)),
+        (theme.plain, row.namespace().unwrap_or("pending").into()),
         (alarm, row.label(state.now)),
         (policy.0, policy.1.into()),
         status(row.sync.into(), if row.is_drifted() { theme.warning } else { theme.good }),
         status(row.health.into(), health),
         (theme.plain, hold.map(|hold| hold.owner.clone()).unwrap_or_default()),
         (alarm, hold.map(|hold| brief(hold.left(state.now))).unwrap_or_default()),
+        (theme.plain, row.ticket().unwrap_or_default().into()),
         (theme.plain, row.project.clone()),
         (theme.plain, cluster.into()),
         (theme.plain, row.set.clone().unwrap_or_default()),

@@ -1,11 +1,13 @@
 //! Drawing the state. A view changes nothing, and decides nothing but the layout.
 
+mod asides;
 mod canvas;
 mod detail;
 mod dialog;
 mod form;
 mod header;
 mod list;
+mod next;
 mod page;
 mod parts;
 mod picker;
@@ -16,9 +18,11 @@ use ratatui::layout::Rect;
 
 use self::canvas::Canvas;
 use super::action::Action;
-use super::state::{Extent, State, View};
+use super::state::{Extent, State, View, WIDE};
 use crate::base::count;
 
+/// The columns that the runbook needs.
+const DETAIL: usize = 72;
 const VIEWS: &[Action] = {
     use Action::{Context, Diff, Explain, History, Mark, Operation, Owners, Resources, Sort, Timeline, Yaml};
     &[Diff, Yaml, Resources, Explain, Operation, Timeline, History, Owners, Sort, Mark, Context]
@@ -31,8 +35,25 @@ pub fn draw(area: Rect, buffer: &mut Buffer, state: &State) -> Extent {
         return dialog::draw(canvas, state, dialog);
     }
     footer(canvas, state);
-    let list = if state.view == View::Diff { Extent::default() } else { list::draw(canvas, state) };
-    Extent { list_page: list.list_page, list_top: list.list_top, ..detail::draw(canvas, state) }
+    let next = canvas.wrapped(&Vec::from_iter(next::next(state)));
+    canvas.bottom(next.len().max(1)).lines(next);
+    let list = match state.view {
+        View::Diff => Extent::default(),
+        _ if area.width < WIDE => list::draw(canvas, state, canvas.height() / 4),
+        _ => {
+            let left = &mut canvas.left((canvas.width() * 9 / 20).min(canvas.width() - DETAIL));
+            let list = list::draw(left, state, left.height() / 2);
+            asides::timeline(left, state);
+            asides::preview(canvas, state);
+            list
+        }
+    };
+    Extent {
+        list_page: list.list_page,
+        list_width: list.list_width,
+        list_top: list.list_top,
+        ..detail::draw(canvas, state)
+    }
 }
 
 fn footer(canvas: &mut Canvas, state: &State) {
@@ -40,13 +61,13 @@ fn footer(canvas: &mut Canvas, state: &State) {
         let (keep, clear) = (state.keymap.key(Action::Accept), state.keymap.key(Action::Back));
         let label = (state.theme.key, format!(" Find ({keep} keeps, {clear} clears): "));
         canvas.bottom(1).field(label, &state.filter, true);
-        let help = " A name, state:held, project:shop, cluster:eu, team=pay; ! before one negates it";
+        let help = " A name, namespace, Pod, image or host; state:held, ticket:, project:, team=pay";
         return canvas.bottom(1).bar(state.theme.faint, help);
     }
     let held = state.row().is_some_and(|row| row.hold.is_some());
     let actions: &[Action] = match (state.read_only, held) {
         (true, _) => &[Action::Verify],
-        _ if !state.marked.is_empty() => &[Action::Hold, Action::Extend, Action::Release],
+        _ if !state.marked.is_empty() => &[Action::Hold, Action::Finish, Action::Extend, Action::Release],
         (false, true) => &[Action::Finish, Action::Fix, Action::Extend, Action::Release],
         (false, false) => &[Action::Edit, Action::Hold, Action::Fix, Action::Sync],
     };
@@ -58,6 +79,7 @@ fn footer(canvas: &mut Canvas, state: &State) {
         _ => (Action::Find, "find"),
     });
     hints.extend([(Action::Palette, "command"), (Action::Help, "help"), (Action::Quit, "quit")]);
+    hints.extend([Action::Decide, Action::Note, Action::Handover].iter().filter(|_| held).map(named));
     canvas.bottom(1).hints(state, &hints);
     canvas.bottom(1).hints(state, &VIEWS.iter().map(named).collect::<Vec<_>>());
 }

@@ -15,6 +15,7 @@ pub fn confirm(canvas: &mut Canvas, state: &State, review: &Review) -> Extent {
     let other_way = if review.is_by_pull_request() { "push directly" } else { "pull request" };
     hints.extend(plan.commit().map(|_| (Action::PullRequest, other_way)));
     hints.extend(state.job_in_another_file().map(|_| (Action::File, "another file")));
+    hints.extend(plan.commit().map(|_| (Action::Message, "message")));
     hints.push((Action::Commands, "as commands"));
     canvas.bottom(1).hints(state, &hints);
 
@@ -30,9 +31,9 @@ pub fn confirm(canvas: &mut Canvas, state: &State, review: &Review) -> Extent {
     }
     // A warning comes last in a Plan, where it may be out of sight.
     let unchanged = "Nothing has been changed yet.";
-    let usual = match plan.warnings.len() {
+    let usual = match plan.warnings.len() + plan.parts.iter().map(|part| part.warnings.len()).sum::<usize>() {
         _ if other => (theme.bad, format!(" This ALSO CHANGES {word}, another Application.")),
-        _ if plan.steps.iter().any(|step| matches!(step, Step::Discard { .. })) => {
+        _ if plan.all_steps().any(|step| matches!(step, Step::Discard { .. })) => {
             (theme.bad, " This UNDOES the hand edits in the cluster. Read the plan to its end.".into())
         }
         _ if plan.prunes => (theme.bad, " This DELETES resources from the cluster. Read the plan to its end.".into()),

@@ -21,7 +21,7 @@ impl Object {
         match self.kind {
             "Application" | "ApplicationSet" | "AppProject" => "argoproj.io/v1alpha1",
             "Deployment" | "StatefulSet" => "apps/v1",
-            "Job" => "batch/v1",
+            "Job" | "CronJob" => "batch/v1",
             "CustomResourceDefinition" => "apiextensions.k8s.io/v1",
             "HorizontalPodAutoscaler" => "autoscaling/v2",
             "ValidatingAdmissionPolicy" | "ValidatingAdmissionPolicyBinding" | "ValidatingWebhookConfiguration" => {

@@ -75,7 +75,8 @@ pub fn operation(app: &App, target: &Objects) -> Option<Progress> {
         // A hook with `generateName` runs under a longer name.
         let stems = hooks.iter().filter(|stem| hook && stem.kind == key.kind && key.name.starts_with(&stem.name));
         let declared = stems.max_by_key(|stem| stem.name.len()).map_or(&key, |stem| stem).clone();
-        let (phase, message) = (result.sync_phase.clone(), result.message.clone());
+        let phase = if result.sync_phase.is_empty() { "Sync" } else { &result.sync_phase };
+        let (phase, message) = (phase.to_owned(), result.message.clone());
         let wave = waves.get(&declared).copied().flatten();
         begun.insert((phase.clone(), declared));
         results.push(Task { phase, wave, key, hook, stage: Standing::of(result, running), message });

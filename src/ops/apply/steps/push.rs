@@ -1,5 +1,7 @@
 //! Getting a commit onto its branch, or onto one for review. Never by force.
 
+use std::sync::Arc;
+
 use crate::base::{Error, Kind, Result, short_sha, text};
 use crate::git::forge::{self, Opened};
 use crate::model::{Amendment, FileEdit};
@@ -13,6 +15,7 @@ use crate::ops::evidence::{branch, no_git};
 use crate::ops::session::Session;
 use crate::ops::state::store;
 use serde::Serialize;
+use tokio::sync::OnceCell;
 
 /// How often a push is tried again when someone else pushed first.
 const RACES: usize = 3;
@@ -24,6 +27,18 @@ pub struct PushStep {
     /// The Plan has no other commit, and changes no Application's spec.
     #[serde(skip)]
     pub is_alone: bool,
+    #[serde(skip)]
+    pub share: Option<Share>,
+}
+
+/// A commit that has those of several steps, and is pushed in their place by whichever comes first.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Share(Arc<(Commit, OnceCell<Result<String>>)>);
+
+impl Share {
+    pub fn new(commit: Commit) -> Self {
+        Self(Arc::new((commit, OnceCell::new())))
+    }
 }
 
 impl PushStep {
@@ -56,6 +71,7 @@ impl Action for PushStep {
 
     fn details(&self) -> Lines {
         let mut lines = vec![(Tone::Detail, format!("\"{}\"", self.commit.subject()))];
+        lines.extend(self.commit.edits.iter().map(|edit| (Tone::Detail, edit.plain())));
         for file in &self.commit.files {
             let n = |sign| file.patch.iter().filter(|line| line.starts_with(sign)).count();
             lines.push((Tone::Detail, format!("{}  +{} -{}", file.path, n('+'), n('-'))));
@@ -80,8 +96,23 @@ impl Action for PushStep {
 
     async fn apply(&self, run: &Run<'_>) -> Result<Outcome> {
         let (session, app, mut commit, mut races) = (run.session, &self.app, (*self.commit).clone(), 0..RACES);
+        let mut is_first = self.share.is_none();
         let (sha, _shield) = loop {
             let shield = run.shield().await;
+            if let Some(Share(shared)) = &self.share {
+                let once = async || {
+                    is_first = true;
+                    push(session, &shared.0).await
+                };
+                match shared.1.get_or_init(once).await.clone() {
+                    Ok(sha) => break (sha, shield),
+                    Err(error) if error.kind == Kind::Conflict => {
+                        return Err(refused!("someone pushed to {} just now", commit.branch)
+                            .hint("nothing was pushed; run the command again to see the new plan"));
+                    }
+                    Err(error) => return Err(self.failure(session, &commit, error)),
+                }
+            }
             match push(session, &commit).await {
                 Ok(sha) => break (sha, shield),
                 Err(error)
@@ -107,14 +138,13 @@ impl Action for PushStep {
             run.warn(format!("The hold does not record the commit: {}", error.cause));
         }
         let mut outcome = Outcome { moved: Moved::by(&commit, &sha), commit: Some(sha), ..Outcome::default() };
-        if let Some(head) = &commit.review_branch {
+        if let (Some(head), true) = (&commit.review_branch, is_first) {
+            let message = self.share.as_ref().map_or(&commit.message, |Share(shared)| &shared.0.message);
             let repo = &Source { repo_url: commit.repo.clone(), ..Source::default() }.repo_name();
-            let sentence =
-                match forge::open(&forge::Request { repo, head, base: &commit.branch, message: &commit.message }).await
-                {
-                    Opened::At(url) => format!("the pull request is open: {url}"),
-                    Opened::Pending(url) => format!("open the pull request: {url}"),
-                };
+            let sentence = match forge::open(&forge::Request { repo, head, base: &commit.branch, message }).await {
+                Opened::At(url) => format!("the pull request is open: {url}"),
+                Opened::Pending(url) => format!("open the pull request: {url}"),
+            };
             run.waiting(sentence.clone());
             outcome.results.push(sentence);
         }
