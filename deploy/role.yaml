@@ -1,5 +1,5 @@
 # From `synchold manifests role`. To write it again: REGENERATE=1 cargo test --test it generated::
-# For on-call. Patching an Application can point it anywhere, so bind this as you would cluster-admin.
+# For on-call. Patching an Application can point it anywhere: bind this only as `synchold manifests role --group` does.
 # Diffs also need get, list and watch on the workloads, which whoever makes the fix has already.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -13,6 +13,9 @@ rules:
 - apiGroups: [argoproj.io]
   resources: [applications, applicationsets, applicationsets/status]
   verbs: [get, list, watch, patch]
+- apiGroups: [argoproj.io]
+  resources: [appprojects]
+  verbs: [get]
 - apiGroups: [""]
   resources: [events]
   verbs: [create]
@@ -90,9 +93,12 @@ spec:
       containers:
       - name: warden
         image: "synchold:0.1.0"
-        args: [warden, "--metrics=0.0.0.0:9464"]
+        args: [warden, "--metrics=0.0.0.0:9464", "--serve=0.0.0.0:8080"]
         env:
         - {name: HOME, value: /tmp}
+        # As for `argocd`. Argo CD's own certificate is self-signed; if it serves no TLS, write --plaintext.
+        - {name: ARGOCD_SERVER, value: "argocd-server.argocd.svc"}
+        - {name: ARGOCD_OPTS, value: --insecure}
         # SYNCHOLD_WEBHOOK, SYNCHOLD_SLACK_WEBHOOK and the other settings.
         envFrom:
         - secretRef: {name: synchold-warden, optional: true}
@@ -111,3 +117,42 @@ spec:
         - {name: tmp, mountPath: /tmp}
       volumes:
       - {name: tmp, emptyDir: {}}
+---
+# People with an Argo CD login reach the warden through Argo CD, once these are added to its own ConfigMaps.
+# They are comments because applying a part of those would delete the rest.
+#
+#   argocd-cmd-params-cm, and then restart argocd-server:
+#     server.enable.proxy.extension: "true"
+#   argocd-cm:
+#     extension.config: |
+#       extensions:
+#       - {name: synchold, backend: {services: [{url: 'http://synchold-warden.argocd.svc:8080'}]}}
+#   argocd-rbac-cm:
+#     policy.synchold.csv: |
+#       p, role:synchold, extensions, invoke, synchold, allow
+#       g, YOUR-GROUP, role:synchold
+apiVersion: v1
+kind: Service
+metadata:
+  name: synchold-warden
+  namespace: "argocd"
+spec:
+  selector: {app.kubernetes.io/name: synchold-warden}
+  ports:
+  - {name: api, port: 8080}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: synchold-warden
+  namespace: "argocd"
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: synchold-warden}
+  policyTypes: [Ingress]
+  ingress:
+  - from:
+    - podSelector:
+        matchLabels: {app.kubernetes.io/name: argocd-server}
+    ports: [{port: 8080}]
+  - ports: [{port: 9464}]

@@ -1,6 +1,7 @@
 //! Typed input: a text box, and the forms for holding and extending.
 
 use crossterm::event::Event;
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
 use super::job::Job;
@@ -58,6 +59,10 @@ impl TextBox {
                 };
                 let lines: Vec<String> = text.replace("\r\n", "\n").split(['\r', '\n']).map(plain).collect();
                 self.area.insert_str(lines.join(if self.many_lines { "\n" } else { " " }));
+            }
+            // As in a shell.
+            Event::Key(key) if !self.many_lines && key == KeyEvent::new(KeyCode::Char('u'), KeyModifiers::CONTROL) => {
+                drop(self.area.delete_line_by_head())
             }
             Event::Key(key) if key.code.as_char().is_none_or(|c| printable(c) == c) => {
                 self.area.input(key);

@@ -149,7 +149,7 @@ fn each_kind_of_fix_is_a_plan_and_replicas_go_to_their_autoscaler() {
         (app.image(), app.container()["env"][0]["name"].clone()),
         (json!("registry.example/web:1.4.0"), json!("SHED_LOAD"))
     );
-    fix("restart", None, "Git needs no change");
+    fix("restart", None, "restarts the Pods");
     assert!(app.web().at("/spec/template/metadata/annotations").to_string().contains("restartedAt"));
     rolled_out();
     let old = poll("one Pod is left", || <[String; 1]>::try_from(pods(&world, &app)).map_err(|all| all.join(" ")));

@@ -119,7 +119,7 @@ fn a_teams_own_scenario_is_played_and_a_bad_one_is_refused_with_its_line() {
     play(&own.replace("\"9d\"", "\"soon\"")).errors().says("own.toml, line 11");
     play(&own.replace("\"finish\"", "\"finnish\"")).errors().says("line 15").says("finnish");
     play(&format!("{own}[files]\n\"x.yaml\" = '{{kind: ClusterRole}}'\n")).errors().says("line 22");
-    Run::of(&mut in_sandbox(&world, "drill --list")).ok().says("8  stuck-sync");
+    Run::of(&mut in_sandbox(&world, "drill --list")).ok().says("stuck-sync  ");
     Run::of(&mut in_sandbox(&world, "drill 12 --auto")).errors().says("--list");
 }
 
@@ -137,7 +137,7 @@ fn the_first_drill_is_solved_by_doing_what_the_screen_says() {
         closed,
         ("Now fix it live", "\x0c\x0c\x0c\x0c"),
         ("OVERDUE", "x"),
-        ("limits.memory", "limits.memory\r"),
+        ("limits.memory  256Mi", "limits.memory\r"),
         ("now 256Mi", "512Mi\r"),
         confirmed,
         closed,

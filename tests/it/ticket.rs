@@ -1,6 +1,6 @@
 //! Several Applications as one incident: one commit, marks that last, notes and the handover.
 
-use crate::support::{App, Snapshot, Webhook, World, until};
+use crate::support::{App, Snapshot, Webhook, World};
 use crate::tui::{confirm, open};
 use crate::tui_flows::step;
 
@@ -43,7 +43,7 @@ pub fn a_night_with_a_handover(world: &World, [first, next]: [&World; 2], [a, b]
     first.on(a, "diff").exits(1);
     first.synchold(&format!("mark {a} temporary replicas --yes")).ok();
     first.synchold(&format!("note {ticket} 'cache is cold \x1b[2J<b>@channel</b>'")).ok();
-    first.synchold(&format!("note {a} {}", "x".repeat(1001))).errors().says("1,000");
+    first.synchold(&format!("note {a} {}", "x".repeat(1001))).errors().says("1000 characters");
     let summary = first.synchold(&format!("handover {ticket} --to day-shift --note 'scale down at nine' --yes")).ok();
     summary
         .says(&format!("{a}: HELD by day-shift until"))
@@ -77,10 +77,11 @@ fn reminders_name_whoever_took_over() {
     let (world, hook) = (World::new(), Webhook::start());
     let app = world.solo();
     world.notify(&hook);
-    world.hold_and_fix(&app);
+    world.start(&app, "hold --for 30m --reason OOM --yes").wait_for("is held");
+    app.set_memory("512Mi");
     world.on(&app, "handover --to day-shift --yes").ok().says("synchold warden --app");
     app.expire_in(1);
-    until("the reminder comes", || hook.with("overdue").iter().any(|told| told["hold"]["owner"] == "day-shift"));
+    assert_eq!(hook.wait_for("OVERDUE")["hold"]["owner"], "day-shift");
 }
 
 #[test]
@@ -92,13 +93,15 @@ fn the_tui_finishes_a_ticket_and_hands_over_what_is_temporary() {
     world.kubectl(&format!("-n {a} scale deployment web --replicas 3")).ok();
     let terminal = open(&world, &a);
     terminal.resize(170, 40);
-    for shown in ["Timeline", "Will write", "web.yaml  +2 -2", &world.name("inc")] {
+    for shown in ["Timeline", "Will write", "+  replicas: 3", &world.name("inc")] {
         terminal.wait_for(shown);
     }
     step(&terminal, "m", "replicas");
     terminal.send("replicas temporary\r");
     confirm(&terminal, "temporary");
-    terminal.wait_for("web.yaml  +1 -1");
+    terminal.wait_until("the replicas are no longer written", |screen| {
+        screen.contains("memory: 512Mi") && !screen.contains("replicas: 3")
+    });
     terminal.send("F");
     confirm(&terminal, "as one");
     assert_eq!(commits_since(&world, &head), 1);

@@ -38,7 +38,9 @@ pub fn reconcile(store: &mut Store) {
         let (wanted, metadata) = (deployment["spec"]["replicas"].as_u64().unwrap_or(1).min(20), &set["metadata"]);
         let name = |n: u64| format!("{}-{n}", json::text(metadata, "/name"));
         let labels = &deployment["spec"]["template"]["metadata"]["labels"];
-        let pods = store.all("pods").into_iter().filter(|pod| pod["metadata"]["labels"] == *labels);
+        let is_own =
+            |pod: &Value| pod["metadata"]["labels"] == *labels && pod["metadata"]["namespace"] == metadata["namespace"];
+        let pods = store.all("pods").into_iter().filter(is_own);
         pods.filter(|pod| (0..wanted).all(|n| pod["metadata"]["name"] != name(n)))
             .for_each(|old| drop(store.delete(&place_of(&old))));
         let (mut ready, mut late) = (0, false);

@@ -111,7 +111,11 @@ impl Clue {
         let text = self.text();
         let last = text.rsplit('/').next().filter(|last| !last.is_empty());
         // This runs for each row at each key, and few rows have even the first word.
-        let is_near = |word: &str| footprint.resources.contains(word.split(['-', '.']).next().unwrap_or_default());
+        let is_near = |name: &str| {
+            footprint
+                .resources
+                .contains(name.get(..POD_STEM).unwrap_or(name).split(['-', '.']).next().unwrap_or_default())
+        };
         if !text.is_empty() && footprint.namespace == text {
             return Some(format!("namespace {text}"));
         }

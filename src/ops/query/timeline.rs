@@ -74,7 +74,7 @@ impl Timeline {
         for edit in seen.diff.hand_edits() {
             let manager = edit.manager.as_deref().unwrap_or_default();
             told.insert((&edit.resource, manager));
-            self.add(edit.at, What::HandEdit, manager, edit.summary());
+            self.add(edit.at, What::HandEdit, manager, edit.plain());
         }
         for (key, object) in &seen.live.objects {
             // What synchold wrote is in the journal.

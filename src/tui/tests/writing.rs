@@ -55,6 +55,7 @@ fn the_edited_message_is_committed_and_outlives_a_rejected_push() {
     let mut tui = Tui::new();
     tui.press("f");
     tui.answer(push("ab"));
+    tui.press("ctrl-o");
     tui.send(Message::Input(Event::Key(KeyCode::Backspace.into())));
     tui.press("q ctrl-s");
     assert_eq!(tui.press("y e s enter"), Vec::from(Work::Apply(push("aq"))));
@@ -62,7 +63,7 @@ fn the_edited_message_is_committed_and_outlives_a_rejected_push() {
     tui.shows("hint: ask for access");
     tui.press("enter f");
     tui.answer(push("ab"));
-    tui.shows("\naq\n");
+    tui.shows("\"aq\"");
 }
 
 #[test]

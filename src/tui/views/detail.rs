@@ -30,10 +30,12 @@ pub fn draw(canvas: &mut Canvas, state: &State) -> Extent {
         Some(picture) => {
             canvas.line(runbook(state, picture));
             let why = state.trouble().filter(|_| state.view != View::Diff).map(Trouble::lines).unwrap_or_default();
-            for (n, line) in why.iter().enumerate().take(canvas.height().saturating_sub(3)) {
+            let told = |(n, line): (usize, &String)| {
                 let style = if n + 1 < why.len() || n == 0 { theme.bad } else { theme.plain };
-                canvas.bar(style, &format!(" {} {line}", if n == 0 { "Why:" } else { "    " }));
-            }
+                (style, format!(" {} {line}", if n == 0 { "Why:" } else { "    " }))
+            };
+            let why = canvas.wrapped(&Vec::from_iter(why.iter().enumerate().map(told)));
+            canvas.lines(why.into_iter().take(canvas.height().saturating_sub(3)));
             let basis = format!("{} -> live", picture.diff.basis());
             if state.is_stale() {
                 canvas.rule(&format!("STALE, as last seen: {basis}"), theme.bad)
