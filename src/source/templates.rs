@@ -148,7 +148,7 @@ impl Reader<'_> {
         let text = |argument: &Things| if let [Thing::Text(text)] = &argument[..] { text.clone() } else { "*".into() };
         match (function, &arguments[..]) {
             ("dict", pairs) => {
-                vec![Thing::Dict(pairs.chunks_exact(2).map(|pair| (text(&pair[0]), pair[1].clone())).collect())]
+                vec![Thing::Dict(pairs.as_chunks().0.iter().map(|[key, value]| (text(key), value.clone())).collect())]
             }
             ("index" | "get" | "hasKey", [map, keys @ ..]) => self.fields(map.clone(), keys.iter().map(text)),
             ("dig", [keys @ .., _, map]) => self.fields(map.clone(), keys.iter().map(text)),

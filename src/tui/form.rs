@@ -62,7 +62,7 @@ impl TextBox {
             }
             // As in a shell.
             Event::Key(key) if !self.many_lines && key == KeyEvent::new(KeyCode::Char('u'), KeyModifiers::CONTROL) => {
-                drop(self.area.delete_line_by_head())
+                self.area.delete_line_by_head();
             }
             Event::Key(key) if key.code.as_char().is_none_or(|c| printable(c) == c) => {
                 self.area.input(key);
