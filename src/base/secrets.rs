@@ -74,12 +74,29 @@ fn is_like_a_name(value: &str) -> bool {
         && (value.contains(['-', '.', '_']) && value.len() < 32 || !value.contains(|c: char| c.is_ascii_digit()))
 }
 
+/// A variable, a template, a placeholder or a path, or else prose. Only a password may be several words.
+fn stands_for_one(is_password: bool, value: &str) -> bool {
+    let is_wrapped = |(start, end): &(&str, &str)| value.starts_with(start) && value.ends_with(end);
+    let is_all =
+        |start: char, fits: fn(char) -> bool| value.strip_prefix(start).is_some_and(|rest| rest.chars().all(fits));
+    let is_prose = value.contains(' ')
+        && (!is_password || value.ends_with(['.', '?', ':']) || value.to_lowercase().contains("pass"));
+    [("$(", ")"), ("${", "}"), ("{", "}"), ("<", ">"), ("(", ")")].iter().any(is_wrapped)
+|| value.starts_with("{{")
+|| is_all('$', |c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+// As in Argo CD's own settings: `$oidc.clientSecret`, or `$name:key`.
+|| value.contains(['.', ':']) && is_all('$', |c| c.is_ascii_alphanumeric() || "-._:".contains(c))
+|| is_all('/', |c| c.is_ascii_lowercase() || c.is_ascii_digit() || "/-._".contains(c))
+|| is_all('*', |c| c == '*')
+|| is_prose
+}
+
 impl Known {
     /// `certain` if it is in a Secret.
     fn named(&mut self, name: &str, value: &str, certain: bool) {
         let (kind, value) = (kind_of(name), value.trim());
         let is_word = value.chars().all(|c| c.is_ascii_lowercase()) && value.len() < 12;
-        let is_reference = !certain && (value.starts_with(['$', '/', '<', '{', '(', '*']) || value.contains(' '));
+        let is_reference = !certain && stands_for_one(kind == Name::Password, value);
         let is_public = value.starts_with("-----BEGIN CERTIFICATE") || matches!(value, "true" | "false" | "null");
         let set = match kind {
             _ if is_reference || is_public || value.len() > LONGEST || is_word && kind_of(value) != Name::Other => {
@@ -304,6 +321,12 @@ mod tests {
             ("ALERTS", "https://hooks.slack.com/services/T0/B0/abcdef", true),
             ("GITHUB", "ghp_abcdefghijklmnopqrstuvwx", true),
             ("OPTS", "-Xmx1g -Ddb.password=tr0ub4dor", true),
+            ("DB_PASSWORD", "$uper5ecret", true),
+            ("KEY_PASSPHRASE", "purple monkey dishwasher", true),
+            ("AWS_SECRET_ACCESS_KEY", "/Xk3Qp9+LmZ7vRt2YbN8", true),
+            ("forgotPassword", "Forgot your password?", false),
+            ("DB_PASSWORD", "$DB_PW", false),
+            ("API_TOKEN", "/run/secrets/api", false),
             ("TOKEN_TTL", "60", false),
             ("MAX_TOKEN", "4096", false),
             ("TLS_SECRET", "shop-tls-v2", false),

@@ -23,8 +23,8 @@ pub enum Hook {
 pub struct Delivery {
     hook: Hook,
     id: String,
-    /// Why it failed, and whether to try again.
-    trouble: Option<(String, bool)>,
+    /// Why it failed, and if it is to be tried again, after how long at the soonest.
+    trouble: Option<(String, Option<Duration>)>,
 }
 
 struct Route {
@@ -75,10 +75,14 @@ impl Courier {
     pub fn settle(&mut self, delivery: Delivery, outbox: &mut Vec<(Hook, Entry)>) -> Option<String> {
         let Delivery { hook, id, trouble } = delivery;
         let route = self.routes.iter_mut().find(|route| route.hook == hook)?;
-        let retry = trouble.as_ref().is_some_and(|(_, retry)| *retry);
+        let asked = trouble.as_ref().and_then(|(_, retry)| *retry);
+        let retry = asked.is_some();
         route.backoff =
             if retry { (route.backoff * 2).clamp(Duration::from_secs(1), LONGEST_BACKOFF) } else { Duration::ZERO };
-        (route.busy, route.not_before) = (false, Instant::now() + route.backoff);
+        // Slack takes one message a second.
+        let pace = Duration::from_secs((hook == Hook::Slack).into());
+        (route.busy, route.not_before) =
+            (false, Instant::now() + route.backoff.max(pace).max(asked.unwrap_or_default()));
         outbox.retain(|(other, entry)| retry || *other != hook || entry.id != id);
         let next = if retry { "it will be tried again" } else { "that notice is dropped" };
         trouble.map(|(why, _)| format!("the {hook:?} webhook failed: {why}; {next}"))
@@ -95,7 +99,8 @@ fn body(hook: Hook, entry: &Entry, context: &str) -> Value {
         // Escaped and without markup, so that a reason cannot page a channel or plant a link.
         Hook::Slack => {
             let plain = format!("[{context}] {}", entry.lines().join("\n"));
-            let text = plain.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+            // Slack cuts a message at 40,000 characters, and an escape takes up to five.
+            let text = text::shorten(&plain, 8000).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
             json!({"text": text, "mrkdwn": false, "unfurl_links": false})
         }
     };
@@ -103,14 +108,34 @@ fn body(hook: Hook, entry: &Entry, context: &str) -> Value {
     body
 }
 
-async fn post(url: &str, body: &Value) -> Result<(), (String, bool)> {
+async fn post(url: &str, body: &Value) -> Result<(), (String, Option<Duration>)> {
     let client = crate::argocd::client_for(url).timeout(TIMEOUT).redirect(reqwest::redirect::Policy::none()).build();
     let sending = async { client?.post(url).json(body).send().await };
-    let sent = sending.await.map_err(|error| (chain(&error.without_url()), true))?;
+    let sent = sending.await.map_err(|error| (chain(&error.without_url()), Some(Duration::ZERO)))?;
+    let seconds = sent.headers().get("retry-after").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+    let asked = Duration::from_secs(seconds.unwrap_or(0).min(3600));
     match sent.status().as_u16() {
         200..300 => Ok(()),
         // The notice itself is at fault, and would block all that follow it.
-        400 | 413 | 422 => Err((format!("it answered {}", sent.status()), false)),
-        _ => Err((format!("it answered {}", sent.status()), true)),
+        400 | 413 | 422 => Err((format!("it answered {}", sent.status()), None)),
+        _ => Err((format!("it answered {}", sent.status()), Some(asked))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn slack_gets_a_message_a_second_and_any_hook_the_pause_that_it_asks_for() {
+        for (hook, asked, seconds) in [(Hook::Json, None, 0), (Hook::Slack, None, 1), (Hook::Slack, Some(30), 30)] {
+            let (start, trouble) =
+                (Instant::now(), asked.map(|seconds| ("429".into(), Some(Duration::from_secs(seconds)))));
+            let route = Route { hook, url: String::new(), busy: true, backoff: Duration::ZERO, not_before: start };
+            let mut courier = Courier { context: String::new(), routes: vec![route] };
+            courier.settle(Delivery { hook, id: String::new(), trouble }, &mut Vec::new());
+            let pause = Duration::from_secs(seconds);
+            assert!((start + pause..=Instant::now() + pause).contains(&courier.routes[0].not_before));
+        }
     }
 }
