@@ -72,11 +72,11 @@ impl Api {
         // A redirect leads to a login page, which must not get the headers.
         let mut http =
             client_for(&login.url).connect_timeout(CONNECT_TIMEOUT).redirect(reqwest::redirect::Policy::none());
-        if login.insecure || !login.authority.is_empty() {
-            http = http
-                .tls_certs_only(Certificate::from_pem_bundle(&login.authority).context(doing)?)
-                .tls_danger_accept_invalid_certs(login.insecure);
-        }
+        http = if login.insecure {
+            http.tls_certs_only([]).tls_danger_accept_invalid_certs(true)
+        } else {
+            http.tls_certs_merge(Certificate::from_pem_bundle(&login.authority).context(doing)?)
+        };
         if !login.identity.is_empty() {
             http = http.identity(Identity::from_pem(&login.identity).context(doing)?);
         }
@@ -297,15 +297,17 @@ impl Api {
         let request = self.with_headers(request);
         let mut token = self.token.lock().await.clone();
         for may_renew in [true, false] {
-            let request = request.try_clone().ok_or_else(|| failed!("a header in ARGOCD_OPTS is not valid"))?;
-            let sent = Timestamp::now();
-            let response = request.bearer_auth(&token).send().await.map_err(reqwest::Error::without_url);
-            let response = response.context(format_args!("cannot reach Argo CD at {}", self.login.url))?;
-            if let Some(date) = response.headers().get("date").and_then(|date| date.to_str().ok()) {
-                self.clock.observe(date, sent, Timestamp::now());
-            }
-            if response.status() != 401 {
-                return Ok(response);
+            if !may_renew || self.borrowed || !super::login::has_expired(&token, self.now()) {
+                let request = request.try_clone().ok_or_else(|| failed!("a header in ARGOCD_OPTS is not valid"))?;
+                let sent = Timestamp::now();
+                let response = request.bearer_auth(&token).send().await.map_err(reqwest::Error::without_url);
+                let response = response.context(format_args!("cannot reach Argo CD at {}", self.login.url))?;
+                if let Some(date) = response.headers().get("date").and_then(|date| date.to_str().ok()) {
+                    self.clock.observe(date, sent, Timestamp::now());
+                }
+                if response.status() != 401 {
+                    return Ok(response);
+                }
             }
             let mut current = self.token.lock().await;
             if may_renew && !self.borrowed && *current == token {

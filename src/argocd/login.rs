@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
 use serde_json::Value;
 
 use crate::base::{Context, Result, json};
@@ -20,6 +20,7 @@ pub struct Login {
     pub(super) authority: Vec<u8>,
     pub(super) identity: Vec<u8>,
     pub(super) headers: Vec<String>,
+    pub(super) context: String,
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -31,6 +32,13 @@ fn config_path() -> Option<PathBuf> {
     let legacy = Some(home.join(".argocd")).filter(|dir| dir.exists());
     let xdg = || variable("XDG_CONFIG_HOME").map_or(home.join(".config"), PathBuf::from).join("argocd");
     Some(variable("ARGOCD_CONFIG_DIR").map(PathBuf::from).or(legacy).unwrap_or_else(xdg).join("config"))
+}
+
+/// By the JWT's own word. Argo CD takes an expired one for an anonymous visitor wherever it admits those.
+pub(super) fn has_expired(token: &str, now: jiff::Timestamp) -> bool {
+    let claims = token.split('.').nth(1).and_then(|claims| BASE64_URL_SAFE_NO_PAD.decode(claims).ok());
+    let claims: Value = serde_json::from_slice(&claims.unwrap_or_default()).unwrap_or_default();
+    claims["exp"].as_i64().is_some_and(|end| end <= now.as_second())
 }
 
 /// The flags in `ARGOCD_OPTS`.
@@ -88,7 +96,11 @@ impl Login {
         if host.is_empty() || is_on("core", "--core") || options.is_on("--port-forward") {
             return Ok(None);
         }
-        let pem = |key: &str, flag: &str| match options.value(flag) {
+        // Newer versions of `argocd` store a path, under the key without `-data`.
+        let stored_path = |key: &str| {
+            server[key.trim_end_matches("-data")].as_str().filter(|path| !path.is_empty()).map(str::to_owned)
+        };
+        let pem = |key: &str, flag: &str| match options.value(flag).or_else(|| stored_path(key)) {
             Some(path) => std::fs::read(&path).context(format_args!("cannot read {path}")),
             None => BASE64_STANDARD
                 .decode(server[key].as_str().unwrap_or_default())
@@ -108,12 +120,15 @@ impl Login {
             ]
             .concat(),
             headers: headers.map(str::to_owned).collect(),
+            context: chosen.clone(),
         }))
     }
 
     /// `argocd` renews an SSO token whenever it runs, and stores the new one.
     pub(super) async fn renewed_token(&self) -> Option<String> {
         let mut command = tokio::process::Command::new("argocd");
+        // It does not take this flag from `ARGOCD_OPTS`.
+        command.args((!self.context.is_empty()).then(|| format!("--argocd-context={}", self.context)));
         let running =
             command.args(["account", "get-user-info"]).stdin(std::process::Stdio::null()).kill_on_drop(true).output();
         tokio::time::timeout(std::time::Duration::from_secs(10), running).await.ok()?.ok()?;

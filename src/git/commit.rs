@@ -16,14 +16,13 @@ impl Repo {
     /// The new commit's SHA. With no parent it starts a history of its own. A submodule's content is its commit.
     pub async fn commit(&self, parent: Option<&str>, files: &[FileEdit], message: &str) -> Result<String> {
         let tree = self.write_tree(parent, files)?;
-        // With the remote named, the user's `includeIf "hasconfig:remote.*.url:..."` picks the right identity.
-        let remote = format!("remote.origin.url={}", self.url);
-        let signs = ["-c", &remote, "config", "--type=bool", "--default=false", "commit.gpgSign"];
-        let signs = self.git.run(&self.dir, &signs, LOCAL_TIMEOUT, "cannot read your Git config").await?;
+
+        let signs = ["config", "--type=bool", "--default=false", "commit.gpgSign"];
+        let signs = self.run(&signs, LOCAL_TIMEOUT, "cannot read your Git config").await?;
         let sign = if signs == "true" { "--gpg-sign" } else { "--no-gpg-sign" };
-        let mut args = vec!["-c", &remote, "commit-tree", sign, "-m", message, &tree];
+        let mut args = vec!["commit-tree", sign, "-m", message, &tree];
         args.extend(parent.into_iter().flat_map(|parent| ["-p", parent]));
-        (self.git.run(&self.dir, &args, LOCAL_TIMEOUT, "git cannot make the commit").await)
+        (self.run(&args, LOCAL_TIMEOUT, "git cannot make the commit").await)
             .map_err(|error| error.hint("check user.name, user.email and signing in `git config --global --list`"))
     }
 
@@ -60,7 +59,7 @@ impl Repo {
         let spec =
             format!("{}:refs/heads/synchold-doctor", self.commit(Some(&head.commit), &[], "Rehearse a push").await?);
         let args = ["push", "--dry-run", "--", &self.url, &spec];
-        self.git.run(&self.dir, &args, LOCAL_TIMEOUT, &format!("cannot push to {}", self.url)).await.map(drop)
+        self.run(&args, LOCAL_TIMEOUT, &format!("cannot push to {}", self.url)).await.map(drop)
     }
 
     /// One that is not there is no error.
@@ -74,16 +73,15 @@ impl Repo {
         let branch = branch.trim_start_matches("refs/heads/");
         let args = ["push", "--porcelain", "--no-follow-tags", "--", &self.url, &spec];
         let doing = format!("the push to {branch} of {} was rejected or failed", self.url);
-        match self.git.run(&self.dir, &args, TRANSFER_TIMEOUT, &doing).await {
+        match self.run(&args, TRANSFER_TIMEOUT, &doing).await {
             Err(error) if error.details.iter().any(|line| line.contains("[rejected]")) => {
                 Err(Error { kind: Kind::Conflict, may_need_prompt: false, ..error })
             }
             Err(error) if error.details.iter().any(|line| line.contains("[remote rejected]")) => {
                 // A server that could not lock the ref lost a race; any other refusal is its policy.
-                let raced = error
-                    .details
-                    .iter()
-                    .any(|line| line.contains("cannot lock ref") || line.contains("failed to update ref"));
+                const RACES: [&str; 4] =
+                    ["cannot lock ref", "failed to update ref", "incorrect old value", "reference already exists"];
+                let raced = error.details.iter().any(|line| RACES.iter().any(|race| line.contains(race)));
                 Err(Error {
                     kind: if raced { Kind::Conflict } else { Kind::Protected },
                     may_need_prompt: false,

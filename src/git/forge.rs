@@ -46,6 +46,7 @@ pub async fn open(request: &Request<'_>) -> Opened {
             "mr".into(),
             "create".into(),
             "--yes".into(),
+            format!("--head=https://{repo}"),
             format!("--repo=https://{repo}"),
             format!("--source-branch={head}"),
             format!("--target-branch={base}"),
@@ -100,7 +101,10 @@ fn tools<T>(repo: &str, gh: T, glab: T) -> Vec<T> {
 }
 
 async fn answer(program: &str, args: &[String]) -> Option<String> {
-    let running = Command::new(program).args(args).stdin(Stdio::null()).kill_on_drop(true).output();
+    // In a checkout, both would take that one's remotes for the request's.
+    let nowhere = tempfile::tempdir().ok()?;
+    let running =
+        Command::new(program).args(args).current_dir(&nowhere).stdin(Stdio::null()).kill_on_drop(true).output();
     let output = tokio::time::timeout(TIMEOUT, running).await.ok()?.ok()?;
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
 }

@@ -59,6 +59,12 @@ impl Repo {
         Repository::open_bare(&self.dir).context(format_args!("cannot open the clone {}", self.dir.display()))
     }
 
+    /// With the remote named, the user's `includeIf "hasconfig:remote.*.url:..."` picks their identity and their key.
+    pub(super) async fn run(&self, args: &[&str], timeout: std::time::Duration, doing: &str) -> Result<String> {
+        let remote = format!("remote.origin.url={}", self.url);
+        self.git.run(&self.dir, &[&["-c", &remote], args].concat(), timeout, doing).await
+    }
+
     pub fn offline(self) -> Self {
         Self { offline: true, ..self }
     }
@@ -93,7 +99,7 @@ impl Repo {
         // `git daemon` leaves Nagle's algorithm on, which stalls the extra exchange of version 2 for 40 ms.
         let version = format!("protocol.version={}", if self.url.starts_with("git://") { 0 } else { 2 });
         let args = ["-c", &version, "ls-remote", "--symref", "--", &self.url, name, &peeled];
-        let listed = self.git.run(&self.dir, &args, ASK_TIMEOUT, &format!("git cannot reach {}", self.url)).await?;
+        let listed = self.run(&args, ASK_TIMEOUT, &format!("git cannot reach {}", self.url)).await?;
         let values = |full: &str| -> Vec<&str> {
             listed
                 .lines()
@@ -161,7 +167,7 @@ impl Repo {
                     &self.url,
                 ];
                 args.extend(specs.iter().map(String::as_str));
-                outcome = self.git.run(&self.dir, &args, TRANSFER_TIMEOUT, &doing).await;
+                outcome = self.run(&args, TRANSFER_TIMEOUT, &doing).await;
             }
         }
         if self.has(commit) { Ok(()) } else { Err(outcome.err().unwrap_or_else(|| Error::failed(doing))) }

@@ -156,9 +156,20 @@ impl Tree {
         }
     }
 
+    /// As [`Self::bytes`], for a file whose pointer will not do.
+    pub fn content(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        match self.bytes(path)? {
+            Some(pointer) if pointer.starts_with(b"version https://git-lfs.github.com/spec/") => {
+                Err(refused!("{path} is kept in Git LFS, which synchold does not fetch")
+                    .hint("with an `argocd login`, Argo CD renders it for the diff"))
+            }
+            content => Ok(content),
+        }
+    }
+
     pub fn text(&self, path: &str) -> Result<Option<String>> {
         let not_text = |_| failed!("{path} is not UTF-8").hint("save it as UTF-8");
-        self.bytes(path)?.map(|bytes| String::from_utf8(bytes).map_err(not_text)).transpose()
+        self.content(path)?.map(|bytes| String::from_utf8(bytes).map_err(not_text)).transpose()
     }
 
     pub fn write(&mut self, path: &str, content: Option<String>) -> Result<()> {

@@ -10,6 +10,7 @@ use super::yaml::MAX_FILE_BYTES;
 use crate::base::{Context, Result};
 use crate::git::{Tree, confine, normalize};
 
+const MOST_LINKS: usize = 8;
 /// Argo CD gives its own renderers as long.
 const LONGEST_RUN: Duration = Duration::from_secs(90);
 
@@ -87,12 +88,14 @@ impl Scratch {
     }
 
     pub fn copy_as(&self, tree: &Tree, path: &str, to: &str) -> Result<()> {
-        self.copy_within(tree, path, to, 8)
+        self.copy_within(tree, path, to, MOST_LINKS)
     }
 
     /// A symlink to a folder is copied as that folder, and may lead back into itself.
     fn copy_within(&self, tree: &Tree, path: &str, to: &str, links: usize) -> Result<()> {
-        match tree.bytes(path)? {
+        // A chart's folder may have a picture in Git LFS that no template reads.
+        let is_read = links == MOST_LINKS || path.ends_with(".tgz");
+        match if is_read { tree.content(path)? } else { tree.bytes(path)? } {
             Some(content) => self.write(to, &content),
             None if tree.is_folder(path) && links > 0 => tree
                 .files(path, true)?

@@ -110,6 +110,14 @@ fn a_login_over_tls_under_a_root_path_works_and_is_verified() {
         manifests_from(&world, &app, &[("ARGOCD_OPTS", "--header 'X-Gate: open' --server-crt ca.crt")]).0,
         "api"
     );
+
+    let config = fs::read_to_string(world.home.path(".argocd/config")).unwrap();
+    let by_path = config
+        .replace("-data", "")
+        .replace(&encoded("client.crt"), "client.crt")
+        .replace(&encoded("client.key"), "client.key");
+    world.home.write(".argocd/config", &by_path);
+    assert_eq!(manifests_from(&world, &app, &[("ARGOCD_OPTS", "-H 'X-Gate: open' --insecure")]).0, "api");
 }
 
 #[test]
@@ -126,6 +134,14 @@ fn an_expired_token_is_renewed_by_argocd_or_else_git_is_used() {
         world.home.write("bin/argocd", &format!("#!/bin/sh\ncp {} \"$HOME/.config/argocd/config\"\n", fresh.display()));
     let path = format!("{}:{}", renews.parent().unwrap().display(), std::env::var("PATH").unwrap());
     assert_eq!(manifests_from(&world, &app, &[("PATH", &path)]).0, "api");
+
+    // Argo CD answers "who am I" with 200 whatever the token, so one that says it has expired is renewed first.
+    let past = base64::Engine::encode(&base64::prelude::BASE64_URL_SAFE_NO_PAD, r#"{"exp":1}"#);
+    world
+        .home
+        .write(".config/argocd/config", &stale.replace("auth-token: expired", &format!("auth-token: e.{past}.x")));
+    Run::of(world.command("--context argocd: handover --to day-shift --dry-run").env("PATH", &path))
+        .never_says("unknown holds");
 
     // The file's token is for the file's server alone.
     let elsewhere = crate::support::Server::hanging_up();
