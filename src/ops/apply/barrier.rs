@@ -12,8 +12,11 @@ use crate::model::{
     App, AppId, Hold, Mode, Node, NodeKind, Waiting, exposure, guard, object, set_has_failed, set_owes_answer,
 };
 use crate::ops::evidence::{Asked, probe, refresh};
+use crate::ops::session::Session;
 
 const SHORT_TIMER: SignedDuration = SignedDuration::from_secs(8);
+
+const QUEUE: std::time::Duration = std::time::Duration::from_secs(10);
 
 /// One Application that the Plan pauses.
 pub struct Subject<'a> {
@@ -116,14 +119,11 @@ async fn compared(run: &Run<'_>, node: &Node, asked: Asked) -> Result<Value> {
         }
         Ok(object)
     };
-    let locked = async {
-        tokio::time::sleep(refresh::SLOW).await;
-        probe::is_locked(session, &app).await
-    };
+
     let what = format!("Argo CD's answer for {node}");
     tokio::select! {
         done = session.patiently(&what, run.deadline, answered) => done,
-        true = locked => {
+        true = is_locked_out(session, &app) => {
             run.waiting(format!("Argo CD has not answered for {node}, but the lock refuses any sync that it may start"));
             apps.object(node.clone()).await
         }
@@ -132,6 +132,28 @@ async fn compared(run: &Run<'_>, node: &Node, asked: Asked) -> Result<Value> {
             apps.update(node.clone(), surely(operation::drop_parked)).await
         }
     }
+}
+
+/// Every write before skip-reconcile puts the Application in the controller's queue, the controller's own answer too, and
+/// from there it runs a parked sync. So a request goes just ahead of skip-reconcile: its answer queues nothing more.
+pub async fn out_of_the_queue(run: &Run<'_>, object: Value) -> Result<()> {
+    let (session, app) = (run.session, App::read(&object)?);
+    let what = format!("Argo CD to take {} out of its queue", app.name());
+    let answered = session.apps.until(object, |object| object::annotation(object, object::REFRESH).is_none());
+
+    let deadline = run.deadline.min(tokio::time::Instant::now() + QUEUE);
+    let is_out = tokio::select! {
+    answer = session.patiently(&what, deadline, answered) => answer.is_ok(),
+    true = is_locked_out(session, &app) => true,
+    Some(_) = refresh::cluster_skipped(session, &app) => true,
+    };
+    if !is_out {
+        run.warn(exposure(&format!(
+            "Argo CD is still busy with {}, and runs a sync that is asked for before it has done",
+            app.name()
+        )));
+    }
+    Ok(())
 }
 
 /// How long a timer may still run that makes the controller look at the Application, skip-reconcile or not.
@@ -167,4 +189,10 @@ async fn app_answers(run: &Run<'_>, subject: &mut Subject<'_>, mut afresh: bool)
         afresh = true;
     }
     Ok(())
+}
+
+/// It is asked only of a controller that is slow.
+async fn is_locked_out(session: &Session, app: &App) -> bool {
+    tokio::time::sleep(refresh::SLOW).await;
+    probe::is_locked(session, app).await
 }

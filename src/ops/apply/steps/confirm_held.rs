@@ -10,11 +10,13 @@ use super::unguard::UnguardStep;
 use crate::base::{Error, Kind, Result, duration, each};
 use crate::model::argo::operation;
 use crate::model::{App, Breach, Event, Hold, exposure, guard, not_held, pause, subject};
+use crate::model::{Mode, object};
 use crate::ops::apply::action::{Action, confirm, perform_all};
 use crate::ops::apply::barrier::{self, Subject};
 use crate::ops::apply::outcome::Outcome;
 use crate::ops::apply::run::Run;
 use crate::ops::apply::running;
+use crate::ops::evidence::refresh;
 use crate::ops::evidence::{Owners, twins};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -159,7 +161,12 @@ async fn seal(run: &Run<'_>, owners: &Owners<'_>, subject: Subject<'_>, exposed:
     };
     // An owner's stale work may have come after the Application's own answer.
     let object = if planned.owners.is_empty() { object } else { run.session.apps.object(app.node()).await? };
-    run.write(object, check).await?;
+    let is_skipped_anew = planned.mode == Mode::Reconcile && !object::skips_reconcile(&object);
+    let object = if is_skipped_anew { refresh::ask(&run.session.apps, object).await?.object } else { object };
+    let object = run.write(object, check).await?;
+    if is_skipped_anew {
+        barrier::out_of_the_queue(run, object).await?;
+    }
     match sealed {
         // The warden looks into whether it was released or wiped.
         None if renew && run.session.options.is_warden => return Err(not_held(&app.name)),
