@@ -19,8 +19,15 @@ const LISTS_AT_ONCE: usize = 64;
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
 const MOST_OBJECTS: usize = 100;
 
+#[derive(Default)]
+pub struct Made {
+    pub objects: Objects,
+    /// Which custom kinds were not looked through.
+    gap: Option<String>,
+}
+
 /// Those made after `since`, of the kinds that the user may list.
-pub async fn since(session: &Session, app: &App, since: Timestamp) -> Result<Objects> {
+pub async fn since(session: &Session, app: &App, since: Timestamp) -> Result<Made> {
     let cluster = Destination::cluster_of(session, app).await?;
     let mut namespaces: BTreeSet<&String> = app.status.resources.iter().map(|resource| &resource.namespace).collect();
     namespaces.insert(&app.spec.destination.namespace);
@@ -43,29 +50,43 @@ pub async fn since(session: &Session, app: &App, since: Timestamp) -> Result<Obj
                 ));
             }
         };
+        let target = served.target(&namespace).cached();
         // Most clusters have some extension whose server or webhook is down.
-        match tokio::time::timeout(PATIENCE, cluster.each_metadata(&served.target(&namespace).cached(), note)).await {
-            Ok(Err(error)) if error.kind == Kind::Unavailable && served.group.is_empty() => Err(error),
-            _ => Ok(keys),
+        let is_own = !served.group.contains('.');
+        let listed = if is_own {
+            Ok(cluster.each_metadata(&target, note).await)
+        } else {
+            tokio::time::timeout(PATIENCE, cluster.each_metadata(&target, note)).await
+        };
+        match listed {
+            Ok(Ok(())) => Ok(Ok(keys)),
+            Ok(Err(error)) if matches!(error.kind, Kind::Forbidden | Kind::NotFound) => Ok(Ok(keys)),
+            Ok(Err(error)) if is_own => Err(error),
+            _ => Ok(Err(served.kind)),
         }
     };
     let mut lists = Vec::new();
     for namespace in namespaces {
         lists.extend(kinds.iter().map(|served| look((served.clone(), namespace.to_owned()))));
     }
-    let found: Vec<Result<Vec<_>>> = futures::stream::iter(lists).buffer_unordered(LISTS_AT_ONCE).collect().await;
-    let mut found = found.into_iter().collect::<Result<Vec<_>>>()?.concat();
+    let answers: Vec<Result<_>> = futures::stream::iter(lists).buffer_unordered(LISTS_AT_ONCE).collect().await;
+    let (mut found, mut silent) = (Vec::new(), BTreeSet::new());
+    for answer in answers {
+        found.extend(answer?.map_err(|kind| silent.insert(kind)).unwrap_or_default());
+    }
     let own = app_diff::resources(app, &Objects::new());
     found.retain(|(key, _)| !own.contains_key(key));
     let read = async |(key, target): (Key, crate::cluster::Target)| {
         Some((key.clone(), cluster.get(&target.named(&key.name)).await.ok()?))
     };
-    Ok(each(found.into_iter().take(MOST_OBJECTS).map(read).collect()).await.into_iter().flatten().collect())
+    let objects = each(found.into_iter().take(MOST_OBJECTS).map(read).collect()).await.into_iter().flatten().collect();
+    let gap = (!silent.is_empty()).then(|| format!("the cluster did not list {}", crate::base::joined(&silent, ", ")));
+    Ok(Made { objects, gap })
 }
 
 /// Under a hold. A fix may have begun before the hold did, but not before the last sync.
-pub async fn under_hold(session: &Session, app: &App) -> Result<Objects> {
-    let Ok(Some(hold)) = app.metadata.hold() else { return Ok(Objects::new()) };
+pub async fn under_hold(session: &Session, app: &App) -> Result<Made> {
+    let Ok(Some(hold)) = app.metadata.hold() else { return Ok(Made::default()) };
     let synced = app.status.history.last().and_then(|last| last.deployed_at);
     since(session, app, synced.map_or(hold.began(), |at| at.min(hold.began()))).await
 }
@@ -73,26 +94,25 @@ pub async fn under_hold(session: &Session, app: &App) -> Result<Objects> {
 /// Runs `inspecting` meanwhile, and adds the objects to its diff.
 pub async fn with(session: &Session, app: &App, inspecting: impl Future<Output = Inspection>) -> Inspection {
     let (mut seen, made) = tokio::join!(Box::pin(inspecting), Box::pin(under_hold(session, app)));
-    match made {
-        Ok(made) if made.is_empty() => {}
-        Ok(made) => {
-            seen.live.made = made;
-            seen.diff = ask::diff(session, &seen.app, &seen.manifests, &seen.live).await;
-        }
-        Err(error) => seen.diff.notes.push(format!("Objects made by hand were not looked for: {}", error.cause)),
+    let Made { objects, gap } = made.unwrap_or_else(|error| Made { gap: Some(error.cause), ..Made::default() });
+    if !objects.is_empty() {
+        seen.live.made = objects;
+        seen.diff = ask::diff(session, &seen.app, &seen.manifests, &seen.live).await;
     }
+    seen.diff.notes.extend(gap.map(|gap| format!("Objects made by hand were not looked for: {gap}")));
     seen
 }
 
 /// For an Application that is no longer held: what was made under its last holds, and nobody has decided on.
-pub async fn left_behind(session: &Session, app: &App, journal: &[Entry]) -> Result<Vec<Change>> {
+/// Also says what was not looked through.
+pub async fn left_behind(session: &Session, app: &App, journal: &[Entry]) -> Result<(Vec<Change>, Option<String>)> {
     let own =
         || journal.iter().filter(|entry| entry.app == app.id() && session.now().duration_since(entry.at) < REMEMBERED);
     let releases = own().filter(|entry| entry.event == Event::Released);
     let holds: Vec<_> = releases.filter_map(|entry| Some(entry.hold.as_ref()?.since..=entry.at)).collect();
-    let Some(first) = holds.iter().map(|hold| *hold.start()).min() else { return Ok(Vec::new()) };
-    let mut objects = since(session, app, first).await?;
+    let Some(first) = holds.iter().map(|hold| *hold.start()).min() else { return Ok(Default::default()) };
+    let Made { mut objects, gap } = since(session, app, first).await?;
     let decided = own().filter(|entry| entry.event == Event::Marked).flat_map(|entry| &entry.edits);
     decided.filter(|edit| edit.fate == Some(Fate::Settled)).for_each(|edit| drop(objects.remove(&edit.resource)));
-    Ok(made::changes(&objects, &[], &holds, "", &mut Default::default()))
+    Ok((made::changes(&objects, &[], &holds, "", &mut Default::default()), gap))
 }

@@ -14,7 +14,7 @@ pub async fn plan(session: &Session, app: &App, mark: Mark, names: &[String]) ->
         made_scan::with(session, app, inspect::inspect(session, app, At::Latest)).await.diff.changes
     } else {
         let left =
-            made_scan::left_behind(session, app, &journal_store::read(session, app.home()).await.entries).await?;
+            made_scan::left_behind(session, app, &journal_store::read(session, app.home()).await.entries).await?.0;
         if left.is_empty() || mark != Mark::Ignore {
             return Err(not_held(&name));
         }

@@ -163,7 +163,7 @@ async fn examine(
     findings.extend(row.foreign().map(|what| finding("foreign pause", what.into(), take_over)));
     let edits = diff.iter().flat_map(Diff::hand_edits);
     findings.extend(edits.map(|edit| finding("uncommitted", edit.line(now), "synchold finish APP")));
-    for change in diff.iter().flat_map(Diff::unsure).chain(left.iter().flatten()) {
+    for change in diff.iter().flat_map(Diff::unsure).chain(left.iter().flat_map(|(made, _)| made)) {
         if change.is_made() {
             let command = format!("commit it or delete it, or else synchold mark {name} ignore {}", change.typed());
             findings.push(Finding::new(&name, "not in Git", change.line(now), &command));
@@ -171,10 +171,13 @@ async fn examine(
             findings.push(Finding { fails: false, ..finding("unsure", change.line(now), "synchold diff APP") });
         }
     }
-    if let Err(error) = &left {
-        let detail = format!("objects made by hand were not looked for: {}", error.cause);
-        findings.push(Finding { fails: false, ..finding("unknown", detail, "synchold doctor APP") });
-    }
+    let (gap, fails) = left.map_or_else(
+        |error| (Some(error.cause), error.kind == crate::base::Kind::Unavailable),
+        |(_, gap)| (gap, false),
+    );
+    let unknown =
+        |gap| finding("unknown", format!("objects made by hand were not looked for: {gap}"), "synchold doctor APP");
+    findings.extend(gap.map(|gap| Finding { fails, ..unknown(gap) }));
     findings.extend(diff.iter().flat_map(|diff| &diff.doubts).map(|doubt| Finding {
         fails: !doubt.safe_to_sync,
         ..finding("unknown", doubt.why.clone(), "synchold diff APP")

@@ -146,7 +146,7 @@ fn polls(session: &Session, seen: &Inspection, ask_git: bool, watched: bool) -> 
 fn made_updates(session: &Session, app: &App) -> BoxStream<'static, Update> {
     let look = async |(session, app, pause): (Session, App, Duration)| {
         tokio::time::sleep(pause).await;
-        let made = made_scan::under_hold(&session, &app).await.ok()?;
+        let made = made_scan::under_hold(&session, &app).await.ok()?.objects;
         Some((Update::Made(made), (session, app, GIT_POLL[0])))
     };
     stream::unfold((session.clone(), app.clone(), Duration::ZERO), look).boxed()
