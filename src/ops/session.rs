@@ -13,7 +13,8 @@ use crate::base::{Context, Memo, Progress, Result};
 use crate::cluster::Cluster;
 use crate::cluster::connect::Contexts;
 use crate::git::Git;
-use crate::model::{Answer, App, AppId, Config, Node, Question, Rendering, read_toml};
+use crate::model::{Answer, AppId, Config, Node, Question, Rendering, read_toml};
+use crate::source::others::Others;
 
 const REMEMBERED: Duration = Duration::from_secs(60);
 
@@ -75,7 +76,7 @@ pub struct Session {
     /// The destinations' kube contexts, opened once each.
     pub destinations: Arc<Memo<String, Cluster>>,
     /// Every Application, for Plans that are made together.
-    pub fleet: Option<Arc<Memo<(), Arc<[App]>>>>,
+    pub fleet: Option<Arc<Memo<(), Arc<Others>>>>,
 }
 
 impl Folders {

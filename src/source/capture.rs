@@ -11,7 +11,8 @@ use super::workspace::Workspace;
 use super::workspace::{Checkout, Tool};
 use crate::base::{Result, text};
 use crate::git::normalize;
-use crate::model::{Affected, App, Change, Files, Objects, compare};
+use crate::model::{Affected, Change, Files, Objects, compare};
+use crate::source::others::Others;
 
 pub struct Request {
     pub edits: Vec<Change>,
@@ -24,7 +25,7 @@ pub struct Request {
 }
 
 /// `others` are the Applications that may read the same files.
-pub fn propose(checkout: &Checkout, request: &Request, others: &[App]) -> Result<Proposal> {
+pub fn propose(checkout: &Checkout, request: &Request, others: &Others) -> Result<Proposal> {
     let file = request.file.as_ref().map(|file| normalize("", file)).transpose()?;
     let mut workspace = Workspace { stands_in: true, ..checkout.open()? };
     let left_out = left_out(&workspace)?;

@@ -12,6 +12,8 @@ use crate::git::folder_of;
 use crate::git::{Tree, digest, normalize};
 use std::io::Read;
 
+const RANGE_KEPT_SECONDS: i64 = 600;
+
 /// A chart of the first API version has them in a file of their own.
 fn listed(tree: &Tree, folder: &str, files: [&str; 2]) -> Result<Vec<Value>> {
     let mut all = Vec::new();
@@ -103,9 +105,36 @@ fn copy(workspace: &Workspace, tree: &Tree, folder: &str, scratch: &Scratch, to:
     Ok(())
 }
 
+/// Such as `1.4.0` or `v2.0.0-rc.1`. To Helm, `1.4` is a range.
+pub fn is_exact(version: &str) -> bool {
+    let core = version.trim_start_matches('v').split(['-', '+']).next().unwrap_or_default();
+    !version.contains([' ', '|', ',']) && core.split('.').map(|part| part.parse::<u64>().is_ok()).eq([true; 3])
+}
+
+fn pulling(repository: &str, name: &str, version: &str) -> Vec<String> {
+    let registry = || format!("oci://{}/{name}", repository.trim_start_matches("oci://").trim_end_matches('/'));
+    let (repo, chart) = match repository.strip_prefix('@').or(repository.strip_prefix("alias:")) {
+        Some(alias) => (None, format!("{alias}/{name}")),
+        None if repository.starts_with("https://") || repository.starts_with("http://") => {
+            (Some(format!("--repo={repository}")), name.into())
+        }
+        None => (None, registry().trim_end_matches('/').into()),
+    };
+    // Argo CD gives the revision of an `oci://` source as a digest.
+    let (version, chart) = if version.starts_with("sha256:") {
+        (None, format!("{chart}@{version}"))
+    } else {
+        (Some(format!("--version={version}")), chart)
+    };
+    ["pull".into(), "--untar".into()].into_iter().chain(version).chain(repo).chain(["--".into(), chart]).collect()
+}
+
 pub fn pull(workspace: &Workspace, repository: &str, name: &str, version: &str) -> Result<PathBuf> {
     let cache = &workspace.surroundings.charts;
-    let folder = cache.join(digest(&format!("{repository} {name} {version}")));
+    // What a range or a tag stands for moves on.
+    let is_fixed = version.starts_with("sha256:") || is_exact(version);
+    let period = if is_fixed { 0 } else { jiff::Timestamp::now().as_second() / RANGE_KEPT_SECONDS };
+    let folder = cache.join(digest(&format!("{repository} {name} {version} {period}")));
     // Its files' names and sizes, to tell a chart that is damaged.
     let (seal, sizes) = (folder.with_extension("seal"), |chart: &Path| {
         digest(&files_of(chart).iter().map(|(file, content)| format!("{file} {}\n", content.len())).collect::<String>())
@@ -114,16 +143,7 @@ pub fn pull(workspace: &Workspace, repository: &str, name: &str, version: &str) 
         let doing = format!("cannot keep the chart {name} under {}", cache.display());
         std::fs::create_dir_all(cache).context(&doing)?;
         let fresh = tempfile::tempdir_in(cache).context(&doing)?;
-        let mut args = vec!["pull".to_owned(), "--untar".into(), format!("--version={version}")];
-        if repository.starts_with("https://") || repository.starts_with("http://") {
-            args.extend([format!("--repo={repository}"), "--".into(), name.into()])
-        } else {
-            args.extend([
-                "--".into(),
-                format!("oci://{}/{name}", repository.trim_start_matches("oci://")).trim_end_matches('/').into(),
-            ])
-        }
-        program::run("helm", &args, fresh.path())?;
+        program::run("helm", &pulling(repository, name, version), fresh.path())?;
         let unpacked = std::fs::read_dir(fresh.path())
             .context(&doing)?
             .flatten()
@@ -156,4 +176,30 @@ pub fn files_of(chart: &Path) -> Vec<(String, Vec<u8>)> {
     }
     files.sort();
     files
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_repository_is_pulled_as_helm_wants_it() {
+        for (repository, name, version, args) in [
+            ("https://charts.example", "web", "1.0.0", "--version=1.0.0 --repo=https://charts.example -- web"),
+            ("registry.example/charts", "web", "1.0.0", "--version=1.0.0 -- oci://registry.example/charts/web"),
+            ("oci://registry.example/web", "", "sha256:ab", "-- oci://registry.example/web@sha256:ab"),
+            ("@team", "web", "1.x", "--version=1.x -- team/web"),
+            ("alias:team", "web", "1.x", "--version=1.x -- team/web"),
+        ] {
+            assert_eq!(pulling(repository, name, version)[2..].join(" "), args);
+        }
+    }
+
+    #[test]
+    fn only_three_numbers_are_an_exact_version() {
+        assert_eq!(
+            ["1.4.0", "v2.0.0-rc.1", "1.4", "1.x.0", "^1.4.0", "1.0.0 - 2.0.0", ""].map(is_exact),
+            [true, true, false, false, false, false, false]
+        );
+    }
 }

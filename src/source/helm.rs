@@ -77,6 +77,9 @@ pub fn own_files(
 
 pub fn inputs(workspace: &Workspace, index: usize) -> Result<Vec<(usize, String)>> {
     let mut inputs = value_files(workspace, index)?;
+    for parameter in json::items(&options(workspace, index)?, "/fileParameters") {
+        inputs.extend(resolve(workspace, index, json::text(parameter, "/path")).ok());
+    }
     if let Some(tree) = &workspace.trees[index] {
         let folder = normalize("", &workspace.app.sources()[index].path)?;
         // Other environments' values files sit beside the chart, and are no part of it.

@@ -1,9 +1,11 @@
 //! Which other Applications a commit would change.
 
+use super::others::Others;
 use super::proof::Proof;
 use super::workspace::{Checkout, Workspace};
 use crate::base::Result;
 use crate::git::{Logged, Tree};
+use crate::model::Source;
 use crate::model::{Affected, App, Change, Key, Objects, compare};
 use serde_json::Value;
 
@@ -13,6 +15,7 @@ const MOST_RENDERED: usize = 12;
 /// The Applications on the same branch of the same repository, and the paths that each reads.
 pub struct Readers<'a> {
     all: Vec<Reader<'a>>,
+    others: &'a Others,
 }
 
 struct Reader<'a> {
@@ -23,7 +26,7 @@ struct Reader<'a> {
 }
 
 impl<'a> Readers<'a> {
-    pub fn of(ours: &Workspace<'a>, others: &'a [App]) -> Self {
+    pub fn of(ours: &Workspace<'a>, others: &'a Others) -> Self {
         let reader = |app: &'a App| {
             let shared: Vec<_> = app
                 .sources()
@@ -33,13 +36,7 @@ impl<'a> Readers<'a> {
             shared.iter().flatten().next()?;
             let trees =
                 shared.iter().map(|own| own.and_then(|own| ours.trees[own].as_ref().map(Tree::pristine))).collect();
-            let seen = app.revisions();
-            let revisions = shared
-                .iter()
-                .enumerate()
-                .map(|(n, own)| own.map(|own| &ours.revisions[own]).or(seen.get(n)).cloned().unwrap_or_default())
-                .collect();
-            let workspace = Workspace::new(app, revisions, ours.surroundings, trees);
+            let workspace = Workspace::new(app, revisions(app, ours, &shared), ours.surroundings, trees);
             // One whose files cannot be read is taken to read its whole folder.
             let inputs = |index: usize| {
                 workspace.inputs(index).unwrap_or_else(|_| vec![(index, app.sources()[index].path.clone())])
@@ -51,8 +48,10 @@ impl<'a> Readers<'a> {
             let paths = paths.flat_map(|path| tree.reach(&path)).collect();
             Some(Reader { paths, shared, workspace })
         };
-        let others = others.iter().filter(|app| app.metadata.uid != ours.app.metadata.uid);
-        Self { all: others.filter_map(reader).collect() }
+        Self {
+            all: others.iter().filter(|app| app.metadata.uid != ours.app.metadata.uid).filter_map(reader).collect(),
+            others,
+        }
     }
 
     pub(super) fn reading(&self, file: &str) -> impl Iterator<Item = usize> {
@@ -65,7 +64,7 @@ impl<'a> Readers<'a> {
         let readers: std::collections::BTreeSet<usize> =
             edited.edits.keys().flat_map(|file| self.reading(file)).collect();
         let effect = |(nth, reader): (usize, &Reader)| {
-            let changes = match (nth < MOST_RENDERED).then(|| reader.changes(ours)) {
+            let changes = match (nth < MOST_RENDERED).then(|| reader.changes(ours, self.others)) {
                 Some(Ok(changes)) => changes,
                 Some(Err(error)) => {
                     vec![format!("it reads an edited file, and cannot be rendered here: {}", error.summary())]
@@ -78,13 +77,29 @@ impl<'a> Readers<'a> {
     }
 }
 
+/// Ours where it follows the same branch, and otherwise what Argo CD last saw.
+fn revisions(app: &App, ours: &Workspace, shared: &[Option<usize>]) -> Vec<String> {
+    let seen = app.revisions();
+    let one = |(n, own): (usize, &Option<usize>)| own.map(|own| &ours.revisions[own]).or(seen.get(n)).cloned();
+    shared.iter().enumerate().map(one).map(Option::unwrap_or_default).collect()
+}
+
 impl Reader<'_> {
-    fn changes(&self, ours: &Workspace) -> Result<Vec<String>> {
-        let mut edited = self.workspace.clone();
+    fn changes(&self, ours: &Workspace, others: &Others) -> Result<Vec<String>> {
+        let (sketch, app) = (self.workspace.app, (others.whole)(self.workspace.app)?);
+        let is_as_it_was = |(now, then): (&Source, &Source)| now.same_branch(then);
+        if app.sources().len() != sketch.sources().len()
+            || !app.sources().iter().zip(sketch.sources()).all(is_as_it_was)
+        {
+            return Err(failed!("its sources have just changed"));
+        }
+        let before =
+            Workspace::new(&app, revisions(&app, ours, &self.shared), ours.surroundings, self.workspace.trees.clone());
+        let mut edited = before.clone();
         for (tree, own) in edited.trees.iter_mut().zip(&self.shared) {
             *tree = own.and_then(|own| ours.trees[own].clone());
         }
-        let changes = stable_changes((&self.workspace, &self.workspace.render()?), (&edited, &edited.render()?));
+        let changes = stable_changes((&before, &before.render()?), (&edited, &edited.render()?));
         Ok(changes.iter().map(|change| change.summary()).collect())
     }
 }

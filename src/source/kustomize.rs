@@ -38,7 +38,7 @@ fn strings(value: &Value) -> Vec<&str> {
 }
 
 /// The paths that a kustomization names. Inline patches and remote bases are among them, and match no file.
-fn references(kustomization: &Value) -> Vec<&str> {
+pub fn references(kustomization: &Value) -> Vec<&str> {
     let items =
         LISTS.iter().filter_map(|list| kustomization[list].as_array()).flatten().chain([&kustomization["openapi"]]);
     let paths = items

@@ -1,12 +1,13 @@
 //! Rendering an Application's source, and finding the place in it that decides a value.
 
 pub mod capture;
-mod chart;
+pub mod chart;
 mod helm;
 pub mod impact;
 mod kustomize;
 mod locate;
 pub mod origin;
+pub mod others;
 mod overlay;
 mod plain;
 mod program;

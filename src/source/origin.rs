@@ -4,7 +4,8 @@ use super::overlay::Overlay;
 use super::workspace::{Checkout, Tool, Workspace};
 use super::{helm, impact, plain, yaml};
 use crate::base::{Path, Result};
-use crate::model::{App, Key};
+use crate::model::Key;
+use crate::source::others::Others;
 
 /// It has no `Debug`: the file may hold a Secret.
 #[derive(Clone, PartialEq)]
@@ -25,7 +26,7 @@ pub fn open(
     resource: Option<&Key>,
     path: &Path,
     file: Option<&str>,
-    others: &[App],
+    others: &Others,
 ) -> Result<Draft> {
     let workspace = checkout.open()?;
     let sources = 0..workspace.trees.len();
@@ -69,7 +70,7 @@ fn place(
     index: usize,
     key: &Key,
     path: &Path,
-    others: &[App],
+    others: &Others,
 ) -> Result<(usize, String, usize, String)> {
     let at = |found: plain::Found| (index, found.file, found.document, found.pointer + &path.pointer(&found.object));
     match workspace.tool(index)? {

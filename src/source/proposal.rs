@@ -11,7 +11,8 @@ use super::workspace::{Checkout, Tool, Workspace};
 use crate::base::Result;
 use crate::git::Tree;
 use crate::model::Source;
-use crate::model::{Affected, App, FileEdit, Files, HIDDEN, Key, Objects};
+use crate::model::{Affected, FileEdit, Files, HIDDEN, Key, Objects};
+use crate::source::others::Others;
 
 #[derive(Default)]
 pub struct Proposal {
@@ -65,7 +66,7 @@ impl Proposal {
 }
 
 /// For files that a person edited, or a revert did: what they render to is shown, and not proved.
-pub fn of_files(checkout: &Checkout, source: usize, files: &Files, others: &[App]) -> Result<Proposal> {
+pub fn of_files(checkout: &Checkout, source: usize, files: &Files, others: &Others) -> Result<Proposal> {
     let mut workspace = checkout.open()?;
     let (readers, pristine, before) = (Readers::of(&workspace, others), workspace.clone(), workspace.render());
     for (path, content) in files {

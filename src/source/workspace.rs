@@ -246,6 +246,7 @@ impl<'a> Workspace<'a> {
             Source { directory: Some(_), .. } => Tool::Plain,
             Source { kustomize: Some(_), .. } => Tool::Kustomize,
             _ if source.helm.is_some() || !source.chart.is_empty() => Tool::Helm,
+            _ if !source.is_git() && self.app.source_type(index) == "Helm" => Tool::Helm,
             _ if KUSTOMIZATIONS.into_iter().any(has) => Tool::Kustomize,
             _ if has("Chart.yaml") => Tool::Helm,
             _ => Tool::Plain,

@@ -3,7 +3,7 @@
 mod action;
 mod companion;
 mod effects;
-mod filter;
+pub mod filter;
 mod fleet;
 mod form;
 mod job;

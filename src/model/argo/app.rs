@@ -1,10 +1,12 @@
 //! An Argo CD Application: the parts that synchold reads.
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::operation_state::{Initiator, Operation, OperationState, one_or_many};
 use super::spec::{Policy, Source, Spec};
@@ -38,23 +40,36 @@ pub struct Meta {
     pub annotations: BTreeMap<String, String>,
     pub owner_references: Vec<OwnerReference>,
     pub deletion_timestamp: Option<Timestamp>,
-    /// The last write of anyone who has written its destination.
-    #[serde(rename = "managedFields", deserialize_with = "last_destined")]
-    pub destined: Option<Timestamp>,
+    #[serde(rename = "managedFields", deserialize_with = "spec_writes")]
+    pub spec_writes: Option<SpecWrites>,
 }
 
-fn last_destined<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
-    #[derive(Default, Deserialize)]
-    #[serde(default)]
-    struct Part {
+/// What `managedFields` says of the spec. To set a field moves its writer's time, and to remove one ends its ownership.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct SpecWrites {
+    pub last: Timestamp,
+    hash: u64,
+}
+
+fn spec_writes<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<SpecWrites>, D::Error> {
+    #[derive(Deserialize)]
+    struct Entry {
         time: Option<Timestamp>,
-        #[serde(rename = "fieldsV1", alias = "f:spec")]
-        inner: Option<Box<Part>>,
-        #[serde(rename = "f:destination")]
-        destination: Option<serde::de::IgnoredAny>,
+        #[serde(rename = "fieldsV1")]
+        fields: Option<Fields>,
     }
-    let all = Option::<Vec<Part>>::deserialize(deserializer)?.into_iter().flatten();
-    Ok(all.filter_map(|entry| entry.inner?.inner?.destination.and(entry.time)).max())
+    #[derive(Deserialize)]
+    struct Fields {
+        #[serde(rename = "f:spec")]
+        spec: Option<Box<RawValue>>,
+    }
+    let all = Option::<Vec<Entry>>::deserialize(deserializer)?.into_iter().flatten();
+    let (mut hasher, mut times) = (DefaultHasher::new(), Vec::new());
+    for (time, spec) in all.filter_map(|entry| Some((entry.time, entry.fields?.spec?))) {
+        (time, spec.get()).hash(&mut hasher);
+        times.push(time.unwrap_or(Timestamp::MAX));
+    }
+    Ok(times.into_iter().max().map(|last| SpecWrites { last, hash: hasher.finish() }))
 }
 
 /// As in the short lists of Argo CD's API.
@@ -165,9 +180,9 @@ impl Meta {
         self.annotations.get(key).map(String::as_str)
     }
 
-    /// Empty if it cannot be told.
-    pub fn destined_stamp(&self) -> String {
-        self.destined.map_or(String::new(), |at| format!("{} {}", self.uid, at.as_second()))
+    /// It changes whenever the spec does, unless that is twice in a second. Empty if it cannot be told.
+    pub fn spec_stamp(&self) -> String {
+        self.spec_writes.map_or(String::new(), |writes| format!("{} {:x}", self.uid, writes.hash))
     }
 
     pub fn skips_reconcile(&self) -> bool {

@@ -52,8 +52,8 @@ pub struct Row {
     pub project: String,
     pub labels: BTreeMap<String, String>,
     pub set: Option<String>,
-    /// It changes whenever the destination does.
-    pub destined: String,
+    /// It changes whenever the spec does.
+    pub spec_stamp: String,
     pub hold: Option<Box<Hold>>,
     pub bad_record: Option<String>,
     /// Under skip-reconcile, sync and health are frozen.
@@ -129,7 +129,7 @@ impl Row {
             hold: record.ok().flatten().map(Box::new),
             awaited: Vec::from_iter(waits.then(|| "it is not known whether Argo CD has answered".into())),
             stale: meta.skips_reconcile(),
-            destined: meta.destined_stamp(),
+            spec_stamp: meta.spec_stamp(),
             uid: meta.uid.clone(),
             ..Self::default()
         }

@@ -58,10 +58,10 @@ impl Apps {
     }
 
     /// As in the rows of [`Self::rows`].
-    pub fn destined(&self, app: &App) -> String {
+    pub fn spec_stamp(&self, app: &App) -> String {
         match self {
-            Self::Kube(_) => app.metadata.destined_stamp(),
-            Self::Login(_) => outline(app).destined,
+            Self::Kube(_) => app.metadata.spec_stamp(),
+            Self::Login(_) => outline(app).spec_stamp,
         }
     }
 
@@ -120,7 +120,7 @@ impl Apps {
 
 fn outline(app: &App) -> Row {
     let row = Row::outline(&app.metadata, app.status.sync.status, app.status.health.status, &app.spec.project);
-    Row { destined: format!("{:?}", app.spec.destination), ..row }
+    Row { spec_stamp: crate::git::digest(&format!("{:?}", app.spec)), ..row }
 }
 
 /// A short list has no UIDs, and a record counts only with its own. So the few that have one are read again.

@@ -1,13 +1,15 @@
 //! An Application at the revisions that a commit is made on.
 
 use super::inspect::Inspection;
-use super::{locate, manifests};
+use super::{fleet_index, manifests};
 use crate::base::{Error, Result};
 use crate::git::Head;
 use crate::model::{App, Commit, Source};
 use crate::ops::session::Session;
+use crate::source::others::Others;
 use crate::source::proposal::Proposal;
 use crate::source::workspace::Checkout;
+use std::sync::Arc;
 
 #[derive(Clone)]
 pub struct Base {
@@ -41,8 +43,8 @@ impl Base {
     pub async fn with_files<T: Send + 'static>(
         &self,
         session: &Session,
-        others: &Others,
-        work: impl Fn(&Checkout, &[App]) -> Result<T> + Send + Sync + 'static,
+        others: &Arc<Others>,
+        work: impl Fn(&Checkout, &Others) -> Result<T> + Send + Sync + 'static,
     ) -> Result<T> {
         let branches: Vec<_> = self.heads.iter().map(|head| head.clone()?.branch).collect();
         let others = others.clone();
@@ -54,8 +56,8 @@ impl Base {
     }
 
     /// Lists the fleet, and meanwhile fetches the files.
-    pub async fn others(&self, session: &Session) -> Result<Others> {
-        let list = async { Ok(locate::all(session).await?.into_iter().map(App::dry).collect()) };
+    pub async fn others(&self, session: &Session) -> Result<Arc<Others>> {
+        let list = async { fleet_index::others(session).await.map(Arc::new) };
         let others = async {
             match &session.fleet {
                 Some(fleet) => fleet.get((), list).await,
@@ -116,9 +118,6 @@ impl Base {
 }
 
 const HOTFIX: &str = "-hotfix.";
-
-/// Every Application that the user can list.
-pub type Others = std::sync::Arc<[App]>;
 
 pub fn no_git(name: &str, error: Error) -> Error {
     let wait = format!("meanwhile keep the fix live under `synchold hold {name}`, or `synchold extend {name}`");

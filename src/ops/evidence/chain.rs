@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::base::{Base, Others};
+use super::base::Base;
+use super::fleet_index;
 use super::inspect::{self, At, Inspection};
 use super::owners::Owners;
 use super::{followers, trial};
@@ -14,13 +15,15 @@ use crate::model::{
 use crate::ops::session::Session;
 use crate::source::capture;
 use crate::source::generators;
+use crate::source::others::Others;
 use crate::source::proposal::{LeftOut, Proposal};
 use crate::source::set;
+use std::sync::Arc;
 
 /// What has been worked out so far, from the bottom up.
 pub struct Chain<'a> {
     session: &'a Session,
-    others: Others,
+    others: Arc<Others>,
     /// The Applications that a sync is planned for. The first is the user's.
     synced: Vec<Base>,
     proved: Proved,
@@ -32,7 +35,7 @@ impl<'a> Chain<'a> {
         session: &'a Session,
         seen: &Inspection,
         base: &Base,
-        others: Others,
+        others: Arc<Others>,
         mut proposal: Proposal,
         file: Option<String>,
     ) -> Result<Proved> {
@@ -211,7 +214,10 @@ impl<'a> Chain<'a> {
         edits.iter().for_each(|edit| edit.apply_to(&mut wanted));
         (reader.metadata.name, reader.spec.sources) = (Node::of(object).to_string(), generators::file_sources(object));
         let (base, asked) = (Base::latest(self.session, reader).await?, object.clone());
-        let work = move |checkout: &_, others: &[App]| set::propose(checkout, &asked, &child, &wanted, others);
+        let siblings = generators::children(object, &self.others).map(App::id).filter(|id| *id != child.id()).collect();
+        let siblings: Vec<App> = fleet_index::read(self.session, siblings).await?.into_iter().map(App::dry).collect();
+        let work =
+            move |checkout: &_, others: &Others| set::propose(checkout, &asked, &child, &wanted, &siblings, others);
         let (edited, mut proposal) = base.with_files(self.session, &self.others, work).await?;
         let reads_git = !proposal.files.is_empty() || edited == *object;
         self.take(&base, &mut proposal).await?;

@@ -1,12 +1,13 @@
 //! The other Applications that a commit changes: children whose spec it rewrites, and which of them all can be synced.
 
-use super::base::{Base, Others};
+use super::base::Base;
 use super::inspect::{self, At};
 use super::{manifests, windows};
 use crate::base::{Result, blocking, each, unique};
 use crate::model::{Affected, App, Change, Follower, Key, Node, Proved, Verdict, compare, window};
 use crate::ops::session::Session;
 use crate::source::impact::{self, Rendered};
+use crate::source::others::Others;
 use crate::source::proposal::Proposal;
 
 /// Past this many, the others are left to their own policies.
@@ -67,6 +68,7 @@ async fn effect(
     app: &App,
     manifest: &serde_json::Value,
 ) -> Result<(Base, (Vec<Change>, Vec<Rendered>))> {
+    let app = &session.apps.glance(&app.id()).await?.dry();
     let changed = App { spec: App::read(manifest)?.dry().spec, ..app.clone() };
     let checkout = async |app: App| {
         let mut base = Base::latest(session, app).await?;
@@ -74,7 +76,7 @@ async fn effect(
         for (revision, source) in
             base.revisions.iter_mut().zip(base.app.sources()).filter(|(_, source)| !source.chart.is_empty())
         {
-            if source.target_revision.chars().all(|c| c.is_ascii_alphanumeric() && c != 'x' || "-+.".contains(c)) {
+            if crate::source::chart::is_exact(&source.target_revision) {
                 revision.clone_from(&source.target_revision);
             }
         }

@@ -6,6 +6,7 @@ pub mod branch;
 pub mod chain;
 pub mod destination;
 pub mod drift_scan;
+pub mod fleet_index;
 pub mod followers;
 pub mod ground;
 pub mod history;

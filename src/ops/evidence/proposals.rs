@@ -5,10 +5,11 @@ use super::chain::{Chain, argos_rendering};
 use super::inspect::Inspection;
 use super::refresh;
 use crate::base::{Error, Progress, Result};
-use crate::model::{App, Change, Files, Proved};
+use crate::model::{Change, Files, Proved};
 use crate::ops::session::Session;
 use crate::ops::state::saved_edits;
 use crate::source::capture;
+use crate::source::others::Others;
 use crate::source::proposal::Proposal;
 use crate::source::workspace::Checkout;
 
@@ -17,7 +18,7 @@ pub async fn tried(
     session: &Session,
     seen: &Inspection,
     file: Option<String>,
-    work: impl Fn(&Checkout, &[App]) -> Result<Proposal> + Send + Sync + 'static,
+    work: impl Fn(&Checkout, &Others) -> Result<Proposal> + Send + Sync + 'static,
 ) -> Result<Proved> {
     let proving = async {
         let base = Base::written(session, seen).await?;

@@ -91,7 +91,7 @@ async fn renders_alike(session: &Session, Member { app, commit, .. }: &Member, a
     let (own, all) = (commit.contents(), all.contents());
     let compare = move |checkout| {
         let changed = |files| -> Result<Objects> {
-            Ok(proposal::of_files(&checkout, source, files, &[])?
+            Ok(proposal::of_files(&checkout, source, files, &Default::default())?
                 .rendered
                 .into_iter()
                 .map(|one| (one.key, one.after))

@@ -9,6 +9,7 @@ use crate::ops::evidence::Base;
 use crate::ops::evidence::{At, Incident, Inspection, inspect, proposals, rollback};
 use crate::ops::session::Session;
 use crate::source::origin::{self, Draft};
+use crate::source::others::Others;
 use crate::source::proposal;
 use crate::source::workspace::Checkout;
 
@@ -59,7 +60,7 @@ pub async fn plan(
     }
     let draft = draft.clone();
     let message = format!("{}: edit {}", seen.app.metadata.name, draft.file.rsplit('/').next().unwrap_or_default());
-    let propose = move |checkout: &Checkout, others: &[_]| {
+    let propose = move |checkout: &Checkout, others: &Others| {
         if checkout.open()?.tree(draft.source)?.text(&draft.file)?.unwrap_or_default() != draft.text {
             return Err(refused!("someone changed {} while you edited it", draft.file).hint("edit it again"));
         }

@@ -9,6 +9,7 @@ use crate::model::App;
 use crate::ops::apply::{Plan, RefreshStep, SyncStep, Verb};
 use crate::ops::evidence::{At, Base, Chain, inspect, manifests};
 use crate::ops::session::Session;
+use crate::source::others::Others;
 use crate::source::workspace::Checkout;
 use crate::source::{impact, proposal};
 
@@ -45,7 +46,7 @@ pub async fn plan(session: &Session, app: &App, revision: &str, request: &commit
     let (app, name) = (&seen.app, seen.app.name());
     seen.refuse_auto_sync_over(seen.diff.hand_edits())?;
     let (wanted, hint) = (revision.to_owned(), format!("`synchold revert {name}` lists the commits"));
-    let propose = move |checkout: &Checkout, others: &[App]| {
+    let propose = move |checkout: &Checkout, others: &Others| {
         let mut repos = checkout.repos.iter().zip(&checkout.revisions).enumerate();
         let found = repos.find_map(|(index, (repo, tip))| {
             let commit = repo

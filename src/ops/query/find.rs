@@ -1,19 +1,16 @@
 //! From what a page names to the Applications that deploy it.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::time::Duration;
+use jiff::SignedDuration;
 
-use crate::base::{Result, each, unique};
-use crate::model::{App, Clue, Row};
+use crate::base::{Result, each};
+use crate::model::{App, Clue, Footprint, Row};
 use crate::ops::Session;
 use crate::ops::apps::Scope;
+use crate::ops::evidence::fleet_index::{self, Entry, Index, MOST_READ};
 use crate::ops::evidence::{Selection, locate, resources};
 
 /// How long a resource outside its Application's destination namespace may go unnoticed.
-const INDEX_KEPT_FOR: Duration = Duration::from_secs(3600);
-/// Past this many, one list is quicker than a request for each.
-const MOST_READ: usize = 150;
+const INDEX_KEPT_FOR: SignedDuration = SignedDuration::from_hours(1);
 const MOST_TREES: usize = 30;
 
 pub struct Hit {
@@ -21,9 +18,6 @@ pub struct Hit {
     /// What of it the text names.
     pub what: String,
 }
-
-/// For each Application, its row's `destined` and the namespaces that it then had.
-type Index = BTreeMap<String, (String, Vec<String>)>;
 
 pub async fn find(session: &Session, text: &str) -> Result<Vec<Hit>> {
     let clue = Clue::new(text);
@@ -46,37 +40,24 @@ fn hit(clue: &Clue, app: &App) -> Option<Hit> {
     Some(Hit { row, what })
 }
 
-fn index_file(session: &Session) -> PathBuf {
-    let scope = format!("{} {:?}", session.cluster.server, session.options.namespace);
-    session.folders.cache.join("namespaces").join(crate::git::digest(&scope))
-}
-
-fn index(session: &Session) -> Option<Index> {
-    let file = index_file(session);
-    (file.metadata().ok()?.modified().ok()?.elapsed().ok()? < INDEX_KEPT_FOR).then_some(())?;
-    serde_json::from_slice(&std::fs::read(file).ok()?).ok()
-}
-
 /// For a name or a namespace. The index only says which Applications to read, with all that may have moved since.
 async fn by_outline(session: &Session, clue: &Clue) -> Result<Vec<Hit>> {
     let text = clue.text().to_owned();
     if text.contains(['/', ':', '.']) {
         return Ok(Vec::new());
     }
-    let (rows, index) = (locate::rows(session, &Selection::default()).await?.0, index(session));
-    let may_be_it = |row: &&Row| {
-        let is_elsewhere = |(destined, namespaces): &(String, Vec<String>)| {
-            !destined.is_empty() && *destined == row.destined && !namespaces.contains(&text)
-        };
-        row.id.name == text
-            || index.as_ref().is_none_or(|index| !index.get(&row.id.to_string()).is_some_and(is_elsewhere))
-    };
+    let (rows, index, now) =
+        (locate::rows(session, &Selection::default()).await?.0, Index::load(session), session.now());
+    let is_elsewhere =
+        |entry: &Entry| now.duration_since(entry.read_at) < INDEX_KEPT_FOR && !entry.namespaces.contains(&text);
+    let may_be_it = |row: &&Row| row.id.name == text || !index.get(&row.id, &row.spec_stamp).is_some_and(is_elsewhere);
     let likely: Vec<&Row> = rows.iter().filter(may_be_it).collect();
     if likely.len() > MOST_READ || likely.len() == rows.len() {
         return Ok(Vec::new());
     }
-    let read = each(likely.iter().map(|row| session.apps.glance(&row.id)).collect()).await;
-    let Ok(apps) = read.into_iter().collect::<Result<Vec<_>>>() else { return Ok(Vec::new()) };
+    let Ok(apps) = fleet_index::read(session, likely.iter().map(|row| row.id.clone()).collect()).await else {
+        return Ok(Vec::new());
+    };
     let is_name_or_namespace = |app: &&App| {
         app.metadata.name == text
             || app.spec.destination.namespace == text
@@ -87,23 +68,18 @@ async fn by_outline(session: &Session, clue: &Clue) -> Result<Vec<Hit>> {
 
 async fn by_everything(session: &Session, clue: &Clue) -> Result<Vec<Hit>> {
     let read = async |namespace: String| {
-        let (mut hits, mut index, mut neighbours) = (Vec::new(), Index::new(), Vec::new());
+        let (mut hits, mut index, mut neighbours) = (Vec::new(), Index::default(), Vec::new());
         let take = |app: App| {
-            let footprint = crate::model::Footprint::of(&app);
-            let namespaces = unique(footprint.namespaces().map(str::to_owned));
             hits.extend(hit(clue, &app));
-            let entry = (session.apps.destined(&app), namespaces);
-            let is_there = clue.pod().is_some_and(|(place, _)| entry.1.iter().any(|own| own == place));
-            index.insert(app.id().to_string(), entry);
-            neighbours.extend((is_there && neighbours.len() <= MOST_TREES).then_some(app));
+            let is_there =
+                clue.pod().is_some_and(|(place, _)| Footprint::of(&app).namespaces().any(|own| own == place));
+            neighbours.extend((is_there && neighbours.len() <= MOST_TREES).then(|| app.clone()));
+            index.note(session, app);
         };
         session.apps.each(&Scope::of(&namespace), take).await.map(|_| (hits, index, neighbours))
     };
     let ((mut hits, index, neighbours), _) = locate::across(session, read).await?;
-    // One that cannot be written only costs the next search its speed.
-    let file = index_file(session);
-    file.parent().map(std::fs::create_dir_all);
-    std::fs::write(file, serde_json::json!(index).to_string()).ok();
+    index.save(session);
 
     if let (Some((namespace, pod)), true) = (clue.pod(), hits.len() != 1 && neighbours.len() <= MOST_TREES) {
         // An operator names Pods as it likes, and two clusters may have the same workload. The living Pod decides.

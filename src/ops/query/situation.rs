@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::base::Result;
+use crate::model::Mark;
 use crate::model::status::Stage;
 use crate::model::{Ancestry, Change, Next, Node, Reverts, Row, Stored, Unsettled, ledger, runbook};
 use crate::ops::evidence::{At, Audience, Inspection, Owners, Witness, inspect, lost_edits, made_scan};
@@ -44,6 +45,9 @@ impl Situation {
             ("The hold is broken, so a fix may be reverted.".into(), extend)
         } else if !row.awaited.is_empty() {
             (format!("{} This waits until it is:", next.why), extend)
+        } else if next.stage == Stage::Release && seen.diff.hand_edits().any(|edit| edit.mark == Some(Mark::Temporary))
+        {
+            (next.why.clone(), format!("synchold release {name} --discard"))
         } else {
             (next.why.clone(), next.stage.command(&name))
         }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use similar::{Algorithm, DiffTag};
 
-use super::generators::{Element, agreement, children, elements, may_make, merges, words};
+use super::generators::{Element, agreement, elements, may_make, merges, words};
 use super::helm_layers::dotted;
 use super::helm_values::{nodes, plain_text};
 use super::pattern::{Part, fits, parts, solve, spelt};
@@ -11,6 +11,7 @@ use crate::base::Result;
 use crate::base::json;
 use crate::model::{Affected, App};
 use crate::source::impact::Readers;
+use crate::source::others::Others;
 use crate::source::proposal::Proposal;
 use crate::source::workspace::Checkout;
 
@@ -146,14 +147,12 @@ pub fn propose(
     set: &Value,
     child: &App,
     wanted: &Value,
-    others: &[App],
+    siblings: &[App],
+    others: &Others,
 ) -> Result<(Value, Proposal)> {
     let (name, mut workspace) = (json::text(set, "/metadata/name"), checkout.open()?);
     let (old, template) = (child.manifest(child.sources()), &set["spec"]["template"]);
-    let siblings: Vec<_> = children(set, others)
-        .filter(|app| app.id() != child.id())
-        .map(|app| (app.name(), app.manifest(app.sources())))
-        .collect();
+    let siblings: Vec<_> = siblings.iter().map(|app| (app.name(), app.manifest(app.sources()))).collect();
     let is_overridable = merges(set);
     let sharing = |element: &Element| {
         let shares = |sibling: &Value| {
@@ -242,6 +241,7 @@ mod tests {
             &app("eu", old),
             &wanted.manifest(wanted.sources()),
             &[app("us", siblings)],
+            &Others::default(),
         ) {
             Ok((edited, proposal)) => {
                 let changes = crate::model::compare::edits(&set, &edited);
