@@ -49,7 +49,7 @@ fn missing_rbac_names_the_verb_and_the_resource_and_leaves_nothing_behind() {
     world.become_user(&[]);
     world.synchold("list").errors().says("list applications");
     world.become_user(&[("get list watch patch", APPLICATIONS), ("get list watch", SETS)]);
-    world.try_hold(&app, "--yes").errors().says("patch applicationsets");
+    world.try_hold(&app, "--yes").refused().says("may not patch ApplicationSet");
     before.assert_restored();
 }
 

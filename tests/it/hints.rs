@@ -72,7 +72,7 @@ fn play(scenario: &str, keymap: &str) {
         }
         terminal.wait_for("Type yes");
         terminal.send("yes\r");
-        terminal.wait_for("Done: ");
+        terminal.wait_until("it is done", |screen| screen.contains("Done: ") && !screen.contains("Reading the latest"));
         assert!(!terminal.raw().contains(" , wave"));
         terminal.send("\r");
     }

@@ -144,7 +144,8 @@ fn a_live_fix_that_self_heal_would_revert_is_offered_a_hold_and_the_views_show_i
     step(&terminal, "c", "clipboard");
     let copied = terminal.raw().split_once("\x1b]52;c;").map(|(_, rest)| rest.split('\x1b').next().unwrap().to_owned());
     assert!(BASE64_STANDARD.decode(copied.unwrap()).unwrap().starts_with(format!("Timeline of {app}").as_bytes()));
-    step(&terminal, "qp", "CrashLoopBackOff");
+    step(&terminal, "qp", "└ Pod/");
+    terminal.wait_for("CrashLoopBackOff");
     step(&terminal, "/Pod/\r", "Logs of the previous run");
     step(&terminal, "Events\r", "Events of");
 }

@@ -48,8 +48,8 @@ fn it_suspends_resumes_and_resizes_without_colour() {
     assert!(terminal.is_given_back());
     step(&terminal, "\r", "Applications (");
     terminal.resize(160, 45);
-    terminal.wait_for(&"─".repeat(120));
-    assert!(!terminal.raw().contains("\x1b[38;"));
+    terminal.wait_for("│── ");
+    assert!(!terminal.raw().contains("\x1b[38;5;") && !terminal.raw().contains("\x1b[38;2;"));
 }
 
 /// The test runs itself as a program with a companion.

@@ -186,6 +186,21 @@ impl World {
     }
 }
 
+impl World {
+    /// The lab has one journal, and a full one slows every write to it.
+    fn leave_the_journal(&self) {
+        let path = Object::new("ConfigMap", "argocd", "synchold-journal").path();
+        let journal = lab().get(&path).unwrap_or_default();
+        let is_ours = |line: &Value| line.as_str().is_some_and(|line| line.contains(&format!("{}-", self.prefix)));
+        let all = journal["data"].as_object().into_iter().flatten();
+        let ours: serde_json::Map<_, _> =
+            all.filter(|(_, line)| is_ours(line)).map(|(key, _)| (key.clone(), Value::Null)).collect();
+        if !ours.is_empty() {
+            lab().patch(&path, "merge", "kubectl-patch", &json!({"data": ours})).ok();
+        }
+    }
+}
+
 impl Drop for World {
     fn drop(&mut self) {
         for warden in self.local_wardens() {
@@ -202,6 +217,7 @@ impl Drop for World {
         let (namespaces, others): (Vec<_>, Vec<_>) =
             self.made.take().into_iter().partition(|object| object.kind == "Namespace");
         others.iter().chain(&namespaces).for_each(Object::remove);
+        self.leave_the_journal();
         self.repo.remove();
     }
 }
