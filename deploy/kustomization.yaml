@@ -1,4 +1,4 @@
-# The break-glass Role, the lock and the warden. docs/install.md says how to use it.
+# The break-glass Role, the lock and the warden. docs/platform.md says how to use it.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
