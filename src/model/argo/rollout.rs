@@ -44,13 +44,20 @@ pub fn of(resources: &[Resource], now: Timestamp) -> Rollout {
 fn workload(tree: &[Resource], now: Timestamp) -> Rollout {
     let (top, pods) = (&tree[0], || tree.iter().filter(|resource| resource.is_pod()));
     let newest = pods().map(|pod| pod.created).max();
-    let pod = pods().filter(|pod| Some(pod.created) == newest).min_by_key(|pod| pod.health.state);
+    let of_that_second = || pods().filter(|pod| Some(pod.created) == newest);
+    let pod = of_that_second().max_by_key(|pod| pod.health.state);
+    // With a well one of the same second beside it, it may be the old one, and gets the patience of a first crash.
+    let is_sure = of_that_second().all(|pod| pod.health.state == State::Degraded);
     let of_pod = |pod: &Resource| format!("{}: {} is {}", top.key, pod.key, pod.health.reason);
     let unsteady = pods().find(|pod| pod.restarted.is_some_and(|at| now.duration_since(at) < STEADY));
     match (top.health.state, pod, unsteady) {
         (State::Suspended, ..) => Rollout::Done,
         (_, Some(pod), _) if pod.health.state == State::Degraded && top.health.state != State::Healthy => {
-            Rollout::Failing { why: of_pod(pod), pod: pod.key.name.clone(), restarts: pod.restarts }
+            Rollout::Failing {
+                why: of_pod(pod),
+                pod: pod.key.name.clone(),
+                restarts: if is_sure { pod.restarts } else { 0 },
+            }
         }
         (State::Degraded, ..) => {
             Rollout::Failing { why: format!("{}: {}", top.key, top.health.reason), pod: String::new(), restarts: 0 }
@@ -63,5 +70,30 @@ fn workload(tree: &[Resource], now: Timestamp) -> Rollout {
             Rollout::UnderWay(format!("{}: {} has only just restarted ({})", top.key, pod.key, pod.health.reason))
         }
         _ => Rollout::Done,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::Key;
+
+    #[test]
+    fn a_pod_that_crashes_is_not_excused_by_a_well_one_of_the_same_second() {
+        let pod = |name: &str, status| {
+            let object = json!({"metadata": {"creationTimestamp": "2027-01-01T00:00:00Z"}, "status": status});
+            Resource { depth: 1, ..Resource::of_object(Key::new("", "Pod", "shop", name), &object) }
+        };
+        let crashing = json!({"name": "web", "restartCount": 3, "state": {"waiting": {"reason": "CrashLoopBackOff"}}});
+        let mut top = Resource::of_object(Key::new("apps", "Deployment", "shop", "web"), &json!({}));
+        top.health.state = State::Progressing;
+        let tree = [
+            top,
+            pod("old", json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]})),
+            pod("new", json!({"phase": "Running", "containerStatuses": [crashing]})),
+        ];
+        assert!(matches!(of(&tree, Timestamp::MAX), Rollout::Failing { pod, restarts: 0, .. } if pod == "new"));
     }
 }

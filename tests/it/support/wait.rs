@@ -17,7 +17,7 @@ pub fn poll<T>(what: &str, mut probe: impl FnMut() -> Result<T, String>) -> T {
             Ok(value) => return value,
             Err(seen) => assert!(start.elapsed() < DEADLINE, "timed out waiting until {what}\n{seen}"),
         }
-        sleep(POLL);
+        sleep((start.elapsed() / 5).clamp(POLL, POLL * 5));
     }
 }
 
