@@ -65,11 +65,32 @@ def one_application(env: Env) -> None:
 
 
 def incident(env: Env) -> None:
-    def ours() -> Cost:
+    def ours(mode: str) -> Cost:
         fix = f"kubectl -n deep-a set resources deployment/web --limits memory={next(LIMITS)}"
-        return run(f"{SYNCHOLD} hold deep-a --for 5m --reason bench --yes; {fix}; {SYNCHOLD} finish deep-a --yes", env)
-    mine, theirs = in_turn([ours, lambda: run(f"exec {HERE}/by-hand {next(LIMITS)}", env)], ROUNDS)
-    show("hold, fix, finish", "s", mine.seconds, "the same steps by hand", theirs.seconds)
+        return run(f"{SYNCHOLD} hold deep-a --mode {mode} --for 5m --reason bench --yes; {fix}; {SYNCHOLD} finish deep-a --yes", env)
+    # The script pauses as `sync` does. After a sync by hand and with no lock, the default is `reconcile`.
+    for mode in ("sync", "reconcile"):
+        mine, theirs = in_turn([partial(ours, mode), lambda: run(f"exec {HERE}/by-hand {next(LIMITS)}", env)], ROUNDS)
+        show(f"hold in mode {mode}, fix, finish", "s", mine.seconds, "the same steps by hand", theirs.seconds)
+
+
+def ticket(env: Env) -> None:
+    apps = ("deep-a", "deep-b", "kid-a")
+    def ours() -> Cost:
+        fixes = "; ".join(f"kubectl -n {app} set resources deployment/web --limits memory={next(LIMITS)}" for app in apps)
+        return run(f"{SYNCHOLD} hold {' '.join(apps)} --mode sync --ticket INC-7 --for 5m --reason bench --yes; {fixes}; {SYNCHOLD} finish --ticket INC-7 --yes", env)
+    mine, theirs = in_turn([ours, lambda: run("; ".join(f"{HERE}/by-hand {next(LIMITS)}" for _ in apps), env)], 3)
+    show("hold, fix and finish three", "s", mine.seconds, "the same steps by hand, three times", theirs.seconds)
+
+
+def against_list() -> None:
+    """What should not follow the size of the fleet, as a multiple of a list. The round that is not counted makes the index."""
+    quick = ["find solo", "find argocd", "edit solo --set limits.memory=1Gi --dry-run"]
+    slow = ["find deployment/web", "find solo/web-5d8f7c9b4-x2k9p", "find registry.example/web:1.4.0", "gate"]
+    for yardstick, lines, rounds in (("list", quick, ROUNDS), ("list -o wide", slow, 1)):
+        base, *costs = in_turn([partial(run, f"exec {SYNCHOLD} {line}", NEAR, (0, 1)) for line in [yardstick, *lines]], rounds)
+        for line, cost in zip(lines, costs):
+            print(f"| `{line}` ({cost.mebibytes:.0f} MiB) | {cost.seconds:.4g} s | its own `{yardstick}` | {base.seconds:.4g} s | {cost.seconds / base.seconds:.1f}x the cost |", flush=True)
 
 
 def listing(env: Env) -> None:
@@ -94,9 +115,7 @@ def other_commands() -> None:
     for line in ("report", "gate solo", "doctor solo", "sync solo --dry-run"):
         alone(f"`{line}`", line)
     alone("`verify solo`", "--read-only verify solo", codes=(0, 1))
-    for line in ("list -o wide", "edit solo --set limits.memory=1Gi --dry-run", "warden --once --notify-only"):
-        alone(f"`{line}`", line, rounds=1)
-    alone("`gate`", "gate", rounds=1, codes=(0, 1))
+    alone("`warden --once --notify-only`", "warden --once --notify-only", rounds=1)
 
 
 def screens(env: Env, idles: bool) -> None:
@@ -175,11 +194,16 @@ def main() -> None:
         heading(f"{size} Applications")
         one_application(NEAR)
         listing(NEAR)
+        against_list()
+        if size == SHAPES:
+            incident(NEAR)
+            ticket(NEAR)
+        if os.environ.get("QUICK"):
+            continue
         floors(NEAR)
         screens(NEAR, size >= 5000)
         other_commands()
         if size == SHAPES:
-            incident(NEAR)
             edit_to_screen()
         if size in (SHAPES, 5000):
             heading(f"{size} Applications, 80 ms away")
@@ -189,10 +213,9 @@ def main() -> None:
             screens(away, False)
         if size == SHAPES:
             incident(away)
-            if not os.environ.get("QUICK"):
-                heading("Large Applications, and many holds")
-                large_applications()
-                bulk_holds()
+            heading("Large Applications, and many holds")
+            large_applications()
+            bulk_holds()
 
 
 main()

@@ -259,7 +259,7 @@ fn a_night_goes_from_the_page_to_the_handover() {
     let (world, other, keeper) = (World::new(), World::new(), World::new());
     let ((app, pod), [a, b]) = (console::paged(&world), other.shapes(["set-a", "set-b"]));
     let _warden = keeper.serving_warden(&lab().argocd_url);
-    let rights = [("get sync update", &app), ("get sync", &a), ("get sync", &b)];
+    let rights = [("get sync update/*", &app), ("get sync", &a), ("get sync", &b)];
     let ((first, _), (next, _)) = (developer(&rights), developer(&rights[1..]));
     first.synchold(&format!("find {app}/{pod}")).ok().says(app.name());
     next.synchold(&format!("find {app}/{pod}")).refused();

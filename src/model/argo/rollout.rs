@@ -84,7 +84,9 @@ mod tests {
     fn a_pod_that_crashes_is_not_excused_by_a_well_one_of_the_same_second() {
         let pod = |name: &str, status| {
             let object = json!({"metadata": {"creationTimestamp": "2027-01-01T00:00:00Z"}, "status": status});
-            Resource { depth: 1, ..Resource::of_object(Key::new("", "Pod", "shop", name), &object) }
+            let mut pod = Resource::of_object(Key::new("", "Pod", "shop", name), &object);
+            pod.depth = 1;
+            pod
         };
         let crashing = json!({"name": "web", "restartCount": 3, "state": {"waiting": {"reason": "CrashLoopBackOff"}}});
         let mut top = Resource::of_object(Key::new("apps", "Deployment", "shop", "web"), &json!({}));

@@ -6,14 +6,24 @@ use serde_json::Value;
 
 use crate::base::{each, json};
 use crate::cluster::absent_is_none;
+use crate::model::SyncState;
 use crate::model::{App, Key, managed_fields};
 use crate::ops::session::Session;
 
-/// For each of `apps`, whether it has to be read in full. It has not only if Argo CD says Synced, which rules out a
-/// changed or deleted field, and no person owns a field of its resources, which rules out an added one.
-pub async fn among(session: &Session, apps: &[App]) -> Vec<bool> {
+/// What of an Application has to be read.
+#[derive(Clone, PartialEq)]
+pub enum Suspect {
+    Nothing,
+    /// These of its resources, and any that Argo CD does not list.
+    Some(BTreeSet<Key>),
+    Everything,
+}
+
+/// A resource need not be read only if Argo CD says Synced, which rules out a changed or deleted field, and no person
+/// owns a field of it, which rules out an added one.
+pub async fn among(session: &Session, apps: &[App]) -> Vec<Suspect> {
     let is_plain = |app: &App| {
-        app.is_synced()
+        app.comparison_error().is_none()
             && app.spec.destination.is_in_cluster()
             && app.spec.ignore_differences.is_empty()
             && !app.metadata.skips_reconcile()
@@ -42,8 +52,16 @@ pub async fn among(session: &Session, apps: &[App]) -> Vec<bool> {
     };
     let touched: BTreeSet<Key> =
         each(collections.iter().map(touched_in).collect()).await.into_iter().flatten().collect();
-    let is_touched = |key: Key| touched.contains(&key) || touched.contains(&collection(key));
-    apps.iter()
-        .map(|app| !is_plain(app) || app.status.resources.iter().any(|resource| is_touched(resource.key())))
-        .collect()
+    let is_touched = |key: &Key| touched.contains(key) || touched.contains(&collection(key.clone()));
+    let suspect = |app: &App| {
+        let all = app.status.resources.iter().map(|resource| (resource.key(), resource.status));
+        let keys: BTreeSet<Key> =
+            all.filter(|(key, status)| *status != SyncState::Synced || is_touched(key)).map(|(key, _)| key).collect();
+        match (is_plain(app), keys.is_empty()) {
+            (true, true) if app.is_synced() => Suspect::Nothing,
+            (true, false) => Suspect::Some(keys),
+            _ => Suspect::Everything,
+        }
+    };
+    apps.iter().map(suspect).collect()
 }

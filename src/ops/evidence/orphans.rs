@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::locate;
 use crate::base::{Kind, Result};
+use crate::model::App;
 use crate::model::hold::Entry;
 use crate::model::{Errand, GUARDS, Guards, HOLD, Hold, Meta, Node, NodeKind, read_record};
 use crate::ops::session::Session;
@@ -27,6 +28,11 @@ pub struct Found {
 }
 
 pub async fn find(session: &Session) -> Result<Found> {
+    among(session, None).await
+}
+
+/// `listed` is every Application, for a caller that has them.
+pub async fn among(session: &Session, listed: Option<&[App]>) -> Result<Found> {
     if let Some(api) = session.apps.login() {
         return match api.errand(&Errand::Orphans, &drop).await {
             Err(error) if error.kind == Kind::NoWarden => Ok(Found {
@@ -38,7 +44,13 @@ pub async fn find(session: &Session) -> Result<Found> {
     }
     let has_record = |meta: &Meta| meta.annotation(HOLD).or(meta.annotation(GUARDS)).is_some();
     let all = |kind| locate::across(session, move |namespace| session.apps.metadata(kind, namespace, has_record));
-    let ((sets, _), (apps, _)) = tokio::try_join!(all(NodeKind::ApplicationSet), all(NodeKind::Application))?;
+    let apps = async {
+        match listed {
+            Some(apps) => Ok(apps.iter().map(|app| &app.metadata).filter(|meta| has_record(meta)).cloned().collect()),
+            None => all(NodeKind::Application).await.map(|(apps, _)| apps),
+        }
+    };
+    let ((sets, _), apps): (_, Vec<Meta>) = tokio::try_join!(all(NodeKind::ApplicationSet), apps)?;
     let holds: HashMap<_, _> =
         apps.iter().filter(|app| app.annotation(HOLD).is_some()).map(|app| (app.id(), app.hold())).collect();
     let mut found = Found::default();

@@ -19,6 +19,7 @@ use crate::ops::session::Session;
 const PAUSE: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(8)];
 /// A slow read is followed by a pause this many times as long.
 const REST: u32 = 5;
+const MOST_PODS_READ: usize = 8;
 /// What controllers make: the API version, the plural and the kind.
 const OWNED: [(&str, &str, &str); 4] = [
     ("v1", "pods", "Pod"),
@@ -53,7 +54,16 @@ pub async fn read(session: &Session, app: &App) -> Tree {
 
 async fn from_argo(api: &Api, app: &App) -> Result<Tree> {
     let answer = api.get(app, "/resource-tree", &[]).await?;
-    let found: Vec<Resource> = items(&answer, "/nodes").iter().map(Resource::of_node).collect();
+    let mut found: Vec<Resource> = items(&answer, "/nodes").iter().map(Resource::of_node).collect();
+    // The tree says CrashLoopBackOff, and only the Pod itself says why and when.
+    let mut crashed = Vec::from_iter(found.iter_mut().filter(|one| one.is_pod() && one.restarts > 0));
+    crashed.sort_by_key(|pod| std::cmp::Reverse((pod.health.state, pod.created)));
+    let read = async |pod: &mut Resource| {
+        if let Ok(Some(object)) = api.resource(app, &pod.key, "v1").await {
+            *pod = Resource::of_object(pod.key.clone(), &object);
+        }
+    };
+    each(crashed.into_iter().take(MOST_PODS_READ).map(read).collect()).await;
     let resources = tree::arrange(&app.status.resources, &found, |_| State::Missing.because(""));
     Ok(Tree { resources, gaps: Vec::new() })
 }

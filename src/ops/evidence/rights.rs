@@ -48,13 +48,15 @@ async fn lack(session: &Session, need: &Need) -> Result<Option<String>> {
         Need::Patch(app, key) => {
             let app = apps.get(app).await?.app;
             let Some(version) = app_diff::resources(&app, &Objects::new()).remove(key) else { return Ok(None) };
-            let may = match Destination::of(session, &app).await? {
+            Ok(match Destination::of(session, &app).await? {
                 Destination::Kube(there) => {
-                    there.allows("patch", &there.target(key, &version).await?).await.unwrap_or(true)
+                    let may = there.allows("patch", &there.target(key, &version).await?).await.unwrap_or(true);
+                    (!may).then(|| format!("you may not patch {key}"))
                 }
-                Destination::Argo(api, _) => api.may_patch(&app, key, &version).await,
-            };
-            Ok((!may).then(|| format!("you may not patch {key}")))
+                Destination::Argo(api, _) => (!api.may_patch(&app, key, &version).await).then(|| {
+                    format!("you may not patch {key}; in Argo CD's RBAC that is `update/*` on {}", app.name())
+                }),
+            })
         }
     }
 }

@@ -7,6 +7,8 @@ use serde::Serialize;
 use crate::base::{Result, each};
 use crate::model::status::Entry;
 use crate::model::{App, AppId, Diff, Event, GUARDS, Guards, HOLD, Row, Verdict, ledger, read_record};
+use crate::ops::evidence::drift_scan::Suspect;
+use crate::ops::evidence::manifests;
 use crate::ops::evidence::{
     At, Audience, Owners, Selection, Witness, drift_scan, inspect, locate, made_scan, orphans, witness,
 };
@@ -41,13 +43,14 @@ pub struct Gate {
 pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>) -> Result<Gate> {
     let session = &session.asking_git_once();
     let named = !selection.names.is_empty() || selection.filters();
-    let read = async {
-        if named {
-            return Ok(locate::apps(session, selection).await?.into_iter().map(|stored| stored.app).collect());
-        }
-        locate::all(session).await
+    let (mut apps, found): (Vec<App>, _) = if named {
+        let (stored, found) = tokio::try_join!(locate::apps(session, selection), orphans::find(session))?;
+        (stored.into_iter().map(|stored| stored.app).collect(), found)
+    } else {
+        let all = locate::all(session).await?;
+        let found = orphans::among(session, Some(&all)).await?;
+        (all, found)
     };
-    let (mut apps, found): (Vec<App>, _) = tokio::try_join!(read, orphans::find(session))?;
     let home = apps.first().map_or("argocd", App::home).to_owned();
     let mut scope: Option<BTreeSet<AppId>> = named.then(|| apps.iter().map(App::id).collect());
     let journal = journal_store::read_all(session, &home, "").await;
@@ -71,18 +74,19 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
         scope = Some(ids);
     }
     let checked = apps.len();
-    let suspects = if checked > FEW { drift_scan::among(session, &apps).await } else { vec![true; checked] };
+    let suspects =
+        if checked > FEW { drift_scan::among(session, &apps).await } else { vec![Suspect::Everything; checked] };
     let mut ledgers = witness::open_ledgers(session, &journal.entries);
     let ids: BTreeSet<AppId> = apps.iter().map(App::id).collect();
     let mut released: BTreeMap<&AppId, Vec<Entry>> = BTreeMap::new();
     for entry in journal.entries.iter().filter(|entry| matches!(entry.event, Event::Released | Event::Marked)) {
         released.entry(&entry.app).or_default().push(entry.clone());
     }
-    let examined = apps.into_iter().zip(suspects).map(|(app, is_suspect)| {
+    let examined = apps.into_iter().zip(suspects).map(|(app, suspect)| {
         let app_id = app.id();
         let watched = ledgers.remove(&app.id()).is_some() || app.metadata.annotation(HOLD).is_some();
         let witness = watched.then(|| Witness::with(session, &journal.entries, &app.id(), Audience::ThisMachine));
-        examine(session, app, is_suspect, witness, &ids, released.get(&app_id).map_or(&[], Vec::as_slice))
+        examine(session, app, suspect, witness, &ids, released.get(&app_id).map_or(&[], Vec::as_slice))
     });
     let mut findings: Vec<Finding> = each(examined.collect()).await.into_iter().flatten().collect();
     let in_scope = |id: &AppId| scope.as_ref().is_none_or(|ids| ids.contains(id));
@@ -122,7 +126,7 @@ pub async fn gate(session: &Session, selection: &Selection, ticket: Option<&str>
 async fn examine(
     session: &Session,
     app: App,
-    is_suspect: bool,
+    suspect: Suspect,
     witness: Option<Witness>,
     checked: &BTreeSet<AppId>,
     releases: &[Entry],
@@ -131,7 +135,14 @@ async fn examine(
     let guards = read_record::<Guards>(app.metadata.annotation(GUARDS), &app.metadata.uid, GUARDS);
     let home = app.home().to_owned();
     let look = async {
-        let seen = inspect::briefly(session, app.clone()).await;
+        let mut part = app.clone();
+        // With manifests, every resource that they declare is read.
+        if let (Suspect::Some(keys), None) = (&suspect, &witness)
+            && manifests::at(session, &app, &app.revisions(), false).await.is_err()
+        {
+            part.status.resources.retain(|resource| keys.contains(&resource.key()));
+        }
+        let seen = inspect::briefly(session, part).await;
         // The edit may have been committed and not synced yet.
         if seen.diff.verdict() == Verdict::Dirty {
             inspect::of_app(session, app.clone(), At::Latest).await
@@ -139,8 +150,13 @@ async fn examine(
             seen
         }
     };
-    let look =
-        async { if is_suspect || witness.is_some() { Some(made_scan::with(session, &app, look).await) } else { None } };
+    let look = async {
+        if suspect != Suspect::Nothing || witness.is_some() {
+            Some(made_scan::with(session, &app, look).await)
+        } else {
+            None
+        }
+    };
     let (seen, left) = tokio::join!(look, made_scan::left_behind(session, &app, releases));
     let vanished = match (witness, &seen) {
         (Some(mut witness), Some(seen)) => witness.look(session, seen).await,

@@ -38,6 +38,7 @@ async fn on_apps(session: &Session, apps: &[AppId], job: Job) -> Result<Answer> 
             let mut answer = Box::pin(on_apps(session, apps, *job)).await?;
             if let Answer::Plan(plan) = &mut answer {
                 plan.add(EditStep { app, edits });
+                executor::check_rights(session, plan).await?;
             }
             return Ok(answer);
         }
@@ -53,9 +54,11 @@ async fn on_apps(session: &Session, apps: &[AppId], job: Job) -> Result<Answer> 
         }
         Job::Workloads(only) => return live::settings(session, stored, only).await,
         Job::OpenLive(key) => return live::open(session, stored, &key).await,
-        Job::Fix(key, setting) => return fix::plan_settings(session, stored, &key, &[setting]).await.map(live::offer),
+        Job::Fix(key, setting) => {
+            return live::offer(session, fix::plan_settings(session, stored, &key, &[setting]).await?).await;
+        }
         Job::Edit(ref edited) if let Some(draft) = &edited.live => {
-            return fix::plan(session, stored, draft, &edited.text).await.map(live::offer);
+            return live::offer(session, fix::plan(session, stored, draft, &edited.text).await?).await;
         }
         Job::Commit(edits) => edit::plan_for(session, stored, edits, request).await,
         Job::Refresh { hard } => refresh::plan(session, stored, hard).await,

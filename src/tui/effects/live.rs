@@ -2,6 +2,7 @@
 
 use crate::base::Result;
 use crate::model::{App, Key, Objects, QUANTITIES, Setting, app_diff};
+use crate::ops::apply::executor;
 use crate::ops::evidence::resources;
 use crate::ops::plan::fix;
 use crate::ops::{Fate, Fix, Session};
@@ -66,9 +67,9 @@ pub async fn open(session: &Session, app: &App, key: &Key) -> Result<Answer> {
     Ok(Answer::Source(Box::new(Edited { app: app.id(), draft, text, live: Some(live) })))
 }
 
-pub fn offer(Fix { plan, edits, fate }: Fix) -> Answer {
+pub async fn offer(session: &Session, Fix { plan, edits, fate }: Fix) -> Result<Answer> {
     if fate < Fate::Unknown {
-        return Answer::Plan(plan.into());
+        return executor::check_rights(session, &plan).await.map(|()| Answer::Plan(plan.into()));
     }
     let commit = Choice::Job(Job::Commit(edits.clone()));
     let items = vec![
@@ -76,5 +77,5 @@ pub fn offer(Fix { plan, edits, fate }: Fix) -> Answer {
         Item::new("Hold first, then make this change live", Choice::Hold(edits)),
         Item { role: Role::Warning, ..Item::new("Make it live anyway, with no hold", Choice::Plan(Box::new(plan))) },
     ];
-    Picker::new(fate.sentence(), items).into()
+    Ok(Picker::new(fate.sentence(), items).into())
 }
