@@ -73,7 +73,7 @@ pub fn typed(input: &str, _: &mut Rng) {
 
 pub fn cleaned(input: &str, _: &mut Rng) {
     let cleaned = text::clean(&format!("{input} https://oncall:marker@host/ {input}"));
-    assert!(!cleaned.contains(char::is_control) && !cleaned.contains("marker"));
+    assert!(!cleaned.contains(char::is_control) && (input.contains("marker") || !cleaned.contains("marker")));
     assert_eq!(text::clean(&cleaned), cleaned);
 }
 

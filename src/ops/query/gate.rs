@@ -135,14 +135,16 @@ async fn examine(
     let guards = read_record::<Guards>(app.metadata.annotation(GUARDS), &app.metadata.uid, GUARDS);
     let home = app.home().to_owned();
     let look = async {
-        let mut part = app.clone();
         // With manifests, every resource that they declare is read.
-        if let (Suspect::Some(keys), None) = (&suspect, &witness)
+        let seen = if let (Suspect::Some(keys), None) = (&suspect, &witness)
             && manifests::at(session, &app, &app.revisions(), false).await.is_err()
         {
+            let mut part = app.clone();
             part.status.resources.retain(|resource| keys.contains(&resource.key()));
-        }
-        let seen = inspect::briefly(session, part).await;
+            inspect::of_app(session, part, At::Applied).await
+        } else {
+            inspect::briefly(session, app.clone()).await
+        };
         // The edit may have been committed and not synced yet.
         if seen.diff.verdict() == Verdict::Dirty {
             inspect::of_app(session, app.clone(), At::Latest).await

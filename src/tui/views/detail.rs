@@ -70,8 +70,12 @@ fn runbook(state: &State, picture: &Picture) -> impl Iterator<Item = Piece> {
         Some(Rollout::Done) => past,
         None => (theme.faint, '?'),
     };
+    // A finish neither syncs nor verifies what stays held for a temporary edit.
+    let is_temporary = picture.diff.hand_edits().any(|edit| edit.mark == Some(Mark::Temporary));
     let mark = |stage| {
-        if stage < now {
+        if stage < now && stage > Stage::Capture && is_temporary {
+            (theme.faint, '-')
+        } else if stage < now {
             past
         } else if stage == now && !is_rolling {
             current

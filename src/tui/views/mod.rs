@@ -92,7 +92,7 @@ pub fn farewell(state: &State) -> Vec<String> {
         lines.push(format!("{} still in place in context {}:", count(holds.len(), "hold"), state.context));
         lines.extend(holds.iter().map(|(name, hold)| format!("  {name}  {}", hold.summary(state.now))));
         let app = if others.is_empty() { first } else { "APP" };
-        lines.push(format!("hint: `synchold finish {app}` commits the fix and ends the hold"));
+        lines.push(format!("hint: `synchold status {app}` gives the next step"));
     }
     if state.lost.is_some() || !state.fleet.is_loaded() {
         lines.push("The list was not up to date. `synchold list --held` shows what is held.".into());

@@ -46,7 +46,7 @@ pub fn next(state: &State) -> Option<Piece> {
         }
         Stage::Capture if temporary => format!("Press {finish} to commit the rest; what is temporary stays held."),
         Stage::Capture if together > 1 => format!(
-            "Press {} to finish all {together} of its ticket, or {finish} for this one.",
+            "Press {} to finish the {together} of its ticket, or {finish} for this one.",
             key(Action::FinishTicket)
         ),
         Stage::Sync if picture.running.is_some() => format!(
